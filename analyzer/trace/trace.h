@@ -1,0 +1,69 @@
+// Opens traces for reading. It never writes one: what must be recovered or symbolized goes into a
+// private copy. Different traces may be used on different threads at once.
+#pragma once
+
+#include <sqlite3.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "analyzer/util/error.h"
+
+typedef struct Trace Trace;  // one process
+
+typedef struct {
+  char **paths;  // the .db files, in a stable order
+  size_t count;
+} TraceFiles;
+
+typedef struct {
+  const char *const *own_packages;  // installed packages that count as the user's code
+  size_t own_package_count;
+} TraceOptions;
+
+// `path` is one file or a folder of them. Fails where there is none.
+bool trace_files_list(const char *path, TraceFiles *files, Error *error);
+void trace_files_free(TraceFiles *files);
+
+// Checks that the file is a trace with this format's tables. Its rows are still untrusted.
+Trace *trace_open(const char *file, const TraceOptions *options, Error *error);
+void trace_close(Trace *trace);
+
+sqlite3 *trace_db(Trace *trace);  // read-only; owned by the trace
+// A further read-only connection, for a second thread. The caller closes it. NULL on failure.
+sqlite3 *trace_db_again(Trace *trace);
+
+const char *trace_process_name(const Trace *trace);           // the `process` column of the views
+const char *trace_meta(const Trace *trace, const char *key);  // NULL where absent
+int64_t trace_meta_int(const Trace *trace, const char *key, int64_t absent);
+
+typedef enum {
+  ORIGIN_USER,     // the user's own code
+  ORIGIN_LIBRARY,  // an installed package, or one of CUDA's libraries and headers: cuBLAS, Thrust
+  ORIGIN_CUDA,     // the driver, the runtime and nvcc's launch stubs
+  ORIGIN_SYSTEM,   // libc, libstdc++, system headers, the interpreter and its standard library
+} Origin;
+
+// Strings belong to the trace.
+typedef struct {
+  const char *function;  // demangled; NULL where unknown
+  const char *file;      // NULL without debug info
+  const char *binary;    // NULL for Python
+  uint64_t address;      // within the binary
+  uint32_t line;         // 0 where unknown
+  Origin origin;
+  bool python;
+} Frame;
+
+// Writes up to `capacity` frames and returns how many: native ones innermost first with inlined functions
+// expanded, then Python's innermost first.
+size_t trace_stack(Trace *trace, uint32_t stack_id, Frame *frames, size_t capacity);
+bool trace_frame(Trace *trace, uint32_t frame_id, Frame *frame);
+
+// A site is a place to blame. Stacks blamed on one line, or without debug info on one address, share
+// theirs. Sites count from 1, and 0 is no site.
+uint32_t trace_site(Trace *trace, uint32_t stack_id);
+const Frame *trace_site_frame(Trace *trace, uint32_t site);  // NULL for site 0
+
+// For a stack with no frame of the user's code, such as one of PyTorch's backward thread: its site is
+// only a fallback, and the line of the thread that waits for it is the better one.
+bool trace_stack_is_foreign(Trace *trace, uint32_t stack_id);

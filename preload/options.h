@@ -1,0 +1,27 @@
+// The CUWHY_* variables, read once when the library loads: the program may clear its environment later.
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { MODE_FULL, MODE_EVENTS, MODE_LIGHT } Mode;
+
+typedef struct {
+  char output[PATH_MAX];  // CUWHY_OUTPUT, made absolute
+  char cupti[PATH_MAX];   // CUWHY_CUPTI: the one CUPTI library to try
+  Mode mode;              // CUWHY_MODE: full, events or light
+  bool graph_nodes;       // CUWHY_GRAPH_NODES=1
+  bool no_sources;        // CUWHY_NO_SOURCES=1
+  bool capture_range;     // CUWHY_CAPTURE_RANGE=1: record between cudaProfilerStart and cudaProfilerStop
+  bool paused;            // CUWHY_PAUSED=1: wait for `cuwhy start`
+  uint64_t max_bytes;     // CUWHY_MAX_SIZE: bytes for each process, with an optional K, M or G
+  int64_t delay_ns;       // CUWHY_DELAY: seconds from the start of the process
+  int64_t duration_ns;    // CUWHY_DURATION: seconds
+  int64_t loaded_ns;
+  const char *problem;  // the first variable that made no sense, for a warning
+} Options;
+
+extern Options options;
+
+void options_read(void);

@@ -1,0 +1,39 @@
+// What the recorder keeps for each thread of the program.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "preload/stack/stack.h"
+#include "store/store.h"
+
+typedef struct Thread {
+  Ring *ring;
+  StackCache *stacks;
+  InFlight *call_in_flight;
+  uint32_t id;  // threads.id
+  int32_t tid;
+  int64_t first_ns;
+
+  // Rises with each call that enqueues GPU work or waits for it: the clock hook keeps the reads around them.
+  uint64_t work_calls;
+
+  // Set while the thread runs one of the program's stream callbacks.
+  InFlight *callback_in_flight;
+  int64_t callback_gil_ns;
+} Thread;
+
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+// NULL until the thread's first recorded call, and again once it ends.
+extern THREAD_LOCAL Thread *this_thread;
+
+// True inside a hook and on cuwhy's own threads, where every hook passes straight through.
+extern THREAD_LOCAL bool inside_cuwhy;
+
+// Starts the recorder and this thread's state where needed; NULL where nothing is recorded. Call it with
+// inside_cuwhy set.
+Thread *thread_attach(void);
+
+// Records the time from start_ns until now as cuwhy's own, if it is long enough to matter.
+void thread_own_time(const Thread *thread, int64_t start_ns, const char *reason);

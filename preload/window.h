@@ -1,0 +1,16 @@
+// Whether recording is on. Outside a window only calls that create or destroy state are recorded.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "store/store.h"
+
+extern atomic_bool window_is_open;
+
+static inline bool window_open(void) { return atomic_load_explicit(&window_is_open, memory_order_relaxed); }
+
+void window_begin(Ring *ring);
+void window_set(Ring *ring, bool open);
+// Acts on --delay, --duration, `cuwhy start` and `cuwhy stop`.
+void window_tick(Ring *ring, Store *store);

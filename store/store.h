@@ -1,0 +1,52 @@
+// The recording side of the store: per-thread rings in a mapped file, and the thread that writes them
+// into SQLite. Nothing here exits or asserts. After a failure it warns once, counts what is lost, and
+// goes on accepting records.
+#pragma once
+
+#include <stdbool.h>
+
+#include "record.h"
+
+typedef struct Store Store;
+typedef struct Ring Ring;
+
+typedef struct {
+  const char *directory;  // absolute; created if missing
+  const char *stem;       // the start of the file's name, to which the store adds what makes it unique
+  uint64_t max_bytes;     // 0 for no bound
+} StoreOptions;
+
+// Returns NULL, after one warning, where nothing can be recorded. Leaves the program's descriptors and
+// signal mask as they were.
+Store *store_open(const StoreOptions *options);
+
+// Writes what the rings hold and completes the file. Records that arrive later do no harm.
+void store_close(Store *store);
+
+// For pthread_atfork. In the child the store and its rings are gone, and a new one may be opened.
+void store_before_fork(Store *store);
+void store_after_fork_in_parent(Store *store);
+void store_after_fork_in_child(Store *store);
+
+typedef enum { REQUEST_NONE, REQUEST_START, REQUEST_STOP } WindowRequest;
+
+// Returns each `cuwhy start` or `cuwhy stop` once. Costs no system call.
+WindowRequest store_take_request(Store *store);
+
+// A ring belongs to one thread at a time. Any number of threads may hold one; NULL only on failure.
+Ring *ring_acquire(Store *store);
+void ring_release(Ring *ring);
+
+// These never call malloc. They take no lock and make no system call unless the ring is full; then they
+// wait for the writer and record the wait in own_time. Once one returns, its record survives SIGKILL.
+void ring_put_call(Ring *ring, const CallRecord *call);
+void ring_put_gpu_times(Ring *ring, const GpuTime *times, size_t count);
+// Text is cut at MAX_NAME_BYTES, and in TABLE_SOURCES at MAX_SOURCE_BYTES.
+void ring_put_row(Ring *ring, Table table, const Value *values, size_t count);
+
+#define RING_ROW(ring, table, ...)                        \
+  ring_put_row(ring, table, (const Value[]){__VA_ARGS__}, \
+               sizeof((const Value[]){__VA_ARGS__}) / sizeof(Value))
+
+// The slots live in the mapped file, and stay at their address while the ring is held.
+InFlight *ring_in_flight(Ring *ring, InFlightSlot slot);

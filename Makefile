@@ -1,23 +1,20 @@
+# docs/development.md describes the targets and variables.
 BUILD ?= build
-CUDA_INCLUDE ?= /usr/local/cuda/include
-CFLAGS ?= -O2 -g
-override CFLAGS += -std=c11 -D_GNU_SOURCE -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread \
-  -I. -Iinclude -isystem $(CUDA_INCLUDE) -MMD -MP
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SUFFIXES:
+.PHONY: all clean
 
-objects = $(patsubst %,$(BUILD)/obj/%.o,$(shell find $(1) -name '*.c' -o -name '*.S'))
+include mk/compile.mk
+include mk/product.mk
+-include tests/sim/sim.mk tests/programs/programs.mk samples/samples.mk bench/bench.mk tests/gpu/gpu.mk
+include mk/test.mk
+include mk/lint.mk
 
-all: $(BUILD)/bin/cuwhy $(BUILD)/lib/libcuwhy.so
+all: $(PRODUCT)
 
-$(BUILD)/obj/%.o: %
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -c $< -o $@
-
-$(BUILD)/bin/cuwhy: $(call objects,analyzer store)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $^ -o $@ -l:libsqlite3.a -l:libjansson.a -ldw -lelf -l:libstdc++.a -lm
-
-$(BUILD)/lib/libcuwhy.so: $(call objects,preload store)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -shared $^ -o $@ -Wl,--exclude-libs,ALL,-z,defs -l:libsqlite3.a -l:libstdc++.a -lm
+clean:
+	rm -rf $(BUILD) dist
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

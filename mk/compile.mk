@@ -1,0 +1,32 @@
+# Flags, and the rule that compiles any FILE into $(BUILD)/obj/FILE.o.
+CUDA_ROOT ?= /usr/local/cuda
+CUDA_INCLUDE ?= $(CUDA_ROOT)/include
+CUDA_LIB ?= $(CUDA_ROOT)/lib64
+PYTHON ?= python3
+CCACHE ?= $(shell command -v ccache)
+CCACHE := $(CCACHE)
+
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Iinclude -isystem $(CUDA_INCLUDE)
+SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+CFLAGS ?= -O2 -g
+override CFLAGS += $(SOURCE_FLAGS) -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread $(SANITIZE_FLAGS)
+
+sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.S' 2>/dev/null))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(call sources,$(1)))
+
+$(BUILD)/obj/%.o: %
+	@mkdir -p $(@D)
+	$(CCACHE) $(CC) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
+
+# The product does not depend on where it was built.
+$(call objects,analyzer preload store): OBJECT_FLAGS += -fdebug-prefix-map="$(CURDIR)"=.
+
+# The compiler does not report what EMBED reads, so whatever embeds depends on all that can be embedded.
+EMBEDDERS := $(shell grep -rl --include='*.c' '"embed.h"' analyzer preload store tests bench 2>/dev/null)
+EMBEDDABLE := $(wildcard docs/rules.md) \
+  $(shell find include analyzer store samples -type f ! -name '*.[chS]' ! -name '*.pyc' 2>/dev/null)
+$(EMBEDDERS:%=$(BUILD)/obj/%.o): $(EMBEDDABLE)
+
+$(BUILD)/obj/%.a:
+	@rm -f $@
+	@$(AR) rcsT $@ $^

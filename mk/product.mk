@@ -1,0 +1,30 @@
+# The two halves. Both run wherever $(BUILD) is copied, and need only the C library.
+PRODUCT = $(BUILD)/bin/cuwhy $(BUILD)/lib/libcuwhy.so
+
+ANALYZER_OBJECTS := $(call objects,analyzer store)
+PRELOAD_OBJECTS := $(call objects,preload store)
+UNWINDER = $(BUILD)/lib/cuwhy/libunwind.so.8
+
+ANALYZER_LIBS = -Wl,-Bstatic -lsqlite3 -ljansson -ldw -lelf -lzstd -llzma -lbz2 -lz -lstdc++ -Wl,-Bdynamic \
+  -lm -ldl
+PRELOAD_LIBS = $(BUILD)/obj/sqlite-without-libm.a -l:libstdc++.a -ldl
+
+$(BUILD)/bin/cuwhy: $(ANALYZER_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(ANALYZER_LIBS)
+
+# -Bsymbolic: the address of a hook is the hook's, whatever else defines that name.
+$(BUILD)/lib/libcuwhy.so: $(PRELOAD_OBJECTS) $(BUILD)/obj/sqlite-without-libm.a mk/exports.map | $(UNWINDER)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared $(PRELOAD_OBJECTS) -o $@ -static-libgcc \
+	  -Wl,--version-script=mk/exports.map,--exclude-libs=ALL,-Bsymbolic,--as-needed,-O1 \
+	  -Wl,-z,defs,-z,nodelete,-z,noexecstack $(PRELOAD_LIBS)
+
+# The writer runs none of SQL's math functions. As weak references they bring no libm into the program.
+SQL_MATH = acos acosh asin asinh atan atan2 atanh ceil cos cosh exp floor fmod log log10 log2 pow sin sinh \
+  sqrt tan tanh trunc
+$(BUILD)/obj/sqlite-without-libm.a:
+	@mkdir -p $(@D)
+	objcopy $(SQL_MATH:%=-W %) "$$($(CC) $(LDFLAGS) -print-file-name=libsqlite3.a)" $@
+
+$(UNWINDER): scripts/bundle-libunwind
+	scripts/bundle-libunwind "$$($(CC) $(LDFLAGS) -print-file-name=libunwind.so.8)" $(@D)

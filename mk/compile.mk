@@ -23,7 +23,7 @@ $(call objects,analyzer preload store): OBJECT_FLAGS += -fdebug-prefix-map="$(CU
 
 # The compiler does not report what EMBED reads, so whatever embeds depends on all that can be embedded.
 EMBEDDERS := $(shell grep -rl --include='*.c' '"embed.h"' analyzer preload store tests bench 2>/dev/null)
-EMBEDDABLE := $(wildcard docs/rules.md) \
+EMBEDDABLE := $(wildcard docs/rules.md docs/rules/*.md) \
   $(shell find include analyzer store samples -type f ! -name '*.[chS]' ! -name '*.pyc' 2>/dev/null)
 $(EMBEDDERS:%=$(BUILD)/obj/%.o): $(EMBEDDABLE)
 

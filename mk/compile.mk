@@ -30,3 +30,5 @@ $(EMBEDDERS:%=$(BUILD)/obj/%.o): $(EMBEDDABLE)
 $(BUILD)/obj/%.a:
 	@rm -f $@
 	@$(AR) rcsT $@ $^
+
+NVRTC_LIBS = $(firstword $(wildcard $(CUDA_LIB)/libnvrtc.so*)) -Wl,-rpath,$(abspath $(CUDA_LIB))

@@ -1,0 +1,65 @@
+#include <errno.h>
+#include <string.h>
+
+#include "analyzer/commands/command.h"
+#include "analyzer/util/memory.h"
+#include "version.h"
+
+// In the order of `cuwhy --help`. Each is defined as NAME_command under commands/.
+// clang-format off
+#define VERBS(X) \
+  /* run */ \
+  \
+  /* report, explain, export, diff, check */ \
+  \
+  /* stats, sql, start, stop */ \
+  \
+  /* doctor, kernel */
+
+// clang-format on
+
+#define X(name) extern const Command name##_command;
+VERBS(X)
+#undef X
+
+#define X(name) &name##_command,
+static const Command *const commands[] = {VERBS(X) NULL};
+#undef X
+
+static int print_overview(void) {
+  puts("cuwhy says why a CUDA program loses time, at which line, and what a fix would recover.\n");
+  puts("Usage: cuwhy COMMAND [OPTIONS]\n\nCommands:");
+  for (const Command *const *command = commands; *command; command++)
+    printf("  %-9s %s\n", (*command)->name, (*command)->summary);
+  puts(
+      "\nExamples:\n"
+      "  cuwhy run -o trace -- python train.py\n"
+      "  cuwhy report --html report.html trace\n"
+      "  cuwhy stats kernels trace\n"
+      "\n`cuwhy COMMAND --help` gives a command's options.");
+  return EXIT_SUCCESS;
+}
+
+static int run_verb(const char *verb, int count, char **words) {
+  for (const Command *const *command = commands; *command; command++)
+    if (!strcmp((*command)->name, verb)) return command_main(*command, count, words);
+  return command_fail("there is no command '%s'; see `cuwhy --help`", verb);
+}
+
+static int dispatch(int count, char **words) {
+  if (count < 1) return command_fail("a command is needed, as in `cuwhy run -- PROGRAM`; see `cuwhy --help`");
+  const char *verb = words[0];
+  if (!strcmp(verb, "--version")) {
+    puts("cuwhy " CUWHY_VERSION);
+    return EXIT_SUCCESS;
+  }
+  if (!strcmp(verb, "help") && count > 1) return run_verb(words[1], 1, (char *[]){"--help"});
+  if (!strcmp(verb, "help") || !strcmp(verb, "--help") || !strcmp(verb, "-h")) return print_overview();
+  return run_verb(verb, count - 1, words + 1);
+}
+
+int main(int argc, char **argv) {
+  int status = dispatch(argc - 1, argv + 1);
+  if (fflush(stdout) || ferror(stdout)) return command_fail("cannot write the output: %s", strerror(errno));
+  return status;
+}

@@ -1,0 +1,283 @@
+// One process's run as a graph: host calls, the host time between them, GPU operations and callback
+// runs, and what each had to wait for. docs/model.md describes it.
+//
+// Calls, ops, threads and streams are named by their index. Index 0 means "none" and holds a zeroed
+// element, so loops start at 1 and every stored index may be followed. Times are the trace's own
+// nanoseconds, and nothing ends before it starts. Rules only read the model.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "analyzer/trace/trace.h"
+#include "analyzer/util/map.h"
+#include "analyzer/util/memory.h"
+#include "call_kind.h"
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+
+// How far the GPU's timestamps may disagree with the host's.
+#define CLOCK_SKEW (50 * MICROSECOND)
+
+typedef struct {
+  int64_t start, end;
+} Interval;
+
+typedef ARRAY(Interval) Intervals;
+typedef ARRAY(uint32_t) Indexes;
+
+// Call.marks
+enum {
+  MARK_FAILED = 1 << 0,      // returned an error, and so enqueued and awaited nothing
+  MARK_NOT_READY = 1 << 1,   // a query whose work was still running
+  MARK_IN_SCOPE = 1 << 2,    // began inside the time that the report is about
+  MARK_WAITS = 1 << 3,       // cannot return before `awaited` is complete, if it is not already
+  MARK_QUEUE_FULL = 1 << 4,  // a launch that waited for room in its queue
+  MARK_POLLING = 1 << 5,     // a query that follows a "not ready" answer to the same question
+  MARK_POLLED = 1 << 6,      // a "not ready" answer in a loop that went on until the work was done
+  MARK_WOKEN = 1 << 7,       // has entries in Model.wakes
+  MARK_REPEATS = 1 << 8,     // an earlier call had the same stack
+};
+
+typedef struct {
+  int64_t start, end;
+  uint32_t thread, stream;
+  uint32_t previous;        // the thread's call before this one
+  uint32_t stack;           // the trace's id; 0 for none
+  uint32_t blamed_stack;    // `stack`, or for a foreign one that of the user's thread that it works for
+  uint32_t object, detail;  // the trace's ids, as call_kind.h describes them
+  uint32_t op;              // what it put on its stream
+  uint32_t awaited;         // the op that was complete when it returned; see also MARK_WAITS
+  uint32_t extra;           // use call_extra
+  uint16_t api;             // use call_name
+  uint16_t flags;           // CALL_*
+  uint16_t marks;           // MARK_*
+  uint8_t kind;             // a CallKind
+} Call;
+
+// What kernel launches lack. For them it is all zeroes.
+typedef struct {
+  uint64_t id;  // call_log.id
+  uint64_t address, source, bytes;
+  int32_t result;
+  uint32_t call;
+} CallExtra;
+
+typedef enum {
+  OP_MARKER,  // takes no time: an event record or wait, a stream-ordered allocation or free
+  OP_JOIN,    // on no stream: all that a sync waits for, where that is more than one op
+  OP_CALLBACK,
+  OP_KERNEL,  // this kind and those below are the GPU's own work
+  OP_COPY,
+  OP_MEMSET,
+  OP_GRAPH,
+} OpKind;
+
+enum { WHOLE_DEVICE = 1 << 15 };
+
+// Ops are in the order of their calls. Failed and captured calls have none.
+typedef struct {
+  int64_t start, end;  // where not `timed`, both are the moment at which it could have started
+  uint32_t call, stream;
+  uint32_t previous, next;  // on its stream
+  uint32_t first_edge;      // use op_edges
+  uint16_t share;           // how much of the device it fills, out of WHOLE_DEVICE
+  uint8_t kind;             // an OpKind
+  bool timed : 1;
+  bool waits_for_peer : 1;  // a collective's kernel, whose duration is not useful work
+} Op;
+
+typedef enum {
+  EDGE_EVENT,    // from an event's record to a wait for it
+  EDGE_BARRIER,  // between the legacy default stream and a blocking stream, either way
+  EDGE_JOIN,
+} EdgeKind;
+
+// An op follows its call, its `previous` and its edges. Edges come from earlier ops, and those that
+// other edges imply are left out.
+typedef struct {
+  uint32_t from;
+  uint32_t kind;  // an EdgeKind
+} Edge;
+
+typedef struct {
+  int64_t start, end;
+  int64_t cpu_ns, gil_ns;
+  uint32_t call;   // that enqueued it, or put it in a graph
+  uint32_t op;     // its own, or for a host node the graph launch that it ran in; 0 where unknown
+  uint32_t frame;  // the program's function, for trace_frame
+  bool in_graph;
+} CallbackRun;
+
+typedef enum {
+  WAIT_SLEEP,
+  WAIT_THREAD,
+  WAIT_GIL,
+  WAIT_SOCKET,
+  WAIT_PIPE,
+  WAIT_TERMINAL,
+  WAIT_FILE,
+  WAIT_POLL,
+  WAIT_KINDS,
+} WaitKind;
+
+// A thread blocked outside CUDA.
+typedef struct {
+  int64_t start, end;
+  uint32_t thread, stack;
+  uint32_t call;  // the thread's next call; 0 after its last
+  uint8_t kind;   // a WaitKind
+  bool woken;     // by another thread's call or by a callback
+  bool outside;   // for input from outside the program, such as a request
+} Wait;
+
+// `call` could not start before another thread's call had returned, or before a callback ran.
+typedef struct {
+  uint32_t call;
+  uint32_t by_call, by_op;  // one of them
+  int64_t blocked_ns;       // how much of the host time before `call` was spent waiting for that
+} Wake;
+
+typedef struct {
+  int64_t id, tid;  // the trace's
+  int64_t end;      // 0 where it outlived the trace
+  char *name;       // never NULL
+  Indexes calls;
+  bool enqueues;  // whether it ever gave the GPU work
+} Thread;
+
+typedef enum { STREAM_NON_BLOCKING, STREAM_BLOCKING, STREAM_PER_THREAD, STREAM_LEGACY } StreamKind;
+
+typedef struct {
+  int64_t id;           // the trace's
+  uint32_t context;     // from 0, below Model.context_count
+  uint32_t device;      // an index into Model.devices
+  uint32_t created_by;  // a call
+  uint8_t kind;         // a StreamKind
+} Stream;
+
+typedef struct {
+  int64_t ordinal;
+  char *name;  // never NULL
+  int64_t capability_major, sm_count, threads_per_sm, blocks_per_sm, registers_per_sm, shared_bytes_per_sm;
+  Intervals busy;  // when it did useful work: sorted and disjoint
+} Device;
+
+typedef struct {
+  uint32_t function;  // kernel_functions.id
+  uint16_t share;
+  bool waits_for_peer;
+} Shape;
+
+typedef struct {
+  uint32_t node_count;
+  uint16_t share;
+} GraphContents;
+
+typedef enum { MODE_FULL, MODE_EVENTS, MODE_LIGHT } RecordingMode;
+
+// Time that tracing took in a call, or in the host time before it, beyond what every call costs.
+typedef struct {
+  uint32_t call;
+  bool inside;
+  int64_t ns;
+} OwnTime;
+
+typedef struct Model {
+  Trace *trace;
+  RecordingMode mode;
+  int64_t start, end;  // of the first call, and of the last call or op
+  int64_t warm;        // when the main work is under way: whatever is over by then is start-up
+  Intervals scope;     // the time that the report is about: sorted and disjoint
+
+  ARRAY(Call) calls;  // by start
+  ARRAY(CallExtra) extras;
+  ARRAY(Op) ops;
+  ARRAY(Edge) edges;
+  ARRAY(Thread) threads;
+  ARRAY(Stream) streams;
+  uint32_t context_count;
+  // The arrays below have no "none": their loops start at 0.
+  ARRAY(Device) devices;         // at least one
+  ARRAY(CallbackRun) callbacks;  // by start, which is their order on the driver's thread
+  ARRAY(Wait) waits;             // by call, then start
+  ARRAY(Wake) wakes;             // by call
+  ARRAY(OwnTime) own_times;      // by call
+  ARRAY(char *) api_names;
+  ARRAY(Shape) shapes;
+  ARRAY(GraphContents) graphs;
+
+  size_t work_count, timed_work_count;  // ops that are the GPU's own work
+  size_t kind_counts[KIND_COUNT];       // calls of each kind
+  int64_t hook_cost_ns;
+  int64_t cupti_until;  // CUPTI timed the work that was enqueued before this
+  bool graph_nodes_timed;
+  Map call_by_id, thread_by_id, stream_by_id, shape_by_id, graph_by_id;
+} Model;
+
+typedef struct {
+  double from_s, to_s;  // as in AnalysisOptions
+  const char *range;
+  bool parallel;
+} ModelOptions;
+
+// Returns NULL, with `error` set, where the trace cannot be read or the options select nothing.
+Model *model_load(Trace *trace, const ModelOptions *options, Error *error);
+void model_free(Model *model);
+
+// From the trace's ids to indexes; 0 where there is none. Kernel launches are not found by id.
+uint32_t model_call_by_id(const Model *model, int64_t id);
+uint32_t model_thread_by_id(const Model *model, int64_t id);
+uint32_t model_stream_by_id(const Model *model, int64_t id);
+
+// Brings a time or a duration read from the trace into the range in which sums cannot overflow.
+int64_t model_time(const Model *model, int64_t untrusted);
+int64_t model_duration(int64_t untrusted);
+
+// The thread's first call that starts at or after `time`, as a position in Thread.calls.
+size_t thread_position(const Model *model, uint32_t thread, int64_t time);
+uint32_t call_next(const Model *model, uint32_t call);  // on its thread
+
+const char *call_name(const Model *model, uint32_t call);  // "cudaMalloc"; never NULL
+uint32_t call_site(const Model *model, uint32_t call);     // of its blamed stack
+
+// For an event's wait, sync or successful query: the call that last recorded the event.
+uint32_t call_event_record(const Model *model, uint32_t call);
+
+// A call's duration is the time for which it waited for the GPU, and then its own cost.
+int64_t call_wait_ns(const Model *model, uint32_t call);
+int64_t call_cost_ns(const Model *model, uint32_t call);
+
+// The host time between the thread's previous call and this one; empty for its first.
+Interval call_gap(const Model *model, uint32_t call);
+const Wait *call_waits(const Model *model, uint32_t call, size_t *count);  // those in its gap
+const Wake *call_wakes(const Model *model, uint32_t call, size_t *count);
+
+const Shape *call_shape(const Model *model, uint32_t call);          // of a launch; zeroes where unknown
+const GraphContents *call_graph(const Model *model, uint32_t call);  // of a graph's call; the same
+
+const Edge *op_edges(const Model *model, uint32_t op, size_t *count);
+// When its call, its stream and its edges would have let it start.
+int64_t op_ready(const Model *model, uint32_t op);
+
+int64_t intervals_length(const Intervals *intervals);
+int64_t intervals_overlap(const Intervals *sorted, Interval interval);  // for disjoint intervals
+void intervals_merge(Intervals *intervals);                             // makes them sorted and disjoint
+
+static inline int64_t earlier(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t later(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t length_of(Interval interval) { return later(0, interval.end - interval.start); }
+static inline double to_seconds(int64_t ns) { return (double)ns / 1e9; }
+
+static inline const CallExtra *call_extra(const Model *model, const Call *call) {
+  return &model->extras.items[call->extra];
+}
+static inline MemoryKind call_source_memory(const Call *call) {
+  return (MemoryKind)(call->flags >> CALL_SOURCE_SHIFT & CALL_MEMORY_MASK);
+}
+static inline MemoryKind call_destination_memory(const Call *call) {
+  return (MemoryKind)(call->flags >> CALL_DESTINATION_SHIFT & CALL_MEMORY_MASK);
+}
+static inline bool op_is_work(const Op *op) { return op->kind >= OP_KERNEL; }

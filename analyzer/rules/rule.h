@@ -1,0 +1,123 @@
+// What a rule is given and how it answers. docs/adding-a-rule.md walks through one.
+//
+// A rule starts a finding for each cause, adds the occurrences and the edits that stand for the fix,
+// describes it and submits it. Submitting replays the edits and decides between finding and note.
+#pragma once
+
+#include <jansson.h>
+
+#include "analyzer/model/edits.h"
+#include "analyzer/model/model.h"
+
+typedef struct Analysis Analysis;
+
+// Where the trace lacks what a rule needs, the rule is listed as not checked instead of being run.
+enum {
+  NEEDS_GPU_TIMES = 1 << 0,
+  NEEDS_EVERY_CALL = 1 << 1,   // a lost call would make it wrong
+  NEEDS_CLOCK_READS = 1 << 2,  // light mode has none
+  NEEDS_ARGUMENTS = 1 << 3,    // kernel parameters; light mode has none
+};
+
+typedef struct {
+  const char *name;
+  unsigned needs;
+  void (*run)(Analysis *analysis, const Model *model);
+} Rule;
+
+// The most specific first. Ends with NULL.
+extern const Rule *const RULES[];
+
+typedef enum {
+  WEIGH_BY_SAVING,  // a finding where the replay saves enough, else a note
+  WEIGH_FINDING,
+  WEIGH_NOTE,
+  WEIGH_START_UP,  // a note whose time is accounted as start-up
+} Weighing;
+
+typedef struct Occurrences Occurrences;
+
+// A rule may set any field but the last two. The finding owns its JSON values.
+typedef struct {
+  const char *cause;  // a literal
+  char *summary, *fix;
+  Edits edits;  // without any, recoverable_s is null
+  Weighing weighing;
+  // With WEIGH_BY_SAVING, the saving must also be this share of the time from the first occurrence to
+  // the last. For faults of which every healthy loop has a little.
+  double least_share;
+  bool wrong_results;  // ranks first; use with WEIGH_FINDING
+  bool always_shown;
+  uint64_t count;
+  uint32_t stack;  // the location; left 0, that of the site whose occurrences weigh most
+  json_t *evidence;
+  json_t *picture;
+  json_t *related;
+  Analysis *analysis;
+  Occurrences *occurrences;
+} Finding;
+
+Finding *finding_start(Analysis *analysis, const char *cause);
+// Both free it. One with a count of 0 is dropped, and so is a note that saves next to nothing.
+void finding_submit(Finding *finding);
+void finding_discard(Finding *finding);
+
+// Counts one occurrence, whose length is its weight. Those that begin outside the scope are ignored.
+void finding_add(Finding *finding, uint32_t stack, Interval when);
+// The same for a call, at its blamed stack, and claims the call.
+void finding_add_call(Finding *finding, uint32_t call);
+// The stack that the finding would now be located at.
+uint32_t finding_stack(const Finding *finding);
+
+// Takes time for this finding once it is submitted. Later rules leave claimed time alone, and the
+// report accounts the GPU's idle time in it to the claimant.
+void finding_claim_call(Finding *finding, uint32_t call);  // the call's duration, and its op
+void finding_claim_gap(Finding *finding, uint32_t call);   // the host time before the call
+bool call_is_claimed(const Analysis *analysis, uint32_t call);
+bool gap_is_claimed(const Analysis *analysis, uint32_t call);
+
+void finding_summary(Finding *finding, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void finding_fix(Finding *finding, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void finding_relate(Finding *finding, const char *role, uint32_t stack);
+// Relates up to three more of its sites, those that weigh most after its own.
+void finding_relate_other_sites(Finding *finding, const char *role);
+
+void evidence_count(Finding *finding, const char *key, uint64_t count);
+void evidence_number(Finding *finding, const char *key, double number);
+void evidence_seconds(Finding *finding, const char *key, int64_t ns);     // end the key in _s
+void evidence_moment(Finding *finding, const char *key, int64_t time);    // end the key in _at_s
+void evidence_text(Finding *finding, const char *key, const char *text);  // any bytes; NULL for null
+
+// What the edits would save, for a rule that must choose between fixes. Each call is a replay or two.
+int64_t analysis_saving(Analysis *analysis, const Edits *edits);
+// The least saving that makes a finding.
+int64_t analysis_threshold(const Analysis *analysis);
+// Says that the running rule could check only a part.
+void analysis_not_checked(Analysis *analysis, const char *reason);
+
+typedef enum { BAR_GPU, BAR_HOST, BAR_WAIT, BAR_FAULT } BarStyle;
+
+// A picture is lanes of bars or series of points. Lanes and series appear when first named.
+void picture_lanes(Finding *finding, const char *title);
+void picture_bar(Finding *finding, const char *lane, Interval when, const char *label, BarStyle style);
+void picture_series(Finding *finding, const char *title, const char *x_label, const char *y_label);
+void picture_point(Finding *finding, const char *series, double x, double y);
+// Lanes of the threads and streams around a few occurrences from the middle of the run, with what the
+// finding has claimed as the fault.
+void picture_timeline(Finding *finding, const char *title);
+
+// Short texts for sentences, returned by value: finding_summary(f, "took %s", duration_text(ns).text).
+typedef struct {
+  char text[160];
+} Phrase;
+
+Phrase duration_text(int64_t ns);                         // "1.2 ms"
+Phrase bytes_text(uint64_t bytes);                        // "64 MB"
+Phrase count_text(uint64_t count);                        // "12,000"
+Phrase place_text(const Model *model, uint32_t stack);    // "train.py:88"
+Phrase stream_text(const Model *model, uint32_t stream);  // "stream 7"
+Phrase op_text(const Model *model, uint32_t op);          // a kernel's name, or its call's
+
+// Whether a function, file or binary in the stack has `part` in its name.
+bool stack_mentions(const Model *model, uint32_t stack, const char *part);
+bool stack_is_python(const Model *model, uint32_t stack);

@@ -4,15 +4,44 @@ BUILD ?= build
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SUFFIXES:
-.PHONY: all clean
+.PHONY: all demo test lint fuzz install dist clean
 
 include mk/compile.mk
 include mk/product.mk
 -include tests/sim/sim.mk tests/programs/programs.mk samples/samples.mk bench/bench.mk tests/gpu/gpu.mk
-include mk/test.mk
-include mk/lint.mk
+include mk/test.mk mk/lint.mk mk/install.mk
 
-all: $(PRODUCT)
+# These targets obtain what is missing, then start make again, which finds what has just been installed.
+JOBS ?= $(shell nproc)
+AGAIN = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+all:
+	@scripts/get build
+	+@$(AGAIN) product
+
+demo:
+	@scripts/get demo
+	+@$(AGAIN) --silent run-demo
+
+test:
+	@scripts/get test
+	+@$(AGAIN) run-tests
+
+lint:
+	@scripts/get lint
+	+@$(AGAIN) --keep-going check-format check-python tidy
+
+fuzz:
+	@scripts/get fuzz
+	+@$(AGAIN) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=fuzzer-no-link,address,undefined run-fuzzers
+
+install:
+	@scripts/get build
+	+@$(AGAIN) install-files
+
+dist:
+	@scripts/get dist
+	+@scripts/dist $(BUILD)/manylinux $(AGAIN)
 
 clean:
 	rm -rf $(BUILD) dist

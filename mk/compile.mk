@@ -1,8 +1,10 @@
 # Flags, and the rule that compiles any FILE into $(BUILD)/obj/FILE.o.
-CUDA_ROOT ?= /usr/local/cuda
+ifndef CUDA_ROOT
+CUDA_ROOT := $(shell scripts/find-cuda)
+endif
 CUDA_INCLUDE ?= $(CUDA_ROOT)/include
-CUDA_LIB ?= $(CUDA_ROOT)/lib64
-PYTHON ?= python3
+CUDA_LIB ?= $(firstword $(wildcard $(CUDA_ROOT)/lib64) $(CUDA_ROOT)/lib)
+PYTHON ?= $(if $(wildcard .deps/done/test-tools),.deps/venv/bin/python,python3)
 CCACHE ?= $(shell command -v ccache)
 CCACHE := $(CCACHE)
 
@@ -16,7 +18,8 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(call sources,$(1)))
 
 $(BUILD)/obj/%.o: %
 	@mkdir -p $(@D)
-	$(CCACHE) $(CC) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
+	@echo "  CC $<"
+	@$(CCACHE) $(CC) $(CFLAGS) $(OBJECT_FLAGS) -MMD -MP -c $< -o $@
 
 # The product does not depend on where it was built.
 $(call objects,analyzer preload store): OBJECT_FLAGS += -fdebug-prefix-map="$(CURDIR)"=.

@@ -1,18 +1,16 @@
 # `make lint` checks everything; `make tidy/FILE.c` checks one file.
-.PHONY: lint check-format check-python tidy
+.PHONY: check-format check-python tidy
 
 CODE = $(shell find analyzer bench include preload samples store tests -name '*.[ch]' -o -name '*.cu' \
   -o -name '*.cpp' 2>/dev/null)
-
-lint: check-format check-python tidy
 
 check-format:
 	@clang-format --dry-run --Werror $(CODE)
 
 check-python:
-	$(PYTHON) -m ruff check
-	$(PYTHON) -m ruff format --check
-	$(PYTHON) -m mypy
+	.deps/venv/bin/python -m ruff check
+	.deps/venv/bin/python -m ruff format --check
+	.deps/venv/bin/python -m mypy
 
 tidy: $(addprefix tidy/,$(filter %.c,$(CODE)))
 

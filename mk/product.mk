@@ -1,8 +1,12 @@
 # The two halves. Both run wherever $(BUILD) is copied, and need only the C library.
 PRODUCT = $(BUILD)/bin/cuwhy $(BUILD)/lib/libcuwhy.so
 
-ANALYZER_OBJECTS := $(call objects,analyzer store)
-PRELOAD_OBJECTS := $(call objects,preload store)
+.PHONY: product
+product: $(PRODUCT)
+
+COMPATIBILITY = $(if $(OLD_GLIBC),$(BUILD)/obj/mk/old_glibc.c.o)
+ANALYZER_OBJECTS := $(call objects,analyzer store) $(COMPATIBILITY)
+PRELOAD_OBJECTS := $(call objects,preload store) $(COMPATIBILITY)
 UNWINDER = $(BUILD)/lib/cuwhy/libunwind.so.8
 
 ANALYZER_LIBS = -Wl,-Bstatic -lsqlite3 -ljansson -ldw -lelf -lzstd -llzma -lbz2 -lz -lstdc++ -Wl,-Bdynamic \

@@ -1,5 +1,5 @@
-# Unit tests, and `make test`. Other makefiles add what the end-to-end tests run to TEST_PREREQUISITES.
-.PHONY: test test-programs unit-tests
+# Unit tests and fuzzers. Other makefiles add what the end-to-end tests run to TEST_PREREQUISITES.
+.PHONY: run-tests test-programs unit-tests run-fuzzers
 
 ANALYZER_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 PRELOAD_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/preload/test_*.c))
@@ -20,5 +20,19 @@ $(PRELOAD_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/obj/preload.a | $(UNWI
 unit-tests: $(ANALYZER_TESTS) $(PRELOAD_TESTS)
 test-programs: $(PRODUCT) unit-tests $(TEST_PREREQUISITES)
 
-test: test-programs
+run-tests: test-programs
 	CUWHY_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_FLAGS ?= -seed=1 -runs=20000 -max_total_time=20
+
+$(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.c.o $(BUILD)/obj/analyzer.a
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ -o $@ $(ANALYZER_LIBS)
+
+run-fuzzers: $(FUZZERS:%=fuzz/%)
+
+# New inputs go to the first folder, so the committed seeds stay as they are.
+fuzz/%: $(BUILD)/fuzz_%
+	@rm -rf $(BUILD)/corpus/$* && mkdir -p $(BUILD)/corpus/$*
+	$< $(FUZZ_FLAGS) -timeout=60 -verbosity=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/ \
+	  $(BUILD)/corpus/$* $(wildcard tests/fuzz/corpus/$*)

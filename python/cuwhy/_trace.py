@@ -1,0 +1,90 @@
+"""A trace, and what the report says about it."""
+
+from __future__ import annotations
+
+import html
+import json
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from ._program import output_of
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in the program. Without debug information, `file` and `line` are None."""
+
+    file: str | None
+    line: int | None
+    function: str | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something worth acting on. `recoverable_s` is None where a fix saves no time or the trace cannot tell."""
+
+    rule: str
+    cause: str
+    summary: str
+    fix: str
+    recoverable_s: float | None
+    count: int
+    location: Location
+    evidence: dict[str, Any] = field(repr=False)
+
+
+def _pick(kind: type, values: dict[str, Any]) -> dict[str, Any]:
+    return {member.name: values.get(member.name) for member in fields(kind)}
+
+
+def _finding(values: dict[str, Any]) -> Finding:
+    location = Location(**_pick(Location, values.get("location") or {}))
+    return Finding(**(_pick(Finding, values) | {"location": location}))
+
+
+class Trace:
+    """One `.db` file or a folder of them. In a notebook it shows as the HTML report."""
+
+    def __init__(self, path: str | os.PathLike[str], report_options: Sequence[str] = ()) -> None:
+        self.path = Path(path).absolute()
+        self._options = tuple(report_options)
+        #: All of `cuwhy report --json`.
+        self.report: dict[str, Any] = json.loads(self._render("--json"))
+        self.findings = [_finding(values) for values in self.report["findings"]]
+        self.notes = [_finding(values) for values in self.report["notes"]]
+
+    def sql(self, query: str) -> list[dict[str, Any]]:
+        """One dict for each row, as `pandas.DataFrame` takes them."""
+        rows: list[dict[str, Any]] = json.loads(output_of("sql", "--format", "json", "--", str(self.path), query))
+        return rows
+
+    def text(self) -> str:
+        return self._render()
+
+    def html(self) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            page = Path(folder, "report.html")
+            self._render("--html", str(page))
+            return page.read_text(encoding="utf-8")
+
+    def _render(self, *output: str) -> str:
+        return output_of("report", *self._options, *output, str(self.path))
+
+    def __repr__(self) -> str:
+        return f"<cuwhy.Trace {str(self.path)!r}, findings: {len(self.findings)}>"
+
+    def _repr_html_(self) -> str:
+        # The frame keeps the page's styles and scripts apart from the notebook's.
+        return (
+            '<iframe title="cuwhy report" sandbox="allow-scripts" style="width:100%;height:720px;border:0" '
+            f'srcdoc="{html.escape(self.html())}"></iframe>'
+        )
+
+
+def open(path: str | os.PathLike[str], *, own: Sequence[str] = ()) -> Trace:
+    """Analyzes a trace, or raises CuwhyError. `own` names installed packages that count as your code."""
+    return Trace(path, [f"--own={package}" for package in own])

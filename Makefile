@@ -4,7 +4,7 @@ BUILD ?= build
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SUFFIXES:
-.PHONY: all demo test lint fuzz install dist clean
+.PHONY: all demo test test-asan test-tsan lint fuzz install dist clean
 
 include mk/compile.mk
 include mk/product.mk
@@ -26,6 +26,13 @@ demo:
 test:
 	@scripts/get test
 	+@$(AGAIN) run-tests
+
+test-asan:
+	+@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan SANITIZE=address,undefined test
+
+test-tsan:
+	@scripts/get test
+	+@$(AGAIN) BUILD=$(BUILD)/tsan SANITIZE=thread run-store-tests
 
 lint:
 	@scripts/get lint

@@ -1,5 +1,5 @@
 # Unit tests and fuzzers. Other makefiles add what the end-to-end tests run to TEST_PREREQUISITES.
-.PHONY: run-tests test-programs unit-tests run-fuzzers
+.PHONY: run-tests run-store-tests test-programs unit-tests run-fuzzers
 
 ANALYZER_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 PRELOAD_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/preload/test_*.c))
@@ -20,8 +20,14 @@ $(PRELOAD_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/obj/preload.a | $(UNWI
 unit-tests: $(ANALYZER_TESTS) $(PRELOAD_TESTS)
 test-programs: $(PRODUCT) unit-tests $(TEST_PREREQUISITES)
 
+# Under a sanitizer, tests that install cuwhy or start large tools would only repeat themselves.
 run-tests: test-programs
-	CUWHY_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+	CUWHY_BUILD=$(BUILD) CUDA_LIB=$(abspath $(CUDA_LIB)) CUDA_INCLUDE=$(abspath $(CUDA_INCLUDE)) \
+	  $(PYTHON) -m pytest $(if $(SANITIZE),-m 'not integration and not unsanitized') $(PYTEST_FLAGS)
+
+STORE_TESTS := $(shell grep -ls '"store/' tests/unit/test_*.c)
+run-store-tests: $(STORE_TESTS:%.c=$(BUILD)/%)
+	$(foreach test,$^,$(test) &&) true
 
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_FLAGS ?= -seed=1 -runs=20000 -max_total_time=20

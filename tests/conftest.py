@@ -7,6 +7,24 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+DEPS = ROOT / ".deps"
+
+for version in ("12.1", "12.2"):
+    for library in DEPS.glob(f"nvrtc-{version}/**/libnvrtc.so.12"):
+        os.environ.setdefault("CUWHY_TEST_NVRTC_" + version.replace(".", "_"), str(library))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-tools", action="store_true", help="fail integration tests that would skip")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.get_closest_marker("integration") and item.config.getoption("require_tools"):
+        report.outcome = "failed"
+        report.longrepr = str(report.longrepr)
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,129 @@
+// Copies and memsets. They take time, and move no data.
+#include "tests/sim/driver/driver.h"
+
+enum { PINNED_BYTES_PER_NS = 25, PAGEABLE_BYTES_PER_NS = 8, STAGED_BYTES = 64 << 10 };
+
+static MemoryType memory_type(CUmemorytype type, const void *host, CUdeviceptr device) {
+  if (type == CU_MEMORYTYPE_ARRAY) return DEVICE;
+  const Allocation *allocation = allocation_at(type == CU_MEMORYTYPE_HOST ? (CUdeviceptr)host : device);
+  if (!allocation) return PAGEABLE;
+  return allocation->type == PINNED || allocation->type == REGISTERED ? PINNED : DEVICE;
+}
+
+static MemoryType source_type(const CUDA_MEMCPY3D *copy) {
+  return memory_type(copy->srcMemoryType, copy->srcHost, copy->srcDevice);
+}
+static MemoryType destination_type(const CUDA_MEMCPY3D *copy) {
+  return memory_type(copy->dstMemoryType, copy->dstHost, copy->dstDevice);
+}
+
+size_t copy_bytes(const CUDA_MEMCPY3D *copy) { return copy->WidthInBytes * copy->Height * copy->Depth; }
+
+int64_t copy_duration(const CUDA_MEMCPY3D *copy) {
+  MemoryType from = source_type(copy), to = destination_type(copy);
+  size_t rate = from == DEVICE && to == DEVICE ? DEVICE_BYTES_PER_NS : PINNED_BYTES_PER_NS;
+  if (from == PAGEABLE || to == PAGEABLE) rate = PAGEABLE_BYTES_PER_NS;
+  return (int64_t)(copy_bytes(copy) / rate);
+}
+
+static bool blocks_host(const CUDA_MEMCPY3D *copy, bool asynchronous) {
+  MemoryType from = source_type(copy), to = destination_type(copy);
+  if (to == PAGEABLE) return true;
+  if (from == PAGEABLE) return !asynchronous || copy_bytes(copy) > STAGED_BYTES;
+  return !asynchronous && (from != DEVICE || to != DEVICE);
+}
+
+static CUresult copy_3d(const CUDA_MEMCPY3D *copy, CUstream stream, bool asynchronous) {
+  if (!copy) return CUDA_ERROR_INVALID_VALUE;
+  TRY(stream_use(&stream));
+  if (!asynchronous) TRY(capture_forbid_unsafe_call());
+  if ((copy->dstMemoryType == CU_MEMORYTYPE_DEVICE && destination_type(copy) == PAGEABLE) ||
+      (copy->srcMemoryType == CU_MEMORYTYPE_DEVICE && source_type(copy) == PAGEABLE))
+    return CUDA_ERROR_INVALID_VALUE;
+  if (!copy_bytes(copy)) return CUDA_SUCCESS;
+  TRY(work_submit(stream, COPY_WORK(copy)));
+  if (!stream->capture && blocks_host(copy, asynchronous)) op_wait(stream->last);
+  return CUDA_SUCCESS;
+}
+
+static CUresult copy_2d(const CUDA_MEMCPY2D *copy, CUstream stream, bool asynchronous) {
+  if (!copy) return CUDA_ERROR_INVALID_VALUE;
+#define SIDE(side)                                                                                  \
+  .side##XInBytes = copy->side##XInBytes, .side##Y = copy->side##Y, .side##Host = copy->side##Host, \
+  .side##MemoryType = copy->side##MemoryType, .side##Device = copy->side##Device,                   \
+  .side##Pitch = copy->side##Pitch
+  CUDA_MEMCPY3D full = {SIDE(src), SIDE(dst), .WidthInBytes = copy->WidthInBytes, .Height = copy->Height,
+                        .Depth = 1};
+  return copy_3d(&full, stream, asynchronous);
+}
+
+#define TO(type, address) \
+  .dstMemoryType = CU_MEMORYTYPE_##type, .dstDevice = (CUdeviceptr)(address), .dstHost = (void *)(address)
+#define FROM(type, address)                                                   \
+  .srcMemoryType = CU_MEMORYTYPE_##type, .srcDevice = (CUdeviceptr)(address), \
+  .srcHost = (const void *)(address)
+#define LINEAR(to, from, bytes) (&(CUDA_MEMCPY3D){to, from, .WidthInBytes = (bytes), .Height = 1, .Depth = 1})
+
+static CUresult copy_batch(const CUdeviceptr *to, const CUdeviceptr *from, const size_t *bytes, size_t count,
+                           CUstream stream) {
+  for (size_t i = 0; i < count; i++)
+    TRY(copy_3d(LINEAR(TO(UNIFIED, to[i]), FROM(UNIFIED, from[i]), bytes[i]), stream, true));
+  return CUDA_SUCCESS;
+}
+
+Work memset_work(const CUDA_MEMSET_NODE_PARAMS *memset) {
+  return (Work){.type = CU_GRAPH_NODE_TYPE_MEMSET,
+                .memset = {memset->dst, memset->pitch, memset->value, memset->elementSize, memset->width,
+                           memset->height, NULL}};
+}
+
+static CUresult fill(CUDA_MEMSET_NODE_PARAMS memset, CUstream stream) {
+  return allocation_at(memset.dst) ? work_submit(stream, MEMSET_WORK(&memset)) : CUDA_ERROR_INVALID_VALUE;
+}
+
+#define COPY_APIS(blocking, asynchronous, To, to_type, From, from_type)                           \
+  DEFAULT_STREAM_API(blocking, (To to, From from, size_t bytes),                                  \
+                     copy_3d(LINEAR(TO(to_type, to), FROM(from_type, from), bytes), NULL, false)) \
+  STREAM_API(asynchronous, (To to, From from, size_t bytes, CUstream stream),                     \
+             copy_3d(LINEAR(TO(to_type, to), FROM(from_type, from), bytes), stream, true))
+
+#define FILL(pitch, height, stream) \
+  fill((CUDA_MEMSET_NODE_PARAMS){to, pitch, value, sizeof value, width, height}, stream)
+#define MEMSET_APIS(bits, Value)                                                                          \
+  DEFAULT_STREAM_API(cuMemsetD##bits##_v2, (CUdeviceptr to, Value value, size_t width), FILL(0, 1, NULL)) \
+  STREAM_API(cuMemsetD##bits##Async, (CUdeviceptr to, Value value, size_t width, CUstream stream),        \
+             FILL(0, 1, stream))                                                                          \
+  DEFAULT_STREAM_API(cuMemsetD2D##bits##_v2,                                                              \
+                     (CUdeviceptr to, size_t pitch, Value value, size_t width, size_t height),            \
+                     FILL(pitch, height, NULL))                                                           \
+  STREAM_API(cuMemsetD2D##bits##Async,                                                                    \
+             (CUdeviceptr to, size_t pitch, Value value, size_t width, size_t height, CUstream stream),   \
+             FILL(pitch, height, stream))
+
+COPY_APIS(cuMemcpy, cuMemcpyAsync, CUdeviceptr, UNIFIED, CUdeviceptr, UNIFIED)
+COPY_APIS(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, CUdeviceptr, DEVICE, const void *, HOST)
+COPY_APIS(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, void *, HOST, CUdeviceptr, DEVICE)
+COPY_APIS(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, CUdeviceptr, DEVICE, CUdeviceptr, DEVICE)
+MEMSET_APIS(8, unsigned char)
+MEMSET_APIS(16, unsigned short)
+MEMSET_APIS(32, unsigned)
+DEFAULT_STREAM_API(cuMemcpy2D_v2, (const CUDA_MEMCPY2D *copy), copy_2d(copy, NULL, false))
+DEFAULT_STREAM_API(cuMemcpy2DUnaligned_v2, (const CUDA_MEMCPY2D *copy), copy_2d(copy, NULL, false))
+DEFAULT_STREAM_API(cuMemcpy3D_v2, (const CUDA_MEMCPY3D *copy), copy_3d(copy, NULL, false))
+STREAM_API(cuMemcpy2DAsync_v2, (const CUDA_MEMCPY2D *copy, CUstream stream), copy_2d(copy, stream, true))
+STREAM_API(cuMemcpy3DAsync_v2, (const CUDA_MEMCPY3D *copy, CUstream stream), copy_3d(copy, stream, true))
+DEFAULT_STREAM_API(cuMemcpyPeer,
+                   (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
+                    size_t bytes),
+                   copy_3d(LINEAR(TO(DEVICE, to), FROM(DEVICE, from), bytes), NULL, false))
+STREAM_API(cuMemcpyPeerAsync,
+           (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t bytes,
+            CUstream stream),
+           copy_3d(LINEAR(TO(DEVICE, to), FROM(DEVICE, from), bytes), stream, true))
+STREAM_API(cuMemcpyBatchAsync_v2,
+           (CUdeviceptr * to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *attributes,
+            size_t *indexes, size_t attribute_count, CUstream stream),
+           copy_batch(to, from, bytes, count, stream))
+STREAM_API(cuMemPrefetchAsync_v2,
+           (CUdeviceptr address, size_t bytes, CUmemLocation location, unsigned flags, CUstream stream),
+           work_submit(stream, &(Work){.type = CU_GRAPH_NODE_TYPE_EMPTY}))

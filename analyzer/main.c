@@ -10,7 +10,7 @@
 #define VERBS(X) \
   /* run */ \
   \
-  /* report, explain, export, diff, check */ \
+  X(report) \
   \
   /* stats, sql, start, stop */ \
   \

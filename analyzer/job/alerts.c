@@ -1,0 +1,231 @@
+#include "analyzer/job/alerts.h"
+
+#include <signal.h>
+
+#include "analyzer/job/verdict.h"
+#include "analyzer/render/words.h"
+#include "analyzer/util/fields.h"
+#include "analyzer/util/memory.h"
+#include "analyzer/util/text.h"
+
+static const double BLOCKED_SECONDS = 2;
+enum { MOST_OF_A_KIND = 5 };
+
+typedef struct {
+  json_t *by_key;
+  const json_t *process;  // whom the alerts being added are about; NULL for the job
+} Alerts;
+
+typedef struct {
+  const char *kind;
+  bool failure;
+  const json_t *location;
+  const char *detail;  // with the kind and the location, what makes two alerts the same
+} Topic;
+
+static void add(Alerts *alerts, Topic topic, json_t *text) {
+  char *key = format_text("%s\n%s\n%s", topic.kind, place_words(topic.location).text,
+                          topic.detail ? topic.detail : json_string_value(text));
+  if (!field(alerts->by_key, key))
+    json_object_set_new(alerts->by_key, key,
+                        json_pack("{s:s,s:O,s:b,s:O?,s:[]}", "kind", topic.kind, "text", text, "failure",
+                                  topic.failure, "location", topic.location, "processes"));
+  json_t *processes = field(field(alerts->by_key, key), "processes"), *name = field(alerts->process, "name");
+  if (name && json_array_get(processes, json_array_size(processes) - 1) != name)
+    json_array_append(processes, name);
+  json_decref(text);
+  free(key);
+}
+
+static Words signal_words(long long number) {
+  static const char *const names[] = {[SIGHUP] = "SIGHUP",
+                                      [SIGINT] = "SIGINT (Ctrl-C)",
+                                      [SIGQUIT] = "SIGQUIT",
+                                      [SIGILL] = "SIGILL",
+                                      [SIGABRT] = "SIGABRT (an abort)",
+                                      [SIGBUS] = "SIGBUS",
+                                      [SIGFPE] = "SIGFPE",
+                                      [SIGKILL] = "SIGKILL",
+                                      [SIGSEGV] = "SIGSEGV (a segmentation fault)",
+                                      [SIGPIPE] = "SIGPIPE",
+                                      [SIGALRM] = "SIGALRM",
+                                      [SIGTERM] = "SIGTERM"};
+  bool named = number > 0 && number < (long long)COUNT_OF(names) && names[number];
+  return named ? words("%s", names[number]) : words("signal %lld", number);
+}
+
+static void add_ending(Alerts *alerts) {
+  const json_t *process = alerts->process;
+  long long signal = field_int(process, "signal"), status = field_int(process, "exit_status");
+  Topic topic = {.kind = "ending", .failure = true};
+  if (field_is(process, "ending", "running")) {
+    topic.failure = false;
+    add(alerts, topic, json_string("It is still running; this is the run so far."));
+  } else if (signal) {
+    add(alerts, topic,
+        json_formatted("It was ended by %s; the trace is cut short.", signal_words(signal).text));
+  } else if (field_is(process, "ending", "cut-short")) {
+    // Python's multiprocessing ends every worker with _exit.
+    if (field_is(process, "role", "helper") && !status) return;
+    topic.failure = status || !field(process, "exit_status");
+    add(alerts, topic,
+        field(process, "exit_status")
+            ? json_formatted("It left through _exit with status %lld; the trace is cut short.", status)
+            : json_string(
+                  "It ended without a normal exit (a signal, a crash or _exit); the trace is cut short."));
+  } else if (status) {
+    add(alerts, topic, json_formatted("It exited with status %lld.", status));
+  }
+}
+
+static bool ended_badly(const json_t *process) {
+  return field_int(process, "signal") || field_int(process, "exit_status") ||
+         field_is(process, "ending", "cut-short");
+}
+
+static void add_first_error(Alerts *alerts) {
+  const json_t *error = field(alerts->process, "first_error"), *launch = field(error, "last_launch");
+  bool provoked = field_true(error, "provoked");
+  if (!error || (provoked && (!ended_badly(alerts->process) || field_is(alerts->process, "role", "helper"))))
+    return;
+  Words name = field(error, "name")
+                   ? words("%s (%s)", field_text(error, "name"), field_text(error, "meaning"))
+                   : words("error %lld", field_int(error, "code"));
+  Words sequel = words("%s", provoked ? " The program may have expected that." : "");
+  if (launch)
+    sequel = words(" Earlier GPU work caused it; the last launch before it was %s%s.",
+                   kernel_words(field_text(launch, "name")).text, at_words(field(launch, "location")).text);
+  bool failure = !provoked && !field_is(alerts->process, "role", "helper");
+  add(alerts, (Topic){"error", failure, field(error, "location"), name.text},
+      json_formatted("First CUDA error: %s%s returned %s.%s", field_text(error, "call"),
+                     at_words(field(error, "location")).text, name.text, sequel.text));
+}
+
+static Words awaited_words(const json_t *row) {
+  const json_t *blocker = field(row, "blocker");
+  Words name = kernel_words(field_text(blocker, "name")), at = at_words(field(blocker, "location"));
+  if (field_true(row, "deadlock"))
+    return words(
+        "Python's GIL. This is a deadlock: %s%s holds the GIL and waits for this callback. Release the GIL "
+        "around that call, or keep Python out of the callback",
+        name.text, at.text);
+  if (field_is(row, "waits_for", "gil"))
+    return blocker ? words("Python's GIL, which %s%s holds", name.text, at.text) : words("Python's GIL");
+  if (field_is(row, "waits_for", "own-code"))
+    return words("something in its own code, and holds up its stream");
+  if (field_is(row, "waits_for", "callback")) return words("the callback enqueued%s", at.text);
+  if (field_is(row, "waits_for", "compiler")) return words("the compiler");
+  if (field_is(row, "waits_for", "driver")) return words("the driver");
+  const char *awaited = field_is(row, "waits_for", "gpu") ? "the GPU" : "room in the launch queue";
+  return blocker ? words("%s; the last work queued is %s%s", awaited, name.text, at.text)
+                 : words("%s", awaited);
+}
+
+static void add_unfinished(Alerts *alerts) {
+  bool running = field_is(alerts->process, "ending", "running");
+  FOR_EACH_ITEM(row, field(alerts->process, "unfinished")) {
+    double seconds = field_number(row, "seconds");
+    if (seconds < BLOCKED_SECONDS && !ended_badly(alerts->process) &&
+        !(running && field_true(row, "deadlock")))
+      continue;
+    if (!running && !ended_badly(alerts->process)) continue;
+    const char *subject =
+        field_is(row, "what", "callback") ? "the callback enqueued" : field_text(row, "call");
+    add(alerts, (Topic){running ? "blocked" : "in-flight", running, field(row, "location"), subject},
+        json_formatted(running ? "Blocked: %s%s has not returned for %s. It waits for %s."
+                               : "In flight: %s%s had not returned after %s. It waited for %s.",
+                       subject, at_words(field(row, "location")).text, human_seconds(seconds).text,
+                       awaited_words(row).text));
+  }
+  FOR_EACH_ITEM(work, ended_badly(alerts->process) ? field(alerts->process, "queued") : NULL) {
+    add(alerts, (Topic){.kind = "in-flight", .location = field(work, "location")},
+        json_formatted("In flight: %s%s was the last work on its stream, and was not seen to finish.",
+                       kernel_words(field_text(work, "name")).text, at_words(field(work, "location")).text));
+  }
+}
+
+// The command may fail in a process that never used CUDA, such as a launcher.
+static void add_command_ending(Alerts *alerts, const json_t *report) {
+  FOR_EACH_ITEM(process, field(report, "processes")) {
+    if (field_int(process, "signal") || field_int(process, "exit_status")) return;
+  }
+  const json_t *main = report_main_process(report);
+  Topic topic = {.kind = "ending", .failure = true};
+  if (field_int(main, "run_signal")) {
+    add(alerts, topic,
+        json_formatted("The command was ended by %s.", signal_words(field_int(main, "run_signal")).text));
+  } else if (field_int(main, "run_exit_status")) {
+    add(alerts, topic,
+        json_formatted("The command exited with status %lld.", field_int(main, "run_exit_status")));
+  }
+}
+
+static void add_straggler(Alerts *alerts, const json_t *straggler) {
+  if (!straggler) return;
+  Words cause = words("%s%s", field_text(straggler, "cause"), at_words(field(straggler, "location")).text);
+  if (field_is(straggler, "cause", "gpu-work"))
+    cause = words("its GPU works longer: it has more to do, or is slower");
+  if (field_is(straggler, "cause", "host-work")) cause = words("it spends longer in its own code on the CPU");
+  add(alerts, (Topic){.kind = "straggler", .location = field(straggler, "location")},
+      json_formatted(
+          "Straggler: rank %lld on %s needs %s more than a typical rank, and holds the job up. Cause: %s.",
+          field_int(straggler, "rank"), field_text(straggler, "host"),
+          human_seconds(field_number(straggler, "behind_s")).text, cause.text));
+}
+
+static void add_missing_data(Alerts *alerts, const json_t *report) {
+  FOR_EACH_ITEM(loss, field(report, "losses")) {
+    add(alerts, (Topic){.kind = "loss"},
+        json_formatted("Not recorded: %s (%s)%s%s", field_text(loss, "kind"),
+                       human_count(field_int(loss, "count")).text, *field_text(loss, "detail") ? ": " : "",
+                       field_text(loss, "detail")));
+  }
+  FOR_EACH_ITEM(message, field(report, "unreadable")) {
+    add(alerts, (Topic){.kind = "unreadable"}, json_formatted("Left out: %s", json_string_value(message)));
+  }
+}
+
+static void name_processes(json_t *alert, const json_t *report) {
+  if (field_count(report, "processes") < 2 || !field_count(alert, "processes")) return;
+  Words who = processes_words(report, field(alert, "processes"));
+  json_object_set_new(alert, "text", json_formatted("[%s] %s", who.text, field_text(alert, "text")));
+}
+
+static json_t *list_alerts(json_t *by_key, const json_t *report) {
+  json_t *list = json_array(), *counts = json_object();
+  FOR_EACH_FIELD(key, alert, by_key) {
+    const char *kind = field_text(alert, "kind");
+    field_add_int(counts, kind, 1);
+    if (field_int(counts, kind) > MOST_OF_A_KIND && strcmp(kind, "loss") != 0) continue;
+    name_processes(alert, report);
+    json_array_append(list, alert);
+  }
+  FOR_EACH_FIELD(kind, count, counts) {
+    long long more = json_integer_value(count) - MOST_OF_A_KIND;
+    if (more <= 0 || !strcmp(kind, "loss")) continue;
+    json_array_append_new(
+        list, json_pack("{s:s,s:o,s:b,s:n,s:[]}", "kind", kind, "text",
+                        json_formatted("And %lld more of the kind '%s'; see --json.", more, kind), "failure",
+                        false, "location", "processes"));
+  }
+  json_decref(counts);
+  return list;
+}
+
+json_t *report_alerts(const json_t *report) {
+  Alerts alerts = {.by_key = json_object()};
+  add_command_ending(&alerts, report);
+  void (*const of_a_process[])(Alerts *) = {add_ending, add_first_error, add_unfinished};
+  for (size_t i = 0; i < COUNT_OF(of_a_process); i++) {
+    FOR_EACH_ITEM(process, field(report, "processes")) {
+      alerts.process = process;
+      of_a_process[i](&alerts);
+    }
+  }
+  alerts.process = NULL;
+  add_straggler(&alerts, field(report, "straggler"));
+  add_missing_data(&alerts, report);
+  json_t *list = list_alerts(alerts.by_key, report);
+  json_decref(alerts.by_key);
+  return list;
+}

@@ -1,0 +1,173 @@
+#include "analyzer/job/group.h"
+
+#include <math.h>
+
+#include "analyzer/util/fields.h"
+#include "analyzer/util/memory.h"
+
+// A process without a rank of its own is a helper below this share of the main one's time.
+static const double HELPER_SHARE = 0.05;
+
+double process_time(const json_t *process, const char *cause) {
+  FOR_EACH_ITEM(row, field(process, "time")) {
+    if (field_is(row, "cause", cause)) return field_number(row, "seconds");
+  }
+  return 0;
+}
+
+static bool uses_gpu(const Member *member) { return field_true(member->process, "used_gpu"); }
+
+static bool did_more(const Member *a, const Member *b) {
+  if (uses_gpu(a) != uses_gpu(b)) return uses_gpu(a);
+  return a->wall_s - process_time(a->process, "outside-input") >
+         b->wall_s - process_time(b->process, "outside-input");
+}
+
+// A rank's children inherit its variables, so of the processes with one rank, one stands for it.
+static bool choose_ranks(Group *group) {
+  json_t *chosen = json_object();
+  for (size_t i = 0; i < group->count; i++) {
+    const Member *member = &group->members[i];
+    if (!field(member->process, "rank")) continue;
+    char rank[24];
+    snprintf(rank, sizeof rank, "%lld", field_int(member->process, "rank"));
+    if (!field(chosen, rank) || did_more(member, &group->members[field_int(chosen, rank)]))
+      json_object_set_new(chosen, rank, json_integer((json_int_t)i));
+  }
+  bool several = json_object_size(chosen) > 1;
+  if (several) {
+    for (size_t i = 0; i < group->count; i++) group->members[i].helper = true;
+    FOR_EACH_FIELD(rank, index, chosen) group->members[json_integer_value(index)].helper = false;
+  }
+  json_decref(chosen);
+  return several;
+}
+
+static void choose_main(Group *group) {
+  for (size_t i = 0; i < group->count; i++) {
+    const Member *member = &group->members[i], *best = &group->members[group->main];
+    if (!member->helper && (best->helper || did_more(member, best))) group->main = i;
+  }
+}
+
+static void mark_helpers(Group *group) {
+  const Member *main = &group->members[group->main];
+  for (size_t i = 0; i < group->count; i++) {
+    Member *member = &group->members[i];
+    bool brief = member->wall_s <= HELPER_SHARE * main->wall_s;
+    bool idle = field(member->process, "gpu_busy_s") && field_number(member->process, "recoverable_s") == 0 &&
+                field_number(member->process, "gpu_busy_s") <
+                    HELPER_SHARE * field_number(main->process, "gpu_busy_s");
+    member->helper = member != main && (brief || idle || (uses_gpu(main) && !uses_gpu(member)));
+  }
+}
+
+// Ranks form one phase whatever their start times say: the clocks of different hosts need not agree.
+static void time_ranks(Group *group) {
+  group->phase_count = 1;
+  for (size_t i = 0; i < group->count; i++) {
+    Member *member = &group->members[i];
+    if (member->helper) continue;
+    group->wall_s = fmax(group->wall_s, member->wall_s);
+    member->waiting_s =
+        process_time(member->process, "peer-wait") + process_time(member->process, "outside-input");
+  }
+}
+
+static int earliest_first(const void *a, const void *b) {
+  return COMPARE((*(Member *const *)a)->start_s, (*(Member *const *)b)->start_s);
+}
+
+static void time_phases(Group *group) {
+  ARRAY(Member *) workers = {0};
+  for (size_t i = 0; i < group->count; i++) {
+    if (!group->members[i].helper) ARRAY_PUSH(workers, &group->members[i]);
+  }
+  ARRAY_SORT(workers, earliest_first);
+  double end = 0;
+  for (size_t i = 0; i < workers.count; i++) {
+    Member *member = workers.items[i];
+    double start = member->start_s - workers.items[0]->start_s;
+    if (start >= end) {
+      group->phase_count++;
+      end = start;
+    }
+    member->phase = group->phase_count - 1;
+    group->wall_s += fmax(0, start + member->wall_s - end);
+    end = fmax(end, start + member->wall_s);
+  }
+  free(workers.items);
+}
+
+Group group_processes(json_t *processes) {
+  Group group = {.count = json_array_size(processes)};
+  group.members = allocate(group.count, sizeof *group.members);
+  FOR_EACH_ITEM(process, processes) {
+    group.members[process_index] = (Member){.process = process,
+                                            .start_s = field_number(process, "started_unix_s"),
+                                            .wall_s = field_number(process, "wall_s")};
+  }
+  group.ranks = choose_ranks(&group);
+  choose_main(&group);
+  if (group.ranks) {
+    time_ranks(&group);
+  } else {
+    mark_helpers(&group);
+    time_phases(&group);
+  }
+  for (size_t i = 0; i < group.count; i++) group.workers += !group.members[i].helper;
+  return group;
+}
+
+void group_free(Group *group) { free(group->members); }
+
+// The rank with the most work of its own sets the pace, before the fix and after it.
+static double rank_saving(const Group *group, const double *seconds) {
+  double before = 0, after = 0;
+  for (size_t i = 0; i < group->count; i++) {
+    const Member *member = &group->members[i];
+    if (member->helper) continue;
+    before = fmax(before, member->wall_s - member->waiting_s);
+    after = fmax(after, member->wall_s - member->waiting_s - seconds[i]);
+  }
+  return before - after;
+}
+
+double group_saving(const Group *group, const double *seconds) {
+  if (group->ranks) return rank_saving(group, seconds);
+  double *largest = allocate(group->phase_count + 1, sizeof *largest), sum = 0;
+  for (size_t i = 0; i < group->count; i++) {
+    const Member *member = &group->members[i];
+    if (!member->helper) largest[member->phase] = fmax(largest[member->phase], seconds[i]);
+  }
+  for (size_t phase = 0; phase < group->phase_count; phase++) sum += largest[phase];
+  free(largest);
+  return sum;
+}
+
+static void add_time(json_t *rows, const char *cause, double seconds) {
+  json_t *row = field_object(rows, cause);
+  json_object_set_new(row, "cause", json_string(cause));
+  field_add_number(row, "seconds", seconds);
+}
+
+json_t *group_time(const Group *group) {
+  size_t *phase_size = allocate(group->phase_count + 1, sizeof *phase_size);
+  for (size_t i = 0; i < group->count; i++) phase_size[group->members[i].phase] += !group->members[i].helper;
+  json_t *rows = json_object();
+  double rest = group->wall_s;
+  for (size_t i = 0; i < group->count; i++) {
+    const Member *member = &group->members[i];
+    if (member->helper) continue;
+    FOR_EACH_ITEM(row, field(member->process, "time")) {
+      double seconds = field_number(row, "seconds") / (double)phase_size[member->phase];
+      add_time(rows, field_text(row, "cause"), seconds);
+      rest -= seconds;
+    }
+  }
+  if (group->workers > 1 && rest > 1e-9) add_time(rows, "other", rest);
+  json_t *time = object_values(rows);
+  json_decref(rows);
+  free(phase_size);
+  return time;
+}

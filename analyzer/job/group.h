@@ -1,0 +1,35 @@
+// How a job's processes relate in time, and so what a saving in some of them is worth to the job.
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+typedef struct {
+  json_t *process;  // an item of the report's `processes`
+  bool helper;      // incidental: its time is not the job's
+  size_t phase;     // processes that overlap in time share one; phases run one after another
+  double start_s;   // on the calendar's clock
+  double wall_s;
+  double waiting_s;  // of a rank: the part of wall_s in which it waited for other ranks
+} Member;
+
+typedef struct {
+  Member *members;  // in the order of `processes`
+  size_t count;
+  size_t workers;  // members that are no helpers
+  size_t main;     // the member that did most
+  size_t phase_count;
+  bool ranks;  // whether the workers are ranks of a launcher, which advance in step
+  double wall_s;
+} Group;
+
+Group group_processes(json_t *processes);
+void group_free(Group *group);
+
+// How much sooner the job ends if each member saves its entry of `seconds`.
+double group_saving(const Group *group, const double *seconds);
+
+// Rows of {cause, seconds} that sum to wall_s: within each phase, the mean over its workers.
+json_t *group_time(const Group *group);
+
+double process_time(const json_t *process, const char *cause);

@@ -1,0 +1,97 @@
+#include "analyzer/job/process.h"
+
+#include "analyzer/job/first_error.h"
+#include "analyzer/job/rows.h"
+#include "analyzer/job/totals.h"
+#include "analyzer/job/unfinished.h"
+#include "analyzer/util/fields.h"
+#include "analyzer/util/memory.h"
+#include "analyzer/util/text.h"
+
+// Copies the next word of a shell-quoted command, without its quotes. Returns what follows it.
+static const char *next_word(const char *at, char *word) {
+  at += strspn(at, " ");
+  for (char quote = 0; *at && (quote || *at != ' '); at++) {
+    if (quote ? *at == quote : *at == '\'' || *at == '"') {
+      quote = quote ? '\0' : *at;
+    } else {
+      if (!quote && *at == '\\' && at[1]) at++;
+      *word++ = *at;
+    }
+  }
+  *word = '\0';
+  return at;
+}
+
+// The executable's name, or for Python that of the script or module.
+static json_t *program_name(const char *command) {
+  char *word = allocate(strlen(command) + 1, 1);
+  command = next_word(command, word);
+  json_t *name = json_text(*word ? path_name(word) : "The program");
+  bool is_python = starts_with(path_name(word), "python");
+  while (is_python && *command && strcmp(word, "-c") != 0) {
+    bool is_value = !strcmp(word, "-X") || !strcmp(word, "-W");
+    command = next_word(command, word);
+    if (is_value || word[0] == '-' || !word[0]) continue;
+    json_decref(name);
+    name = json_text(path_name(word));
+    break;
+  }
+  free(word);
+  return name;
+}
+
+static void set_meta_number(json_t *process, Trace *trace, const char *key) {
+  json_object_set_new(process, key,
+                      trace_meta(trace, key) ? json_integer(trace_meta_int(trace, key, 0)) : json_null());
+}
+
+static bool has_calls_of(Trace *trace, const char *kinds) {
+  char *sql = format_text(
+      "SELECT 1 FROM call_log WHERE result = 0 AND api_id IN (SELECT id FROM apis WHERE kind IN (%s)) LIMIT "
+      "1",
+      kinds);
+  bool found = first_number(trace, sql);
+  free(sql);
+  return found;
+}
+
+static json_t *describe_process(Trace *trace, const char *file) {
+  const char *command = trace_meta(trace, "command");
+  json_t *process = json_pack("{s:o,s:o,s:o}", "name", json_text(trace_process_name(trace)), "file",
+                              json_text(file), "program", program_name(command ? command : ""));
+  static const char *const texts[] = {"command", "directory", "host", "mode", "ending"};
+  for (size_t i = 0; i < COUNT_OF(texts); i++)
+    json_object_set_new(process, texts[i], json_text(trace_meta(trace, texts[i])));
+  static const char *const numbers[] = {
+      "pid", "rank", "world_size", "exit_status", "signal", "run_exit_status", "run_signal"};
+  for (size_t i = 0; i < COUNT_OF(numbers); i++) set_meta_number(process, trace, numbers[i]);
+  double offset_s = (double)trace_meta_int(trace, "realtime_offset_ns", 0) * 1e-9;
+  json_object_set_new(process, "started_unix_s", json_real(trace_origin_seconds(trace) + offset_s));
+  json_object_set_new(process, "used_gpu",
+                      json_boolean(has_calls_of(trace, "'launch', 'graph-launch', 'copy', 'memset'")));
+  json_object_set_new(process, "compiled",
+                      json_boolean(first_number(trace, "SELECT 1 FROM compile_log LIMIT 1")));
+  json_object_set_new(process, "first_error", first_error(trace));
+  describe_unfinished(trace, process);
+  return process;
+}
+
+static json_t *name_the_file(const char *file, Error *error) {
+  Error cause = *error;
+  if (!strstr(cause.message, path_name(file))) fail(error, "%s: %s", file, cause.message);
+  return NULL;
+}
+
+json_t *process_report(const char *file, const JobOptions *options, Error *error) {
+  Trace *trace = trace_open(file, &options->trace, error);
+  if (!trace) return name_the_file(file, error);
+  json_t *report = analyze_process(trace, &options->analysis, error);
+  if (report) json_object_set_new(report, "process", describe_process(trace, file));
+  if (report && options->totals) {
+    json_object_set_new(report, "totals", process_totals(trace, &options->analysis));
+    json_object_set_new(report, "setup", process_setup(trace));
+  }
+  trace_close(trace);
+  return report ? report : name_the_file(file, error);
+}

@@ -1,0 +1,42 @@
+#include "analyzer/job/rows.h"
+
+#include "analyzer/util/fields.h"
+
+sqlite3_stmt *rows_start(Trace *trace, const char *sql) {
+  sqlite3_stmt *row = NULL;
+  sqlite3_prepare_v2(trace_db(trace), sql, -1, &row, NULL);
+  return row;
+}
+
+bool rows_next(sqlite3_stmt *row) { return row && sqlite3_step(row) == SQLITE_ROW; }
+
+int64_t first_number(Trace *trace, const char *sql) {
+  sqlite3_stmt *row = rows_start(trace, sql);
+  int64_t number = rows_next(row) ? sqlite3_column_int64(row, 0) : 0;
+  sqlite3_finalize(row);
+  return number;
+}
+
+const char *row_text(sqlite3_stmt *row, int column) {
+  const char *text = (const char *)sqlite3_column_text(row, column);
+  return text ? text : "";
+}
+
+double row_seconds(sqlite3_stmt *row, int column) { return (double)sqlite3_column_int64(row, column) * 1e-9; }
+
+double trace_origin_seconds(const Trace *trace) {
+  return (double)trace_meta_int(trace, "started_ns", 0) * 1e-9;
+}
+
+json_t *stack_location(Trace *trace, uint32_t stack) {
+  const Frame *frame = trace_site_frame(trace, trace_site(trace, stack));
+  if (!frame) return json_null();
+  json_t *location = json_pack("{s:o,s:o,s:o}", "file", json_text(frame->file), "line",
+                               frame->line ? json_integer(frame->line) : json_null(), "function",
+                               json_text(frame->function));
+  if (!frame->file) {
+    json_object_set_new(location, "binary", json_text(frame->binary));
+    json_object_set_new(location, "address", json_integer((json_int_t)frame->address));
+  }
+  return location;
+}

@@ -1,0 +1,34 @@
+// Small queries on a trace. One that fails, as on a damaged file, reads as having no rows.
+#pragma once
+
+#include <jansson.h>
+
+#include "analyzer/trace/trace.h"
+
+// Runs the body for each row. Leave it with `continue` only.
+#define FOR_EACH_ROW(row, trace, sql) \
+  for (sqlite3_stmt *row = rows_start(trace, sql); rows_next(row) || (sqlite3_finalize(row), false);)
+
+sqlite3_stmt *rows_start(Trace *trace, const char *sql);
+bool rows_next(sqlite3_stmt *row);
+int64_t first_number(Trace *trace, const char *sql);  // the first value, or 0
+
+const char *row_text(sqlite3_stmt *row, int column);  // empty for NULL
+// A column of nanoseconds, as seconds. Doubles cannot overflow, whatever the file holds.
+double row_seconds(sqlite3_stmt *row, int column);
+double trace_origin_seconds(const Trace *trace);  // the first CUDA or NVRTC call
+
+// The line that a stack is blamed on, as a finding's `location`; null where there is none.
+json_t *stack_location(Trace *trace, uint32_t stack);
+#pragma weak analyze_process
+#pragma weak trace_close
+#pragma weak trace_db
+#pragma weak trace_files_free
+#pragma weak trace_files_list
+#pragma weak trace_meta
+#pragma weak trace_meta_int
+#pragma weak trace_open
+#pragma weak trace_process_name
+#pragma weak trace_site
+#pragma weak trace_site_frame
+#pragma weak trace_stack

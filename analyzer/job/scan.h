@@ -1,0 +1,31 @@
+// Reads a trace's calls one at a time, with their names and GPU times, in constant memory per call.
+#pragma once
+
+#include "analyzer/analysis/analysis.h"
+#include "call_kind.h"
+
+typedef struct Scan Scan;
+
+// Times count from the process's first call. Names are valid UTF-8, and last as long as the scan; equal
+// names have the same address.
+typedef struct {
+  int64_t id;
+  CallKind kind;
+  const char *api;
+  const char *work;  // what it put on the GPU: a kernel's name, "Copy host to device"; NULL for nothing
+  uint32_t thread, stream, stack;
+  int result;
+  int64_t bytes;
+  double start_s, seconds;
+  bool timed;  // whether the work has GPU times
+  double gpu_start_s, gpu_seconds;
+} ScannedCall;
+
+// The calls that begin in the part of the run that `scope` selects, in order.
+Scan *scan_open(Trace *trace, const AnalysisOptions *scope);
+// The calls that SQL clauses on `call_log AS c` select: "WHERE c.result = 2 ORDER BY c.id".
+Scan *scan_open_where(Trace *trace, const char *clauses);
+bool scan_next(Scan *scan, ScannedCall *call);
+void scan_close(Scan *scan);
+
+CallKind call_kind_named(const char *name);

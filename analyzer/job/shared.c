@@ -1,0 +1,197 @@
+#include "analyzer/job/shared.h"
+
+#include <math.h>
+
+#include "analyzer/job/straggler.h"
+#include "analyzer/util/fields.h"
+#include "analyzer/util/memory.h"
+
+static const double WORTH_ACTING_SHARE = 0.05;
+
+// An entry of `shared` is {worst: finding, is_finding, shares: [[process, seconds]], count}.
+static void add_one(json_t *shared, json_t *finding, size_t process, bool is_finding) {
+  const json_t *place = field(finding, "location");
+  char *identity =
+      format_text("%s\n%s\n%s\n%lld\n%s\n%lld", field_text(finding, "rule"), field_text(finding, "cause"),
+                  field_text(place, "file"), field_int(place, "line"), field_text(place, "function"),
+                  field(place, "file") ? 0 : field_int(place, "address"));
+  json_t *entry = field_object(shared, identity);
+  json_t *shares = field(entry, "shares");
+  // What one process reports apart stays apart, such as two races that begin on one line.
+  while (shares && (size_t)field_int(entry, "last_process") == process) {
+    char *next = format_text("%s+", identity);
+    free(identity);
+    entry = field_object(shared, identity = next);
+    shares = field(entry, "shares");
+  }
+  free(identity);
+  if (!shares) json_object_set_new(entry, "shares", json_array());
+
+  double seconds = field_number(finding, "recoverable_s");
+  bool was_finding = field_true(entry, "is_finding");
+  if (!shares || is_finding > was_finding ||
+      (is_finding == was_finding && seconds > field_number(field(entry, "worst"), "recoverable_s"))) {
+    json_object_set(entry, "worst", finding);
+    json_object_set_new(entry, "worst_process", json_integer((json_int_t)process));
+    json_object_set_new(entry, "is_finding", json_boolean(is_finding));
+  }
+  json_object_set_new(entry, "last_process", json_integer((json_int_t)process));
+  json_array_append_new(field(entry, "shares"), json_pack("[I,f]", (json_int_t)process, seconds));
+  field_add_int(entry, "count", field_int(finding, "count"));
+}
+
+void shared_add(json_t *shared, const json_t *process_report, size_t process) {
+  FOR_EACH_ITEM(finding, field(process_report, "findings")) add_one(shared, finding, process, true);
+  FOR_EACH_ITEM(note, field(process_report, "notes")) add_one(shared, note, process, false);
+}
+
+static size_t share_process(const json_t *share) {
+  return (size_t)json_integer_value(json_array_get(share, 0));
+}
+
+// What the entry costs each member. The caller frees it.
+static double *costs_of(const json_t *entry, const Group *group) {
+  double *costs = allocate(group->count, sizeof *costs);
+  FOR_EACH_ITEM(share, field(entry, "shares")) {
+    costs[share_process(share)] = json_number_value(json_array_get(share, 1));
+  }
+  return costs;
+}
+
+// MPI waits by spinning, which one process cannot tell from work. Ranks that idle at one line for no longer
+// than the others lose to findings of their own are waiting there for those others.
+static bool is_wait_for_peers(const json_t *entry, const Group *group, const double *costs) {
+  const json_t *worst = field(entry, "worst");
+  if (!group->ranks || !field_true(entry, "is_finding") || !field_is(worst, "rule", "gpu-idle")) return false;
+  double longest = field_number(worst, "recoverable_s"), others_lose = 0;
+  size_t idle = 0;
+  for (size_t i = 0; i < group->count; i++) {
+    const Member *member = &group->members[i];
+    if (member->helper) continue;
+    if (costs[i] > longest / 2) {
+      idle++;
+    } else if (member->wall_s - member->waiting_s > 0.9 * group->wall_s) {
+      others_lose = fmax(others_lose, field_number(member->process, "recoverable_s") - costs[i]);
+    }
+  }
+  return 2 * idle > group->workers && others_lose > longest / 2;
+}
+
+// Moves such waits from what the ranks could recover to their waiting time.
+static void discount_waits(json_t *shared, Group *group, double *recoverable) {
+  FOR_EACH_FIELD(identity, entry, shared) {
+    double *costs = costs_of(entry, group);
+    if (is_wait_for_peers(entry, group, costs)) {
+      json_object_set_new(entry, "is_wait", json_true());
+      for (size_t i = 0; i < group->count; i++) {
+        group->members[i].waiting_s += costs[i];
+        recoverable[i] = fmax(0, recoverable[i] - costs[i]);
+      }
+    }
+    free(costs);
+  }
+}
+
+static void describe_sharing(json_t *finding, const json_t *entry, const Group *group) {
+  json_t *names = json_array(), *ranks = json_array();
+  FOR_EACH_ITEM(share, field(entry, "shares")) {
+    const Member *member = &group->members[share_process(share)];
+    json_array_append(names, field(member->process, "name"));
+    if (group->ranks && !member->helper) json_array_append(ranks, field(member->process, "rank"));
+  }
+  json_object_set_new(finding, "processes", names);
+  json_object_set_new(finding, "ranks", ranks);
+  json_object_set(finding, "process",
+                  field(group->members[field_int(entry, "worst_process")].process, "name"));
+  json_t *own_cost = field(finding, "recoverable_s");
+  json_object_set(finding, "process_recoverable_s", own_cost ? own_cost : json_null());
+  field_copy(finding, entry, "count");
+}
+
+// Prices the finding for the job. Returns whether it is still worth acting on.
+static bool price(json_t *finding, const json_t *entry, const Group *group) {
+  bool is_finding = field_true(entry, "is_finding"), wrong = field_true(finding, "wrong_results");
+  bool in_helper = group->members[field_int(entry, "worst_process")].helper;
+  if (field_true(entry, "is_wait")) {
+    json_object_set_new(finding, "cause", json_string("waiting-for-ranks"));
+    json_object_set_new(finding, "summary", json_string("These ranks wait here for a slower one."));
+    json_object_set_new(finding, "fix", json_string("Fix what slows that rank."));
+    json_object_set_new(finding, "recoverable_s", json_null());
+    return false;
+  }
+  if (!field(finding, "recoverable_s")) return is_finding && (wrong || !in_helper);
+  double own_cost = field_number(finding, "recoverable_s"), *costs = costs_of(entry, group);
+  double saving = group_saving(group, costs);
+  free(costs);
+  if (group->workers > 1 && !in_helper) json_object_set_new(finding, "recoverable_s", json_real(saving));
+  if (!is_finding || wrong) return is_finding;
+  return !in_helper && (group->workers == 1 || fmax(saving, own_cost) >= WORTH_ACTING_SHARE * group->wall_s);
+}
+
+// One process's findings keep the order that the analysis gave them.
+static void rank_findings(json_t *findings) {
+  sort_by_field(findings, "process_recoverable_s");
+  sort_by_field(findings, "recoverable_s");
+  json_t *timed = json_array();
+  for (size_t i = 0; i < json_array_size(findings);) {
+    if (field_true(json_array_get(findings, i), "wrong_results")) {
+      i++;
+    } else {
+      json_array_append(timed, json_array_get(findings, i));
+      json_array_remove(findings, i);
+    }
+  }
+  json_array_extend(findings, timed);
+  json_decref(timed);
+}
+
+// The finding that costs the member most beyond what it costs the others.
+static json_t *distinctive_finding(json_t *shared, const Group *group, size_t member) {
+  json_t *best = NULL;
+  double largest = 0;
+  FOR_EACH_FIELD(identity, entry, shared) {
+    if (!field_true(entry, "is_finding") || field_true(entry, "is_wait")) continue;
+    double *costs = costs_of(entry, group);
+    double excess = costs[member] - others_median(group, costs, member);
+    free(costs);
+    if (excess <= largest) continue;
+    largest = excess;
+    json_decref(best);
+    best = json_pack("{s:O,s:f}", "finding", field(entry, "worst"), "excess_s", excess);
+  }
+  return best;
+}
+
+static json_t *find_straggler(json_t *shared, const Group *group) {
+  size_t member;
+  if (!straggler_find(group, &member)) return json_null();
+  json_t *suspect = distinctive_finding(shared, group, member);
+  json_t *straggler =
+      straggler_describe(group, member, field(suspect, "finding"), field_number(suspect, "excess_s"));
+  json_decref(suspect);
+  return straggler;
+}
+
+void shared_finish(json_t *shared, Group *group, json_t *report) {
+  double *recoverable = allocate(group->count, sizeof *recoverable);
+  for (size_t i = 0; i < group->count; i++)
+    recoverable[i] = field_number(group->members[i].process, "recoverable_s");
+  discount_waits(shared, group, recoverable);
+
+  json_t *findings = json_array(), *notes = json_array();
+  FOR_EACH_FIELD(identity, entry, shared) {
+    json_t *finding = json_copy(field(entry, "worst"));
+    describe_sharing(finding, entry, group);
+    json_array_append_new(price(finding, entry, group) ? findings : notes, finding);
+  }
+  if (group->count > 1) {
+    rank_findings(findings);
+    sort_by_field(notes, "recoverable_s");
+  }
+  double saving = json_array_size(findings) ? group_saving(group, recoverable) : 0;
+  json_object_set_new(report, "recoverable_s", json_real(saving));
+  json_object_set_new(report, "findings", findings);
+  json_object_set_new(report, "notes", notes);
+  json_object_set_new(report, "straggler", find_straggler(shared, group));
+  free(recoverable);
+}

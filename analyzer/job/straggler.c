@@ -1,0 +1,60 @@
+#include "analyzer/job/straggler.h"
+
+#include "analyzer/util/fields.h"
+#include "analyzer/util/memory.h"
+
+// Ranks always differ a little, in how long they take to start above all.
+static const double LEAST_SHARE = 0.1, LEAST_SECONDS = 0.05;
+
+static int ascending(const void *a, const void *b) { return COMPARE(*(const double *)a, *(const double *)b); }
+
+double others_median(const Group *group, const double *values, size_t member) {
+  ARRAY(double) others = {0};
+  for (size_t i = 0; i < group->count; i++) {
+    if (i != member && !group->members[i].helper) ARRAY_PUSH(others, values[i]);
+  }
+  ARRAY_SORT(others, ascending);
+  double median = others.count ? others.items[(others.count - 1) / 2] : 0;
+  free(others.items);
+  return median;
+}
+
+static double own_time(const Member *member) {
+  return member->wall_s - member->waiting_s - process_time(member->process, "start-up");
+}
+
+// How much more of a cause's time the member has than the others; without a cause, of its own time.
+static double excess(const Group *group, size_t member, const char *cause) {
+  double *values = allocate(group->count, sizeof *values);
+  for (size_t i = 0; i < group->count; i++)
+    values[i] = cause ? process_time(group->members[i].process, cause) : own_time(&group->members[i]);
+  double more = values[member] - others_median(group, values, member);
+  free(values);
+  return more;
+}
+
+bool straggler_find(const Group *group, size_t *member) {
+  if (!group->ranks) return false;
+  *member = group->main;
+  for (size_t i = 0; i < group->count; i++) {
+    if (!group->members[i].helper && own_time(&group->members[i]) > own_time(&group->members[*member]))
+      *member = i;
+  }
+  double behind = excess(group, *member, NULL);
+  return behind >= LEAST_SECONDS && behind >= LEAST_SHARE * group->wall_s;
+}
+
+json_t *straggler_describe(const Group *group, size_t member, const json_t *finding, double excess_s) {
+  const json_t *process = group->members[member].process;
+  double behind = excess(group, member, NULL), on_gpu = excess(group, member, "gpu-busy");
+  bool by_finding = finding && excess_s >= behind / 3 && excess_s >= on_gpu;
+  const char *cause = by_finding             ? field_text(finding, "rule")
+                      : on_gpu >= behind / 2 ? "gpu-work"
+                                             : "host-work";
+  json_t *straggler =
+      json_pack("{s:O,s:f,s:s}", "process", field(process, "name"), "behind_s", behind, "cause", cause);
+  field_copy(straggler, process, "rank");
+  field_copy(straggler, process, "host");
+  field_copy(straggler, by_finding ? finding : NULL, "location");
+  return straggler;
+}

@@ -1,0 +1,159 @@
+#include "analyzer/job/verdict.h"
+
+#include "analyzer/job/alerts.h"
+#include "analyzer/render/words.h"
+#include "analyzer/rules/rule.h"
+#include "analyzer/util/fields.h"
+#include "analyzer/util/memory.h"
+#include "analyzer/util/text.h"
+#include "record.h"
+
+static const char *const STATUS_NAMES[] = {
+    [STATUS_FINDINGS] = "findings",     [STATUS_EMPTY] = "empty",         [STATUS_FAILED] = "failed",
+    [STATUS_INCOMPLETE] = "incomplete", [STATUS_GPU_BOUND] = "gpu-bound", [STATUS_HEALTHY] = "healthy"};
+
+Status verdict_status(const json_t *report) {
+  Status status = STATUS_FINDINGS;
+  while (status < STATUS_HEALTHY && !field_is(report, "status", STATUS_NAMES[status])) status++;
+  return status;
+}
+
+json_t *report_main_process(const json_t *report) {
+  FOR_EACH_ITEM(process, field(report, "processes")) {
+    if (field_true(process, "main")) return process;
+  }
+  return NULL;
+}
+
+static bool any_has(json_t *items, const char *flag) {
+  FOR_EACH_ITEM(item, items) {
+    if (field_true(item, flag)) return true;
+  }
+  return false;
+}
+
+static size_t count_role(const json_t *report, const char *role) {
+  size_t count = 0;
+  FOR_EACH_ITEM(process, field(report, "processes")) count += field_is(process, "role", role);
+  return count;
+}
+
+// `not_checked` also lists what no trace can show, which is no rule.
+static bool skipped_a_rule(const json_t *report) {
+  FOR_EACH_ITEM(check, field(report, "not_checked")) {
+    for (const Rule *const *rule = RULES; *rule; rule++) {
+      if (field_is(check, "rule", (*rule)->name)) return true;
+    }
+  }
+  return false;
+}
+
+static Status judge(const json_t *report) {
+  json_t *processes = field(report, "processes");
+  bool used_gpu = any_has(processes, "used_gpu");
+  if (field_count(report, "findings")) return STATUS_FINDINGS;
+  if ((!used_gpu && !any_has(processes, "compiled")) || field_number(report, "wall_s") <= 0)
+    return STATUS_EMPTY;
+  if (any_has(field(report, "alerts"), "failure")) return STATUS_FAILED;
+  if (!used_gpu || field_number(report, "gpu_busy_s") <= 0 || field_count(report, "losses") ||
+      field_count(report, "unreadable") || skipped_a_rule(report))
+    return STATUS_INCOMPLETE;
+  return field_true(report, "gpu_bound") ? STATUS_GPU_BOUND : STATUS_HEALTHY;
+}
+
+static void write_run(FILE *out, const json_t *report) {
+  const json_t *main = report_main_process(report);
+  size_t ranks = count_role(report, "rank"), workers = count_role(report, "worker");
+  double wall = field_number(report, "wall_s"), busy = field_number(report, "gpu_busy_s");
+  fprintf(out, "%s %s %s", field_text(main, "program"),
+          field_is(main, "ending", "running") ? "has run" : "ran", human_seconds(wall).text);
+  if (ranks) fprintf(out, " on %zu ranks", ranks);
+  if (workers > 1) fprintf(out, " in %zu processes", workers);
+  if (!any_has(field(report, "processes"), "used_gpu")) {
+    fputs(" and gave the GPU no work.", out);
+  } else if (!field(report, "gpu_busy_s")) {
+    fputs("; the trace has no GPU times.", out);
+  } else {
+    fprintf(out, "; %s worked for %s (%s).", ranks ? "a rank's GPU on average" : "the GPU",
+            human_seconds(busy).text, percent_words(busy, wall).text);
+  }
+}
+
+static void write_findings(FILE *out, const json_t *report) {
+  double recoverable = field_number(report, "recoverable_s");
+  bool wrong = any_has(field(report, "findings"), "wrong_results");
+  size_t count = field_count(report, "findings");
+  if (wrong) fputs(" It may compute or measure something wrong.", out);
+  if (recoverable > 0) fprintf(out, " About %s can be recovered.", human_seconds(recoverable).text);
+  if (!wrong && recoverable <= 0)
+    fprintf(out, " %zu thing%s worth knowing.", count, count == 1 ? " is" : "s are");
+}
+
+static json_t *headline(const json_t *report, Status status) {
+  if (status == STATUS_EMPTY)
+    return json_formatted("%s gave the GPU no work in what was recorded, so there is nothing to judge.",
+                          field_text(report_main_process(report), "program"));
+  static const char *const conclusions[] = {
+      [STATUS_FINDINGS] = "",
+      [STATUS_FAILED] = " No lost time was found, but the run was not clean.",
+      [STATUS_INCOMPLETE] = " No fault was found, but not everything could be checked.",
+      [STATUS_GPU_BOUND] = " It is GPU-bound: only less or faster GPU work would make it faster.",
+      [STATUS_HEALTHY] = " It looks healthy: nothing found is worth fixing."};
+  char *text = NULL;
+  size_t size;
+  FILE *out = open_memstream(&text, &size);
+  if (!out) return json_string("");
+  write_run(out, report);
+  if (status == STATUS_FINDINGS) write_findings(out, report);
+  fputs(conclusions[status], out);
+  fclose(out);
+  json_t *sentence = json_text(text);
+  free(text);
+  return sentence;
+}
+
+static bool lacks_line(json_t *items) {
+  FOR_EACH_ITEM(item, items) {
+    if (field(item, "location") && !field(field(item, "location"), "line")) return true;
+  }
+  return false;
+}
+
+static json_t *hints(const json_t *report) {
+  json_t *hints = json_array();
+  if (lacks_line(field(report, "findings")) || lacks_line(field(report, "alerts")) ||
+      (field_true(report, "gpu_bound") && lacks_line(field(report, "top_gpu_work"))))
+    json_array_append_new(
+        hints,
+        json_string(
+            "Build with -g to get file and line in place of a function. It does not slow the program."));
+  if (field_true(report, "gpu_bound") &&
+      field_is(json_array_get(field(report, "top_gpu_work"), 0), "kind", "graph"))
+    json_array_append_new(hints, json_string("Record with --graph-nodes to see the kernels inside a graph."));
+  return hints;
+}
+
+// Nsight Compute on the costliest kernel, past its first launches where it has many.
+static json_t *ncu_command(const json_t *report) {
+  const json_t *top = json_array_get(field(report, "top_gpu_work"), 0);
+  if (!top || !field_true(report, "gpu_bound")) return json_null();
+  const char *command = field_text(report_main_process(report), "command"),
+             *kernel = field_text(top, "mangled_name");
+  if (!*command || ends_with(command, CUT_MARK) || count_role(report, "rank")) command = "YOUR_COMMAND";
+  if (!*kernel || ends_with(kernel, CUT_MARK)) return json_formatted("ncu --launch-count 20 %s", command);
+  char *quoted = shell_word(kernel);
+  json_t *line =
+      json_formatted("ncu --set full --kernel-name-base mangled --kernel-name %s %s--launch-count 1 %s",
+                     quoted, field_int(top, "count") >= 20 ? "--launch-skip 5 " : "", command);
+  free(quoted);
+  return line;
+}
+
+void verdict_add(json_t *report) {
+  json_object_set_new(report, "alerts", report_alerts(report));
+  Status status = judge(report);
+  json_object_set_new(report, "status", json_string(STATUS_NAMES[status]));
+  json_object_set_new(report, "verdict", headline(report, status));
+  json_object_set_new(report, "hints", hints(report));
+  json_object_set_new(report, "next_command", ncu_command(report));
+}

@@ -1,0 +1,19 @@
+// Judges a job's report, once for all the forms in which it is shown.
+#pragma once
+
+#include <jansson.h>
+
+typedef enum {
+  STATUS_FINDINGS,
+  STATUS_EMPTY,       // no work for the GPU and no compile
+  STATUS_FAILED,      // no findings, but the program failed or is blocked
+  STATUS_INCOMPLETE,  // no findings, but too little data to call it healthy
+  STATUS_GPU_BOUND,
+  STATUS_HEALTHY,
+} Status;
+
+// Sets `status`, `verdict`, `alerts`, `hints` and `next_command`.
+void verdict_add(json_t *report);
+Status verdict_status(const json_t *report);
+
+json_t *report_main_process(const json_t *report);

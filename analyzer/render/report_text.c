@@ -1,0 +1,177 @@
+#include "analyzer/render/report_text.h"
+
+#include "analyzer/job/verdict.h"
+#include "analyzer/render/words.h"
+#include "analyzer/util/fields.h"
+#include "analyzer/util/memory.h"
+
+enum { MOST_FRAMES = 12, MOST_PROCESSES = 16 };
+
+// Smaller parts of the run are left out of the one-line account of its time.
+static const double LEAST_TIME_SHARE = 0.005;
+
+void write_alerts(Document *document, const json_t *report) {
+  FOR_EACH_ITEM(alert, field(report, "alerts")) {
+    document_point(document, field_true(alert, "failure") ? STYLE_RED : STYLE_YELLOW, "%s",
+                   field_text(alert, "text"));
+  }
+}
+
+static Words cost_words(const json_t *finding) {
+  double seconds = field_number(finding, "recoverable_s");
+  if (seconds > 0) return words(": ~%s", human_seconds(seconds).text);
+  return words("%s", field_true(finding, "wrong_results") ? ": wrong results" : "");
+}
+
+static void write_sharing(Document *document, const json_t *report, const json_t *finding) {
+  json_t *names = field(finding, "processes");
+  bool only_main = json_array_size(names) == 1 &&
+                   json_equal(json_array_get(names, 0), field(report_main_process(report), "name"));
+  if (only_main && field_is(report_main_process(report), "role", "worker")) return;
+  double own = field_number(finding, "process_recoverable_s");
+  Words cost = words("%s", "");
+  if (own > 0)
+    cost = words(json_array_size(names) > 1 ? ", each losing up to %s" : ", which loses %s",
+                 human_seconds(own).text);
+  document_detail(document, STYLE_PLAIN, "In %s%s.", processes_words(report, names).text, cost.text);
+}
+
+void write_finding(Document *document, const json_t *report, const json_t *finding, const char *label) {
+  document_entry(document, field_true(finding, "wrong_results") ? STYLE_RED : STYLE_BOLD,
+                 words("%s %s%s", label, field_text(finding, "rule"), cost_words(finding).text).text,
+                 place_words(field(finding, "location")).text);
+  document_detail(document, STYLE_PLAIN, "%s", field_text(finding, "summary"));
+  FOR_EACH_ITEM(related, field(finding, "related")) {
+    if (field(related, "location"))
+      document_detail(document, STYLE_DIM, "%s: %s", field_text(related, "role"),
+                      place_words(field(related, "location")).text);
+  }
+  if (field(finding, "range"))
+    document_detail(document, STYLE_DIM, "Mostly in the NVTX range \"%s\".", field_text(finding, "range"));
+  write_sharing(document, report, finding);
+  if (*field_text(finding, "fix"))
+    document_detail(document, STYLE_GREEN, "Fix: %s", field_text(finding, "fix"));
+}
+
+static void write_evidence(Document *document, const json_t *finding) {
+  document_detail(document, STYLE_DIM, "cause: %s, %s times", field_text(finding, "cause"),
+                  human_count(field_int(finding, "count")).text);
+  FOR_EACH_FIELD(key, value, field(finding, "evidence")) {
+    if (json_is_null(value)) continue;
+    char *dump = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4));
+    ShortText time = human_seconds(json_number_value(value));
+    const char *shown = json_is_string(value) ? json_string_value(value) : dump;
+    document_detail(document, STYLE_DIM, "%s: %s", key,
+                    json_is_number(value) && ends_with(key, "_s") ? time.text : shown);
+    free(dump);
+  }
+  size_t shown = 0;
+  FOR_EACH_ITEM(frame, field(finding, "stack")) {
+    if (field_true(frame, "own") && shown++ < MOST_FRAMES)
+      document_detail(document, STYLE_DIM, "from %s", place_words(frame).text);
+  }
+}
+
+static void write_notes(Document *document, const json_t *report, bool all) {
+  const json_t *largest = NULL;
+  size_t hidden = 0;
+  FOR_EACH_ITEM(note, field(report, "notes")) {
+    if (all || field_true(note, "always_shown")) {
+      write_finding(document, report, note, "Note:");
+      if (all) write_evidence(document, note);
+    } else if (!hidden++) {
+      largest = note;
+    }
+  }
+  if (!largest) return;
+  Words others = hidden > 1 ? words(" (--all shows all %zu notes)", hidden) : words("%s", "");
+  document_paragraph(document, STYLE_PLAIN, "Largest note%s: %s%s%s. %s", others.text,
+                     field_text(largest, "rule"), at_words(field(largest, "location")).text,
+                     cost_words(largest).text, field_text(largest, "summary"));
+}
+
+static void write_gpu_work(Document *document, const json_t *report) {
+  if (!field_count(report, "top_gpu_work")) return;
+  json_t *rows = json_array();
+  TABLE_ROW(rows, "time", "of run", "runs", "kernel or graph", "launched at");
+  FOR_EACH_ITEM(work, field(report, "top_gpu_work")) {
+    double seconds = field_number(work, "seconds");
+    TABLE_ROW(rows, human_seconds(seconds).text, percent_words(seconds, field_number(report, "wall_s")).text,
+              human_count(field_int(work, "count")).text, kernel_words(field_text(work, "name")).text,
+              place_words(field(work, "location")).text);
+  }
+  document_heading(document, "Costliest GPU work");
+  document_table(document, "rrrll", rows);
+  if (!field(report, "next_command")) return;
+  document_paragraph(document, STYLE_PLAIN, "To look inside the first, with Nsight Compute:");
+  document_command(document, field_text(report, "next_command"));
+}
+
+static void write_time(Document *document, const json_t *report) {
+  double wall = field_number(report, "wall_s");
+  json_t *rows = json_copy(field(report, "time"));
+  sort_by_field(rows, "seconds");
+  Words list = words("%s", "");
+  FOR_EACH_ITEM(row, rows) {
+    double seconds = field_number(row, "seconds");
+    if (seconds > LEAST_TIME_SHARE * wall)
+      list = words("%s%s%s %s (%s)", list.text, *list.text ? ", " : "",
+                   cause_words(field_text(row, "cause")).text, human_seconds(seconds).text,
+                   percent_words(seconds, wall).text);
+  }
+  json_decref(rows);
+  if (*list.text && field_number(report, "gpu_busy_s") > 0)
+    document_paragraph(document, STYLE_PLAIN, "Where the time went: %s.", list.text);
+}
+
+static void write_processes(Document *document, const json_t *report) {
+  json_t *processes = json_copy(field(report, "processes")), *rows = json_array();
+  if (json_array_size(processes) > MOST_PROCESSES) sort_by_field(processes, "recoverable_s");
+  TABLE_ROW(rows, "process", "role", "ran", "GPU worked", "could recover");
+  FOR_EACH_ITEM(process, processes) {
+    if (process_index == MOST_PROCESSES) break;
+    Words role = field_is(process, "role", "rank") ? words("rank %lld", field_int(process, "rank"))
+                                                   : words("%s", field_text(process, "role"));
+    TABLE_ROW(rows, field_text(process, "name"), role.text,
+              human_seconds(field_number(process, "wall_s")).text,
+              field(process, "gpu_busy_s") ? human_seconds(field_number(process, "gpu_busy_s")).text : "",
+              human_seconds(field_number(process, "recoverable_s")).text);
+  }
+  document_heading(
+      document, json_array_size(processes) > MOST_PROCESSES ? "The processes that lose most" : "Processes");
+  document_table(document, "llrrr", rows);
+  json_decref(processes);
+}
+
+// Checks that lack the same thing share a line.
+void write_not_checked(Document *document, const json_t *report) {
+  json_t *by_reason = json_object();
+  FOR_EACH_ITEM(check, field(report, "not_checked")) {
+    const char *reason = field_text(check, "reason"), *earlier = field_text(by_reason, reason);
+    json_object_set_new(by_reason, reason,
+                        json_formatted("%s%s%s", earlier, *earlier ? ", " : "", field_text(check, "rule")));
+  }
+  FOR_EACH_FIELD(reason, rules, by_reason) {
+    document_point(document, STYLE_DIM, "Not checked: %s (%s)", json_string_value(rules), reason);
+  }
+  json_decref(by_reason);
+}
+
+void write_report(Document *document, const json_t *report, bool all) {
+  Status status = verdict_status(report);
+  document_paragraph(document, STYLE_BOLD, "%s", field_text(report, "verdict"));
+  write_alerts(document, report);
+  if (status == STATUS_EMPTY) return;
+  FOR_EACH_ITEM(finding, field(report, "findings")) {
+    write_finding(document, report, finding, words("%zu.", finding_index + 1).text);
+    if (all) write_evidence(document, finding);
+  }
+  write_notes(document, report, all);
+  if (all || status != STATUS_FINDINGS || field_true(report, "gpu_bound")) write_gpu_work(document, report);
+  write_time(document, report);
+  if (all && field_count(report, "processes") > 1) write_processes(document, report);
+  document->in_list = false;
+  FOR_EACH_ITEM(hint, field(report, "hints"))
+  document_point(document, STYLE_PLAIN, "%s", json_string_value(hint));
+  write_not_checked(document, report);
+}

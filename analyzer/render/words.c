@@ -1,0 +1,147 @@
+#include "analyzer/render/words.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+
+#include "analyzer/util/fields.h"
+#include "analyzer/util/memory.h"
+#include "analyzer/util/text.h"
+
+enum { NAME_COLUMNS = 56, MOST_RANK_RUNS = 6 };
+
+Words words(const char *format, ...) {
+  Words result;
+  va_list values;
+  va_start(values, format);
+  vsnprintf(result.text, sizeof result.text, format, values);
+  va_end(values);
+  return result;
+}
+
+Words percent_words(double part, double whole) {
+  double percent = whole > 0 ? 100 * part / whole : 0;
+  return percent > 0 && percent < 1 ? words("<1%%") : words("%.0f%%", percent);
+}
+
+static void drop_parameters(char *name) {
+  char *close = strrchr(name, ')');
+  if (!close || (close[1] && strcmp(close + 1, " const") != 0)) return;
+  int depth = 0;
+  for (char *at = close; at > name; at--) {
+    depth += (*at == ')') - (*at == '(');
+    if (depth) continue;
+    *at = '\0';
+    return;
+  }
+}
+
+// Drops the qualifiers of a namespace, but not those of a template or function: Stage<4>::run stays.
+static void drop_namespaces(char *name) {
+  static const char anonymous[] = "(anonymous namespace)::";
+  char *to = name;
+  for (const char *from = name; *from;) {
+    char *word = to;
+    while (*from == ':' && word > name && (isalnum((unsigned char)word[-1]) || word[-1] == '_')) word--;
+    if (starts_with(from, anonymous)) {
+      from += strlen(anonymous);
+    } else if (word < to && starts_with(from, "::") && !isupper((unsigned char)*word)) {
+      to = word;
+      from += 2;
+    } else {
+      *to++ = *from++;
+    }
+  }
+  *to = '\0';
+}
+
+Words kernel_words(const char *name) {
+  char *plain = text_valid_utf8(starts_with(name, "void ") ? name + strlen("void ") : name);
+  drop_parameters(plain);
+  drop_namespaces(plain);
+  char *shortened = text_shorten(plain, NAME_COLUMNS);
+  Words result = words("%s", shortened);
+  free(shortened);
+  free(plain);
+  return result;
+}
+
+static Words line_words(const json_t *location) {
+  return words("%s:%lld", path_name(field_text(location, "file")), field_int(location, "line"));
+}
+
+Words place_words(const json_t *location) {
+  if (!location) return words("%s", "");
+  Words function = kernel_words(field_text(location, "function"));
+  if (field(location, "line"))
+    return *function.text ? words("%s in %s", line_words(location).text, function.text)
+                          : line_words(location);
+  Words binary = words("%s", path_name(field_text(location, "binary")));
+  if (field(location, "address")) binary = words("%s+0x%llx", binary.text, field_int(location, "address"));
+  if (!*binary.text) return function;
+  return *function.text ? words("%s (%s)", function.text, binary.text) : binary;
+}
+
+Words at_words(const json_t *location) {
+  if (field(location, "line")) return words(" at %s", line_words(location).text);
+  return location ? words(" in %s", place_words(location).text) : words("%s", "");
+}
+
+Words cause_words(const char *cause) {
+  static const char *const phrases[][2] = {{"gpu-busy", "GPU working"},
+                                           {"gpu-idle", "host work (gpu-idle)"},
+                                           {"outside-input", "waiting for input"},
+                                           {"peer-wait", "waiting for other ranks"},
+                                           {"tracing", "cuwhy itself"}};
+  for (size_t i = 0; i < COUNT_OF(phrases); i++) {
+    if (!strcmp(cause, phrases[i][0])) return words("%s", phrases[i][1]);
+  }
+  return words("%s", cause);
+}
+
+static int ascending(const void *a, const void *b) {
+  return COMPARE(*(const long long *)a, *(const long long *)b);
+}
+
+static Words rank_list(const long long *ranks, size_t count) {
+  Words list = words("rank%s ", count > 1 ? "s" : "");
+  for (size_t first = 0, runs = 0; first < count; runs++) {
+    if (runs == MOST_RANK_RUNS) return words("%zu ranks", count);
+    size_t last = first;
+    while (last + 1 < count && ranks[last + 1] - 1 == ranks[last]) last++;
+    list = words("%s%s%lld", list.text, first ? ", " : "", ranks[first]);
+    if (last > first) list = words("%s-%lld", list.text, ranks[last]);
+    first = last + 1;
+  }
+  return list;
+}
+
+Words processes_words(const json_t *report, json_t *names) {
+  json_t *wanted = json_object();
+  FOR_EACH_ITEM(name, names) json_object_set(wanted, json_string_value(name), name);
+  ARRAY(long long) ranks = {0};
+  size_t all_ranks = 0;
+  Words result = words("%zu processes", json_array_size(names));
+  FOR_EACH_ITEM(process, field(report, "processes")) {
+    all_ranks += field_is(process, "role", "rank");
+    if (!field(wanted, field_text(process, "name"))) continue;
+    if (field_is(process, "role", "rank")) ARRAY_PUSH(ranks, field_int(process, "rank"));
+    if (json_array_size(names) == 1)
+      result = words("%s, pid %lld", field_text(process, "program"), field_int(process, "pid"));
+  }
+  ARRAY_SORT(ranks, ascending);
+  if (ranks.count)
+    result =
+        ranks.count == all_ranks ? words("all %zu ranks", all_ranks) : rank_list(ranks.items, ranks.count);
+  free(ranks.items);
+  json_decref(wanted);
+  return result;
+}
+
+char *shell_word(const char *text) {
+  static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%";
+  if (*text && !text[strspn(text, plain)]) return format_text("%s", text);
+  char *quoted = allocate(4 * strlen(text) + 3, 1), *end = stpcpy(quoted, "'");
+  for (; *text; text++) end = stpcpy(end, *text == '\'' ? "'\\''" : (char[]){*text, '\0'});
+  *end = '\'';
+  return quoted;
+}

@@ -39,6 +39,7 @@ enum {
   MARK_POLLED = 1 << 6,      // a "not ready" answer in a loop that went on until the work was done
   MARK_WOKEN = 1 << 7,       // has entries in Model.wakes
   MARK_REPEATS = 1 << 8,     // an earlier call had the same stack
+  MARK_NESTED = 1 << 9,      // made inside `previous`, as NVRTC calls cuInit; no other call's `previous`
 };
 
 typedef struct {
@@ -173,6 +174,7 @@ typedef struct {
 
 typedef struct {
   uint32_t node_count;
+  Indexes recorded_events, awaited_events;  // by its event nodes
   uint16_t share;
 } GraphContents;
 
@@ -189,6 +191,7 @@ typedef struct Model {
   Trace *trace;
   RecordingMode mode;
   int64_t start, end;  // of the first call, and of the last call or op
+  int64_t origin;      // what the report's moments count from
   int64_t warm;        // when the main work is under way: whatever is over by then is start-up
   Intervals scope;     // the time that the report is about: sorted and disjoint
 
@@ -206,7 +209,7 @@ typedef struct Model {
   ARRAY(Wake) wakes;             // by call
   ARRAY(OwnTime) own_times;      // by call
   ARRAY(char *) api_names;
-  ARRAY(Shape) shapes;
+  ARRAY(Shape) shapes;  // this and the next have a "none"
   ARRAY(GraphContents) graphs;
 
   size_t work_count, timed_work_count;  // ops that are the GPU's own work
@@ -214,7 +217,9 @@ typedef struct Model {
   int64_t hook_cost_ns;
   int64_t cupti_until;  // CUPTI timed the work that was enqueued before this
   bool graph_nodes_timed;
-  Map call_by_id, thread_by_id, stream_by_id, shape_by_id, graph_by_id;
+  Map queued_behind;  // from a callback's op to that of the callback which ran before it
+  bool damaged;       // a table could not be read to its end
+  Map thread_by_id, stream_by_id, shape_by_id, graph_by_id;
 } Model;
 
 typedef struct {
@@ -262,9 +267,15 @@ const Edge *op_edges(const Model *model, uint32_t op, size_t *count);
 // When its call, its stream and its edges would have let it start.
 int64_t op_ready(const Model *model, uint32_t op);
 
+// Whether a function, file or binary in the stack has `part` in its name, in any letter case.
+bool stack_mentions(const Model *model, uint32_t stack, const char *part);
+bool stack_is_python(const Model *model, uint32_t stack);
+
 int64_t intervals_length(const Intervals *intervals);
 int64_t intervals_overlap(const Intervals *sorted, Interval interval);  // for disjoint intervals
-void intervals_merge(Intervals *intervals);                             // makes them sorted and disjoint
+void intervals_add(Intervals *intervals, Interval interval);  // joins it to the last where they touch
+void intervals_clip(Intervals *sorted, const Intervals *to);
+void intervals_merge(Intervals *intervals);  // makes them sorted and disjoint
 
 static inline int64_t earlier(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t later(int64_t a, int64_t b) { return a > b ? a : b; }
@@ -280,4 +291,7 @@ static inline MemoryKind call_source_memory(const Call *call) {
 static inline MemoryKind call_destination_memory(const Call *call) {
   return (MemoryKind)(call->flags >> CALL_DESTINATION_SHIFT & CALL_MEMORY_MASK);
 }
+static inline bool call_in_scope(const Call *call) { return call->marks & MARK_IN_SCOPE; }
+static inline int64_t call_duration(const Call *call) { return call->end - call->start; }
+static inline int64_t op_duration(const Op *op) { return op->end - op->start; }
 static inline bool op_is_work(const Op *op) { return op->kind >= OP_KERNEL; }

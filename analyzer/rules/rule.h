@@ -8,6 +8,7 @@
 
 #include "analyzer/model/edits.h"
 #include "analyzer/model/model.h"
+#include "analyzer/util/text.h"
 
 typedef struct Analysis Analysis;
 
@@ -50,6 +51,7 @@ typedef struct {
   bool always_shown;
   uint64_t count;
   uint32_t stack;  // the location; left 0, that of the site whose occurrences weigh most
+  Frame frame;     // where it names a function, a file or a binary, the location instead of the stack's site
   json_t *evidence;
   json_t *picture;
   json_t *related;
@@ -79,6 +81,7 @@ bool gap_is_claimed(const Analysis *analysis, uint32_t call);
 void finding_summary(Finding *finding, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void finding_fix(Finding *finding, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void finding_relate(Finding *finding, const char *role, uint32_t stack);
+void finding_relate_frame(Finding *finding, const char *role, const Frame *frame);
 // Relates up to three more of its sites, those that weigh most after its own.
 void finding_relate_other_sites(Finding *finding, const char *role);
 
@@ -106,18 +109,13 @@ void picture_point(Finding *finding, const char *series, double x, double y);
 // finding has claimed as the fault.
 void picture_timeline(Finding *finding, const char *title);
 
-// Short texts for sentences, returned by value: finding_summary(f, "took %s", duration_text(ns).text).
+// Short texts for sentences, returned by value: finding_summary(f, "at %s", place_text(...).text).
 typedef struct {
   char text[160];
 } Phrase;
 
-Phrase duration_text(int64_t ns);                         // "1.2 ms"
-Phrase bytes_text(uint64_t bytes);                        // "64 MB"
-Phrase count_text(uint64_t count);                        // "12,000"
 Phrase place_text(const Model *model, uint32_t stack);    // "train.py:88"
 Phrase stream_text(const Model *model, uint32_t stream);  // "stream 7"
 Phrase op_text(const Model *model, uint32_t op);          // a kernel's name, or its call's
 
-// Whether a function, file or binary in the stack has `part` in its name.
-bool stack_mentions(const Model *model, uint32_t stack, const char *part);
-bool stack_is_python(const Model *model, uint32_t stack);
+static inline ShortText human_duration(int64_t ns) { return human_seconds(to_seconds(ns)); }

@@ -19,12 +19,17 @@ void stack_cache_destroy(StackCache *cache);
 // inside an allocator may call it. A repeated stack costs no lock and no system call.
 uint32_t stack_capture(StackCache *cache, Ring *ring, uintptr_t hint);
 
+// How many captures were not recognized, and so had to unwind.
+uint32_t stack_unwind_count(const StackCache *cache);
+
 // The id of a frame one byte past the function's entry, so that it symbolizes like a return address.
 uint32_t stack_function_frame(Ring *ring, const void *function);
 
 // Whether the code at this address belongs to the Python interpreter.
 bool stack_is_interpreter_code(const void *address);
 bool stack_thread_holds_gil(void);
+// Stays the same while the thread's innermost Python frame runs one instruction; 0 without Python frames.
+uint64_t stack_python_position(void);
 
 // For pthread_atfork. The child forgets every id, since it records into a file of its own.
 void stacks_before_fork(void);

@@ -1,0 +1,205 @@
+// Keeps the few clock reads around GPU work, so that the analyzer can tell what the program's timers
+// measured.
+#include "preload/hooks/clock.h"
+
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "preload/hooks/next.h"
+#include "preload/options.h"
+#include "preload/stack/binaries.h"
+
+// A gap is the time between two calls that enqueue or await GPU work. Its first reads are always kept. Later
+// ones are kept if they come from a new place, since logging or polling may precede the program's timer.
+// Telling places apart is cheap only for a stack that is recognized, so it stops after a few that were not.
+enum { ALWAYS_KEPT = 6, MAX_KEPT = 16, MAX_UNWINDS = 16 };
+
+// How close to a wait a read must be to belong to it.
+enum { DEADLINE_REACH_NS = 200000, CHECK_REACH_NS = 50000 };
+
+enum { MAX_IGNORED_LIBRARIES = 16, NS_PER_SECOND = 1000000000 };
+
+typedef struct {
+  int64_t time_ns;
+  uint32_t stack_id;
+  uint32_t skipped;
+  uint32_t python_position;
+} KeptRead;
+
+static THREAD_LOCAL struct {
+  bool any;         // whether the gap has had a read
+  uint8_t kept;     // in this gap
+  uint8_t written;  // how many of those are in the ring
+  uint8_t unwinds;
+  uint32_t plain_count;    // reads without a stack since the last kept one
+  int64_t plain_ns[2];     // the latest of those, and the one before
+  int64_t returned_ns;     // when the latest read returned; 0 once it was taken back
+  int64_t check_until_ns;  // a read before this time checks a deadline
+  KeptRead reads[MAX_KEPT];
+} gap;
+
+static AddressRange ignored[MAX_IGNORED_LIBRARIES];
+static _Atomic int ignored_count;
+
+static int kernel_clock_gettime(clockid_t clock, struct timespec *time) {
+  return (int)syscall(SYS_clock_gettime, clock, time);
+}
+
+static int kernel_gettimeofday(struct timeval *time, void *zone) {
+  return (int)syscall(SYS_gettimeofday, time, zone);
+}
+
+// An allocator may read the clock while it starts, when dlsym is not safe to call.
+static int (*next_clock_gettime)(clockid_t, struct timespec *) = kernel_clock_gettime;
+static int (*next_gettimeofday)(struct timeval *, void *) = kernel_gettimeofday;
+
+__attribute__((constructor(101))) static void find_clocks(void) {
+  next_clock_gettime = dlsym(RTLD_NEXT, "clock_gettime");
+  next_gettimeofday = dlsym(RTLD_NEXT, "gettimeofday");
+}
+
+static int64_t nanoseconds(const struct timespec *time) {
+  return time->tv_sec * NS_PER_SECOND + time->tv_nsec;
+}
+
+int64_t now_ns(void) {
+  struct timespec time;
+  next_clock_gettime(CLOCK_MONOTONIC, &time);
+  return nanoseconds(&time);
+}
+
+bool clock_is_ignored_code(const void *address) {
+  for (int i = 0, count = ignored_count; i < count; i++) {
+    if (address_in(ignored[i], (uintptr_t)address)) return true;
+  }
+  return false;
+}
+
+void clock_ignore_library(const void *address) {
+  static _Atomic int claimed;
+  Binary library;
+  if (clock_is_ignored_code(address) || !binary_at((uintptr_t)address, &library)) return;
+  int index = claimed++;
+  if (index >= MAX_IGNORED_LIBRARIES) return;
+  ignored[index] = binary_range(&library);
+  ignored_count++;
+}
+
+static bool is_new_place(uint32_t stack_id) {
+  for (int i = 0; i < gap.kept; i++) {
+    if (gap.reads[i].stack_id == stack_id) return false;
+  }
+  return true;
+}
+
+static bool keep_read(const Thread *thread, int64_t time_ns, const void *caller) {
+  if (gap.kept == MAX_KEPT || gap.unwinds == MAX_UNWINDS) return false;
+  int saved_errno = host_enter();
+  uint32_t earlier_unwinds = stack_unwind_count(thread->stacks);
+  uint32_t stack_id = stack_capture(thread->stacks, thread->ring, (uintptr_t)caller);
+  gap.unwinds += stack_unwind_count(thread->stacks) != earlier_unwinds;
+  bool keep = gap.kept < ALWAYS_KEPT || is_new_place(stack_id);
+  if (keep) {
+    gap.reads[gap.kept++] = (KeptRead){time_ns, stack_id, gap.plain_count, (uint32_t)stack_python_position()};
+    gap.plain_count = 0;
+    thread_own_time(thread, time_ns, "describe");
+    gap.returned_ns = now_ns();
+  }
+  host_leave(saved_errno);
+  return keep;
+}
+
+// `monotonic` is the program's own reading, where that is on the trace's clock.
+static inline void note_read(const void *caller, const struct timespec *monotonic) {
+  const Thread *thread = host_recorded_thread();
+  if (!thread || options.mode == MODE_LIGHT || thread->callback_in_flight) return;
+  if (clock_is_ignored_code(caller)) return;
+  int64_t time_ns = monotonic ? nanoseconds(monotonic) : now_ns();
+  if (time_ns < gap.check_until_ns) {
+    gap.check_until_ns = gap.returned_ns = 0;
+    return;
+  }
+  gap.any = true;
+  if (keep_read(thread, time_ns, caller)) return;
+  gap.plain_count += gap.plain_count < UINT32_MAX;
+  gap.plain_ns[1] = gap.plain_ns[0];
+  gap.plain_ns[0] = gap.returned_ns = time_ns;
+}
+
+static bool is_wall_clock(clockid_t clock) {
+  return clock >= 0 && clock != CLOCK_PROCESS_CPUTIME_ID && clock != CLOCK_THREAD_CPUTIME_ID;
+}
+
+HOOK_EXPORT int clock_gettime(clockid_t clock, struct timespec *time) {
+  int result = next_clock_gettime(clock, time);
+  if (result == 0 && is_wall_clock(clock)) {
+    note_read(__builtin_return_address(0), clock == CLOCK_MONOTONIC ? time : NULL);
+  }
+  return result;
+}
+
+// The type of `zone` differs between versions of the C library's header.
+HOOK_EXPORT int hook_gettimeofday(struct timeval *time, void *zone) __asm__("gettimeofday");
+int hook_gettimeofday(struct timeval *time, void *zone) {
+  int result = next_gettimeofday(time, zone);
+  if (result == 0) note_read(__builtin_return_address(0), NULL);
+  return result;
+}
+
+static bool read_just_before(int64_t time_ns) {
+  return gap.returned_ns && time_ns - gap.returned_ns < DEADLINE_REACH_NS;
+}
+
+static void drop_latest_read(void) {
+  if (gap.plain_count) {
+    gap.plain_count--;
+    gap.plain_ns[0] = gap.plain_ns[1];
+  } else if (gap.kept > gap.written) {
+    gap.plain_count = gap.reads[--gap.kept].skipped;
+  }
+  gap.returned_ns = 0;
+}
+
+void clock_drop_deadline_read(int64_t wait_start_ns) {
+  if (read_just_before(wait_start_ns)) drop_latest_read();
+}
+
+void clock_drop_reads_of_instruction(int64_t wait_start_ns) {
+  if (!read_just_before(wait_start_ns)) return;
+  uint32_t position = (uint32_t)stack_python_position();
+  while (position && gap.kept > gap.written && !gap.plain_count &&
+         gap.reads[gap.kept - 1].python_position == position) {
+    drop_latest_read();
+  }
+}
+
+void clock_expect_deadline_check(int64_t wait_end_ns) { gap.check_until_ns = wait_end_ns + CHECK_REACH_NS; }
+
+static void write_read(const Thread *thread, KeptRead read) {
+  RING_ROW(thread->ring, TABLE_CLOCK_READS, value_id(thread->id), value_int(read.time_ns),
+           value_id(read.stack_id), value_int(read.skipped), value_int(0));
+}
+
+void clock_write_held(const Thread *thread) {
+  while (gap.written < gap.kept) write_read(thread, gap.reads[gap.written++]);
+}
+
+static void begin_gap(void) {
+  gap.any = false;
+  gap.kept = gap.written = gap.unwinds = 0;
+  gap.plain_count = 0;
+  gap.returned_ns = 0;
+}
+
+void clock_flush(Thread *thread) {
+  gap.check_until_ns = 0;
+  if (!gap.any) return;
+  clock_write_held(thread);
+  if (gap.plain_count)
+    write_read(thread, (KeptRead){.time_ns = gap.plain_ns[0], .skipped = gap.plain_count - 1});
+  begin_gap();
+}
+
+void clock_after_fork_in_child(void) { begin_gap(); }

@@ -1,0 +1,39 @@
+// What the hooks on waits and ranges need from the hook on clocks.
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+
+#include "preload/hooks/host.h"
+#include "preload/window.h"
+
+// The calling thread, if what it does outside CUDA is being recorded.
+static inline Thread *host_recorded_thread(void) {
+  return this_thread && !inside_cuwhy && window_open() ? this_thread : NULL;
+}
+
+// These bracket a hook's own work, against signal handlers too. Pass the first one's result to the second.
+static inline int host_enter(void) {
+  inside_cuwhy = true;
+  atomic_signal_fence(memory_order_seq_cst);
+  return errno;
+}
+
+static inline void host_leave(int saved_errno) {
+  errno = saved_errno;
+  atomic_signal_fence(memory_order_seq_cst);
+  inside_cuwhy = false;
+}
+
+bool clock_is_ignored_code(const void *address);
+
+// Takes back the thread's latest read, if that was just now: it set the deadline of a wait.
+void clock_drop_deadline_read(int64_t wait_start_ns);
+// Takes back the reads that were made by the Python instruction that is still running.
+void clock_drop_reads_of_instruction(int64_t wait_start_ns);
+// A read that follows at once only checks whether the deadline has passed.
+void clock_expect_deadline_check(int64_t wait_end_ns);
+// Writes the reads so far, without beginning a new gap between GPU work.
+void clock_write_held(const Thread *thread);
+
+void clock_after_fork_in_child(void);

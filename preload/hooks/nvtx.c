@@ -1,0 +1,109 @@
+// The tool's side of NVTX version 3. Each library that uses NVTX loads the file named in
+// NVTX_INJECTION64_PATH, and lets it fill a table of functions.
+#include <string.h>
+#include <wchar.h>
+
+#include "preload/hooks/next.h"
+#include "preload/hooks/nvtx_ranges.h"
+#include "preload/stack/utf8.h"
+
+// The few parts of NVTX's stable interface that are needed here.
+enum { EXPORT_CALLBACKS = 1, MODULE_CORE = 1, MODULE_DOMAINS = 5 };
+enum { MESSAGE_ASCII = 1, MESSAGE_WIDE = 2, MESSAGE_REGISTERED = 3 };
+
+typedef void (*AnyFunction)(void);
+
+typedef struct {
+  size_t size;
+  int (*get_table)(int module, AnyFunction ***slots, unsigned *last_slot);
+} Callbacks;
+
+typedef struct {
+  uint16_t version;
+  uint16_t size;
+  uint32_t category_color_and_payload[7];
+  int32_t message_type;
+  void *message;
+} Attributes;
+
+// One byte more than the store keeps, so that it marks the name as cut.
+enum { MAX_TEXT_BYTES = MAX_NAME_BYTES + 1 };
+
+static RangeName *ascii_name(const RangeName *domain, const char *text) {
+  return range_name(domain, text ? text : "", text ? strnlen(text, MAX_TEXT_BYTES) : 0);
+}
+
+static RangeName *wide_name(const RangeName *domain, const wchar_t *text) {
+  enum { MAX_CHARACTER_BYTES = 4 };
+  size_t count = text ? wcsnlen(text, MAX_TEXT_BYTES) : 0;
+  size_t needed = count * MAX_CHARACTER_BYTES;
+  char buffer[(needed < MAX_TEXT_BYTES ? needed : MAX_TEXT_BYTES) + MAX_CHARACTER_BYTES];
+  return range_name(domain, buffer, utf8_encode(text, sizeof *text, count, buffer, sizeof buffer));
+}
+
+static RangeName *event_name(const RangeName *domain, const Attributes *event) {
+  int type = event && event->size >= sizeof *event ? event->message_type : 0;
+  if (type == MESSAGE_REGISTERED) return range_name_in(domain, event->message);
+  if (type == MESSAGE_WIDE) return wide_name(domain, event->message);
+  return ascii_name(domain, type == MESSAGE_ASCII ? event->message : NULL);
+}
+
+static uint64_t start_in(const RangeName *domain, const Attributes *event) {
+  return range_start(event_name(domain, event));
+}
+static uint64_t start_event(const Attributes *event) { return start_in(NULL, event); }
+static uint64_t start_ascii(const char *text) { return range_start(ascii_name(NULL, text)); }
+static uint64_t start_wide(const wchar_t *text) { return range_start(wide_name(NULL, text)); }
+
+static void end_in(const RangeName *domain, uint64_t id) {
+  (void)domain;
+  range_end(id);
+}
+
+static int push_in(const RangeName *domain, const Attributes *event) {
+  return range_push(domain, event_name(domain, event));
+}
+static int push_event(const Attributes *event) { return push_in(NULL, event); }
+static int push_ascii(const char *text) { return range_push(NULL, ascii_name(NULL, text)); }
+static int push_wide(const wchar_t *text) { return range_push(NULL, wide_name(NULL, text)); }
+static int pop(void) { return range_pop(NULL); }
+
+static RangeName *ascii_domain(const char *text) { return ascii_name(NULL, text); }
+static RangeName *wide_domain(const wchar_t *text) { return wide_name(NULL, text); }
+
+static const struct {
+  int module;
+  unsigned slot;
+  AnyFunction function;
+} handlers[] = {
+    {MODULE_CORE, 4, (AnyFunction)start_event},       // nvtxRangeStartEx
+    {MODULE_CORE, 5, (AnyFunction)start_ascii},       // nvtxRangeStartA
+    {MODULE_CORE, 6, (AnyFunction)start_wide},        // nvtxRangeStartW
+    {MODULE_CORE, 7, (AnyFunction)range_end},         // nvtxRangeEnd
+    {MODULE_CORE, 8, (AnyFunction)push_event},        // nvtxRangePushEx
+    {MODULE_CORE, 9, (AnyFunction)push_ascii},        // nvtxRangePushA
+    {MODULE_CORE, 10, (AnyFunction)push_wide},        // nvtxRangePushW
+    {MODULE_CORE, 11, (AnyFunction)pop},              // nvtxRangePop
+    {MODULE_DOMAINS, 2, (AnyFunction)start_in},       // nvtxDomainRangeStartEx
+    {MODULE_DOMAINS, 3, (AnyFunction)end_in},         // nvtxDomainRangeEnd
+    {MODULE_DOMAINS, 4, (AnyFunction)push_in},        // nvtxDomainRangePushEx
+    {MODULE_DOMAINS, 5, (AnyFunction)range_pop},      // nvtxDomainRangePop
+    {MODULE_DOMAINS, 10, (AnyFunction)ascii_name},    // nvtxDomainRegisterStringA
+    {MODULE_DOMAINS, 11, (AnyFunction)wide_name},     // nvtxDomainRegisterStringW
+    {MODULE_DOMAINS, 12, (AnyFunction)ascii_domain},  // nvtxDomainCreateA
+    {MODULE_DOMAINS, 13, (AnyFunction)wide_domain},   // nvtxDomainCreateW
+};
+
+HOOK_EXPORT int InitializeInjectionNvtx2(const void *(*get_export)(uint32_t id));
+int InitializeInjectionNvtx2(const void *(*get_export)(uint32_t id)) {
+  const Callbacks *callbacks = get_export(EXPORT_CALLBACKS);
+  if (!callbacks || callbacks->size < sizeof *callbacks) return 0;
+  for (size_t i = 0; i < sizeof handlers / sizeof *handlers; i++) {
+    AnyFunction **slots = NULL;
+    unsigned last_slot = 0;
+    if (!callbacks->get_table(handlers[i].module, &slots, &last_slot)) continue;
+    if (handlers[i].slot <= last_slot && slots[handlers[i].slot])
+      *slots[handlers[i].slot] = handlers[i].function;
+  }
+  return 1;
+}

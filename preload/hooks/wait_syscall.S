@@ -1,0 +1,17 @@
+// Hooks syscall(). Anything but a futex passes on by a jump: a call such as vfork or clone must not return
+// through a frame of ours.
+#include <sys/syscall.h>
+
+        .text
+        .globl  syscall
+        .type   syscall, @function
+syscall:
+        .cfi_startproc
+        endbr64
+        cmpl    $SYS_futex, %edi
+        je      wait_futex
+        jmp     *wait_next_syscall(%rip)
+        .cfi_endproc
+        .size   syscall, . - syscall
+
+        .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,189 @@
+// A repeated stack is recognized from the thread's own cache. Everything else happens under one lock.
+#include "preload/stack/stack.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "preload/hooks/next.h"
+#include "preload/stack/binaries.h"
+#include "preload/stack/memo.h"
+#include "preload/stack/pages.h"
+#include "preload/stack/python.h"
+#include "preload/thread.h"
+
+enum { MAX_MIXED_SLOTS = 1 << 16, LOCK_PATIENCE_SECONDS = 5 };
+
+struct StackCache {
+  uint32_t epoch;
+  uint32_t unwinds;
+  Memo native;
+  IdMap mixed;  // the ids of stacks that have Python frames
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static int holder_cancel_state;
+static THREAD_LOCAL bool locked_for_fork;
+static atomic_bool started;
+static uint64_t seen_unloads;
+
+// Rises when what the threads have cached is no longer true.
+static _Atomic uint32_t epoch;
+
+// The holder takes the loader's lock, and the loader can reach a hook through the program's allocator.
+// Giving up costs a stack; waiting could hang the program.
+static bool lock(void) {
+  if (pthread_mutex_trylock(&mutex) != 0) {
+    struct timespec deadline = {.tv_sec = time(NULL) + LOCK_PATIENCE_SECONDS};
+    if (pthread_mutex_timedlock(&mutex, &deadline) != 0) return false;
+  }
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &holder_cancel_state);
+  return true;
+}
+
+static void unlock(void) {
+  int cancel_state = holder_cancel_state;
+  pthread_mutex_unlock(&mutex);
+  pthread_setcancelstate(cancel_state, NULL);
+}
+
+static void record_loss(Ring *ring, const char *detail) {
+  RING_ROW(ring, TABLE_LOSS_LOG, value_text("native-stacks"), value_int(1), value_text(detail));
+}
+
+static bool lock_or_record_loss(Ring *ring) {
+  if (lock()) return true;
+  record_loss(ring, "another thread kept the unwinder busy");
+  return false;
+}
+
+void stacks_start(Ring *ring) {
+  const char *problem = unwinder_load();
+  if (problem) record_loss(ring, problem);
+  if (!lock_or_record_loss(ring)) return;
+  seen_unloads = binaries_counts().unloads;
+  python_forget_if_unloaded();
+  python_find(ring);
+  started = true;
+  unlock();
+}
+
+StackCache *stack_cache_create(void) {
+  StackCache *cache = pages_map(sizeof *cache);
+  if (!cache) return NULL;
+  cache->mixed.max_slots = MAX_MIXED_SLOTS;
+  if (memo_create(&cache->native)) return cache;
+  stack_cache_destroy(cache);
+  return NULL;
+}
+
+void stack_cache_destroy(StackCache *cache) {
+  if (!cache) return;
+  memo_destroy(&cache->native);
+  id_map_clear(&cache->mixed);
+  pages_unmap(cache, sizeof *cache);
+}
+
+__attribute__((noinline)) static MemoEntry *learn_native(Memo *memo, Ring *ring, uintptr_t base,
+                                                         uint64_t key) {
+  static NativeWalk walk;
+  static uint32_t ids[MAX_NATIVE_FRAMES];
+  if (!lock_or_record_loss(ring)) return NULL;
+  // An interpreter that was loaded late first shows in a native stack that is new.
+  python_find(ring);
+  unwinder_walk(base, &walk);
+  for (uint32_t i = 0; i < walk.count; i++) ids[i] = rows_native_frame(ring, walk.returns[i]);
+  MemoEntry *entry = memo_add(memo, key, base, &walk, &(FrameList){ids, walk.count, walk.cut});
+  unlock();
+  return entry;
+}
+
+__attribute__((noinline)) static uint32_t learn_stack(Ring *ring, const MemoEntry *entry) {
+  if (!lock_or_record_loss(ring)) return 0;
+  FrameList native = memo_frames(entry);
+  FrameList python = python_frames(ring);
+  uint32_t id = rows_stack(ring, &native, &python);
+  unlock();
+  return id;
+}
+
+static uint32_t stack_id(StackCache *cache, Ring *ring, MemoEntry *entry) {
+  uint64_t python_hash = python_stack_hash();
+  if (!python_hash) {
+    if (!entry->stack_id && entry->frame_count) entry->stack_id = learn_stack(ring, entry);
+    return entry->stack_id;
+  }
+  uint64_t key = hash_mix(entry->hash, python_hash);
+  uint32_t id = id_map_get(&cache->mixed, key);
+  if (!id && (id = learn_stack(ring, entry))) id_map_put(&cache->mixed, key, id);
+  return id;
+}
+
+__attribute__((noinline)) uint32_t stack_capture(StackCache *cache, Ring *ring, uintptr_t hint) {
+  if (!cache) return 0;
+  uint32_t current = atomic_load_explicit(&epoch, memory_order_acquire);
+  if (cache->epoch != current) {
+    memo_clear(&cache->native);
+    id_map_clear(&cache->mixed);
+    cache->epoch = current;
+  }
+  uintptr_t base = (uintptr_t)__builtin_frame_address(0);
+  uint64_t key;
+  MemoEntry *entry = memo_find(&cache->native, base, hint, &key);
+  if (!entry) {
+    cache->unwinds++;
+    entry = learn_native(&cache->native, ring, base, key);
+  }
+  return entry ? stack_id(cache, ring, entry) : 0;
+}
+
+uint32_t stack_unwind_count(const StackCache *cache) { return cache ? cache->unwinds : 0; }
+
+uint32_t stack_function_frame(Ring *ring, const void *function) {
+  if (!lock_or_record_loss(ring)) return 0;
+  uint32_t id = rows_native_frame(ring, (uintptr_t)function + 1);
+  unlock();
+  return id;
+}
+
+static void notice_unloads(void) {
+  if (!lock()) return;
+  uint64_t unloads = binaries_counts().unloads;
+  if (unloads != seen_unloads) {
+    seen_unloads = unloads;
+    unwinder_forget_code();
+    rows_forget_addresses();
+    python_forget_if_unloaded();
+    epoch++;
+  }
+  unlock();
+}
+
+// Another library may be loaded at the addresses of the one that goes.
+HOOK_EXPORT int dlclose(void *library) {
+  static NextFunction next = {.name = "dlclose"};
+  int result = ((int (*)(void *))next_function(&next))(library);
+  if (!started) return result;
+  int error = errno;
+  bool was_inside = inside_cuwhy;
+  inside_cuwhy = true;
+  notice_unloads();
+  inside_cuwhy = was_inside;
+  errno = error;
+  return result;
+}
+
+void stacks_before_fork(void) { locked_for_fork = lock(); }
+
+void stacks_after_fork_in_parent(void) {
+  if (locked_for_fork) unlock();
+}
+
+void stacks_after_fork_in_child(void) {
+  stacks_after_fork_in_parent();
+  pthread_mutex_init(&mutex, NULL);
+  rows_forget_all();
+  python_after_fork_in_child();
+  epoch++;
+}

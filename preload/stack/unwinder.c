@@ -1,0 +1,134 @@
+#include "preload/stack/unwinder.h"
+
+#define UNW_LOCAL_ONLY
+#include <dlfcn.h>
+#include <libunwind.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "preload/stack/binaries.h"
+#include "preload/stack/unwinder_imports.h"
+
+#define LIBRARY_NAME "libunwind.so.8"
+#define QUOTE(text) #text
+#define EXPORTED_NAME(macro) QUOTE(macro)
+#define LOOK_UP(library, field, name) ((unwind.field = dlsym(library, EXPORTED_NAME(name))) != NULL)
+
+enum { CACHED_RETURN_ADDRESSES = 4096 };
+
+static struct {
+  __typeof__(unw_tdep_getcontext) *get_context;
+  __typeof__(unw_init_local) *begin;
+  __typeof__(unw_step) *step;
+  __typeof__(unw_get_reg) *get_register;
+  __typeof__(unw_get_save_loc) *get_location;
+  __typeof__(unw_flush_cache) *flush_cache;
+  __typeof__(unw_set_cache_size) *set_cache_size;
+  unw_addr_space_t *space;
+  bool ready;
+} unwind;
+
+static AddressRange own_code;
+
+static void *open_bundled(const Binary *self) {
+  static const char bundled[] = "/cuwhy/" LIBRARY_NAME;
+  static char loaded_as[PATH_MAX];
+  static char path[PATH_MAX + sizeof bundled];
+  binary_absolute_path(self, loaded_as);
+  if (!realpath(loaded_as, path)) return NULL;
+  memcpy(strrchr(path, '/'), bundled, sizeof bundled);
+  return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+static bool look_up_functions(void *library) {
+  return LOOK_UP(library, get_context, unw_tdep_getcontext) && LOOK_UP(library, begin, unw_init_local) &&
+         LOOK_UP(library, step, unw_step) && LOOK_UP(library, get_register, unw_get_reg) &&
+         LOOK_UP(library, get_location, unw_get_save_loc) && LOOK_UP(library, flush_cache, unw_flush_cache) &&
+         LOOK_UP(library, space, unw_local_addr_space);
+}
+
+const char *unwinder_load(void) {
+  if (unwind.ready) return NULL;
+  Binary self;
+  if (!binary_at((uintptr_t)unwinder_load, &self)) return "cuwhy cannot find its own library";
+  own_code = binary_range(&self);
+
+  // A second copy would bind to the symbols of the program's, so share that one.
+  void *library = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_NOLOAD);
+  bool shared = library != NULL;
+  if (!library) library = open_bundled(&self);
+  if (!library) library = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_LOCAL);
+  bool usable = library && look_up_functions(library) && unwinder_imports_redirect(unwind.step, shared);
+  if (usable && !shared && LOOK_UP(library, set_cache_size, unw_set_cache_size)) {
+    unwinder_imports_enter();
+    unwind.set_cache_size(*unwind.space, CACHED_RETURN_ADDRESSES, 0);
+    unwinder_imports_leave();
+  }
+  dlerror();
+  unwind.ready = usable;
+  if (usable) return NULL;
+  return library ? LIBRARY_NAME " is not usable" : LIBRARY_NAME " was not found";
+}
+
+void unwinder_forget_code(void) {
+  if (unwind.ready) unwind.flush_cache(*unwind.space, 0, 0);
+}
+
+static uintptr_t read_register(unw_cursor_t *cursor, int number) {
+  unw_word_t value = 0;
+  unwind.get_register(cursor, number, &value);
+  return value;
+}
+
+static Witness saved_frame_pointer(unw_cursor_t *cursor) {
+  unw_save_loc_t location;
+  if (unwind.get_location(cursor, UNW_X86_64_RBP, &location) != 0 || location.type != UNW_SLT_MEMORY) {
+    return (Witness){0};
+  }
+  return (Witness){location.u.addr, read_register(cursor, UNW_X86_64_RBP)};
+}
+
+__attribute__((no_sanitize("address"))) static bool holds(Witness witness) {
+  return witness.slot % sizeof(uintptr_t) == 0 && memory_is_readable(witness.slot) &&
+         *(uintptr_t *)witness.slot == witness.value;
+}
+
+// A frame that has a frame pointer may vary in size, so that pointer says where its return address is.
+static void add_witnesses(NativeWalk *walk, uintptr_t base, Witness frame_pointer, Witness returns_to) {
+  if (frame_pointer.slot >= base && frame_pointer.value + sizeof(uintptr_t) == returns_to.slot) {
+    walk->witnesses[walk->witness_count++] = frame_pointer;
+  }
+  walk->witnesses[walk->witness_count++] = returns_to;
+  walk->repeatable = walk->repeatable && returns_to.slot > base && holds(returns_to);
+}
+
+static void walk_frames(unw_cursor_t *cursor, uintptr_t base, NativeWalk *walk) {
+  bool past_base = false;
+  for (int walked = 0;; walked++) {
+    Witness frame_pointer = saved_frame_pointer(cursor);
+    if (unwind.step(cursor) <= 0) return;
+    Witness returns_to = {read_register(cursor, UNW_REG_SP) - sizeof(uintptr_t),
+                          read_register(cursor, UNW_REG_IP)};
+    if (!returns_to.value) return;
+    walk->cut = walked == MAX_WALKED_FRAMES || walk->count == MAX_NATIVE_FRAMES;
+    if (walk->cut) return;
+    past_base = past_base || returns_to.slot > base;
+    if (past_base) add_witnesses(walk, base, frame_pointer, returns_to);
+    if (!address_in(own_code, returns_to.value)) walk->returns[walk->count++] = returns_to.value;
+  }
+}
+
+// unw_backtrace is quicker, but does not say where it found each address, and keeps what it learned about
+// a library after that is unloaded.
+void unwinder_walk(uintptr_t base, NativeWalk *walk) {
+  static unw_context_t context;
+  static unw_cursor_t cursor;
+  walk->count = walk->witness_count = 0;
+  walk->cut = false;
+  walk->repeatable = true;
+  if (!unwind.ready) return;
+  unwinder_imports_enter();
+  unwind.get_context(&context);
+  if (unwind.begin(&cursor, &context) == 0) walk_frames(&cursor, base, walk);
+  unwinder_imports_leave();
+}

@@ -1,0 +1,21 @@
+# The stack and host hooks without the rest of the preload, and the programs that test_*.py here run on them.
+HOST_PROBE = $(BUILD)/lib/libcuwhy-probe.so
+HOST_HOOKS = $(wildcard $(addprefix preload/hooks/,host.c clock*.c wait*.[cS] nvtx*.c))
+HOST_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/host/programs/*.c))
+HOST_PLUGINS = $(BUILD)/tests/host/plugin-64.so $(BUILD)/tests/host/plugin-96.so
+
+.PHONY: host-tests
+host-tests: $(HOST_PROBE) $(HOST_PROGRAMS) $(HOST_PLUGINS)
+TEST_PREREQUISITES += host-tests
+
+$(HOST_PROBE): $(call objects,preload/stack) $(patsubst %,$(BUILD)/obj/%.o,$(HOST_HOOKS) tests/host/probe.c) \
+    | $(UNWINDER)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ -o $@ -Wl,-Bsymbolic,-soname,$(@F) -ldl
+
+$(HOST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(HOST_PROBE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -Wl,-rpath,'$$ORIGIN/../../../lib' -ldl
+
+$(BUILD)/tests/host/plugin-%.so: tests/host/plugin.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -fPIC -shared -Wl,--build-id -DFRAME_BYTES=$* $< -o $@

@@ -1,0 +1,86 @@
+#include "tests/host/probe.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "preload/hooks/host.h"
+#include "preload/options.h"
+#include "preload/window.h"
+
+THREAD_LOCAL Thread *this_thread;
+THREAD_LOCAL bool inside_cuwhy;
+atomic_bool window_is_open = true;
+Options options;
+
+static void print_row(const char *table, const Value *values, size_t count) {
+  flockfile(stdout);
+  printf("[\"%s\"", table);
+  for (const Value *value = values; value < values + count; value++) {
+    if (value->type == VALUE_NULL) printf(",null");
+    if (value->type == VALUE_INT) printf(",%" PRId64, value->number);
+    if (value->type != VALUE_TEXT) continue;
+    printf(",\"");
+    for (int64_t i = 0; i < value->number; i++) printf("%02x", ((const uint8_t *)value->bytes)[i]);
+    printf("\"");
+  }
+  puts("]");
+  funlockfile(stdout);
+}
+
+void ring_put_row(Ring *ring, Table table, const Value *values, size_t count) {
+  static const char *const names[] = {
+#define X(name, table) #table,
+      ROW_TABLES(X)
+#undef X
+  };
+  (void)ring;
+  print_row(names[table], values, count);
+}
+
+void thread_own_time(const Thread *thread, int64_t start_ns, const char *reason) {
+  (void)thread, (void)start_ns, (void)reason;
+}
+
+Thread *thread_attach(void) {
+  static _Atomic uint32_t last_id;
+  static THREAD_LOCAL Thread thread;
+  if (this_thread) return this_thread;
+  thread.id = ++last_id;
+  if (thread.id == 1) stacks_start(NULL);
+  thread.stacks = stack_cache_create();
+  return this_thread = &thread;
+}
+
+uint32_t probe_work(void) {
+  inside_cuwhy = true;
+  Thread *thread = thread_attach();
+  clock_flush(thread);
+  uint32_t id = stack_capture(thread->stacks, NULL, 0);
+  inside_cuwhy = false;
+  return id;
+}
+
+void probe_mark(const char *label) {
+  print_row("mark", (Value[]){value_text(label), value_id(probe_work())}, 2);
+}
+
+uint32_t probe_unwinds(void) { return stack_unwind_count(this_thread->stacks); }
+
+void probe_callback(void (*function)(void)) {
+  InFlight in_flight = {0};
+  probe_work();
+  this_thread->callback_in_flight = &in_flight;
+  function();
+  this_thread->callback_in_flight = NULL;
+  print_row("callback", (Value[]){value_int(this_thread->callback_gil_ns), value_int(in_flight.gil)}, 2);
+}
+
+void probe_set_window(int open) { window_is_open = open; }
+
+int probe_holds_gil(void) { return stack_thread_holds_gil(); }
+
+__attribute__((destructor)) static void finish(void) {
+  inside_cuwhy = true;
+  if (this_thread) host_thread_end(this_thread);
+  fflush(stdout);
+}

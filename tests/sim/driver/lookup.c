@@ -99,3 +99,5 @@ EARLY_API(cuGetProcAddress_v2,
           look_up(symbol, function, version, flags, status))
 EARLY_API(cuGetErrorName, (CUresult error, const char **name), ANSWER(name, error_name(error)))
 EARLY_API(cuGetErrorString, (CUresult error, const char **text), ANSWER(text, error_name(error)))
+// NVRTC calls this without checking that it exists.
+EARLY_API(cuGetExportTable, (const void **table, const CUuuid *id), CUDA_ERROR_NOT_SUPPORTED)

@@ -8,7 +8,8 @@ BUILD ?= build
 
 include mk/compile.mk
 include mk/product.mk
--include tests/sim/sim.mk tests/programs/programs.mk samples/samples.mk bench/bench.mk tests/gpu/gpu.mk
+-include tests/sim/sim.mk tests/programs/programs.mk tests/host/host.mk
+-include samples/samples.mk bench/bench.mk tests/gpu/gpu.mk
 include mk/test.mk mk/lint.mk mk/install.mk
 
 # These targets obtain what is missing, then start make again, which finds what has just been installed.

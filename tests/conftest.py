@@ -12,6 +12,8 @@ DEPS = ROOT / ".deps"
 for version in ("12.1", "12.2"):
     for library in DEPS.glob(f"nvrtc-{version}/**/libnvrtc.so.12"):
         os.environ.setdefault("CUWHY_TEST_NVRTC_" + version.replace(".", "_"), str(library))
+if pythons := sorted(map(str, DEPS.glob("python-*/bin/python"))):
+    os.environ.setdefault("CUWHY_TEST_PYTHONS", ":".join(pythons))
 
 
 def pytest_addoption(parser):

@@ -30,15 +30,17 @@ void store_after_fork_in_child(Store *store);
 
 typedef enum { REQUEST_NONE, REQUEST_START, REQUEST_STOP } WindowRequest;
 
-// Returns each `cuwhy start` or `cuwhy stop` once. Costs no system call.
+// Returns each `cuwhy start` or `cuwhy stop` once. The folder's latest request from before the store was
+// opened is there at once. Costs no system call.
 WindowRequest store_take_request(Store *store);
 
 // A ring belongs to one thread at a time. Any number of threads may hold one; NULL only on failure.
 Ring *ring_acquire(Store *store);
 void ring_release(Ring *ring);
 
-// These never call malloc. They take no lock and make no system call unless the ring is full; then they
-// wait for the writer and record the wait in own_time. Once one returns, its record survives SIGKILL.
+// These never call malloc and take no lock. They make no system call until the file is half full, when
+// one wakes the writer; once it is full they wait, and record the wait in own_time.
+// Once one returns, its record survives SIGKILL.
 void ring_put_call(Ring *ring, const CallRecord *call);
 void ring_put_gpu_times(Ring *ring, const GpuTime *times, size_t count);
 // Text is cut at MAX_NAME_BYTES, and in TABLE_SOURCES at MAX_SOURCE_BYTES.

@@ -1,0 +1,220 @@
+#include "store/drain.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "embed.h"
+#include "store/batch.h"
+#include "store/ring_reader.h"
+#include "store/tables.h"
+#include "version.h"
+
+EMBED(store_schema_sql, "include/schema.sql");
+EMBED(store_views_sql, "include/views.sql");
+
+enum {
+  STEP_BYTES = 1 << 20,
+  // A row takes at most twice its record's bytes, and each table that grows takes a whole page.
+  SIZE_FACTOR = 2,
+  SIZE_MARGIN = 16 * DATABASE_PAGE_BYTES,
+};
+
+typedef struct {
+  RingReader reader;
+  RingCursor saved;
+  bool damaged;
+} Source;
+
+typedef struct {
+  uint64_t call_id;
+  Source *source;
+} Turn;
+
+struct Drain {
+  sqlite3 *db;
+  Tables *tables;
+  sqlite3_stmt *save_cursor, *load_cursor;
+  Block *blocks;
+  uint64_t max_bytes;
+  bool at_size_limit;
+  uint64_t over_limit, malformed;  // in this step
+  size_t source_count, turn_count;
+  Source sources[MAX_BLOCKS / 2];
+  Turn turns[MAX_BLOCKS / 2];  // a heap, so that calls are inserted in the order of their ids
+  _Alignas(8) unsigned char scratch[MAX_RECORD_BYTES];
+};
+
+// A trace says that it was cut short until its process says otherwise.
+static int create_schema(sqlite3 *db) {
+  char *sql = sqlite3_mprintf(
+      "PRAGMA page_size = %d; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s\n%s\n"
+      "CREATE TABLE ring_cursors (ring INTEGER PRIMARY KEY, position INT, block INT, block_offset INT);"
+      "INSERT INTO meta VALUES ('ending', 'cut-short'); COMMIT",
+      DATABASE_PAGE_BYTES, TRACE_APPLICATION_ID, TRACE_FORMAT, store_schema_sql, store_views_sql);
+  int result = sql ? sqlite3_exec(db, sql, NULL, NULL, NULL) : SQLITE_NOMEM;
+  sqlite3_free(sql);
+  return result;
+}
+
+int drain_open(sqlite3 *db, Block *blocks, uint64_t max_bytes, Drain **drain) {
+  *drain = NULL;
+  int64_t objects = 0;
+  int64_t unfinished = 0;
+  int result = run_sql(db, "SELECT count(*) FROM sqlite_master", &objects);
+  if (!result && !objects) result = create_schema(db);
+  if (!result) result = run_sql(db, "SELECT 1 FROM sqlite_master WHERE name = 'ring_cursors'", &unfinished);
+  if (result || !unfinished) return result;
+
+  Drain *made = *drain = calloc(1, sizeof *made);
+  if (!made) return SQLITE_NOMEM;
+  made->db = db;
+  made->blocks = blocks;
+  made->max_bytes = max_bytes;
+  result = tables_open(db, &made->tables);
+  if (!result)
+    result = prepare_insert(db, "INSERT OR REPLACE INTO ring_cursors", "", 4, 1, &made->save_cursor);
+  const char *load = "SELECT position, block, block_offset FROM ring_cursors WHERE ring = ?";
+  return result ? result : sqlite3_prepare_v2(db, load, -1, &made->load_cursor, NULL);
+}
+
+void drain_close(Drain *drain) {
+  if (!drain) return;
+  tables_close(drain->tables);
+  sqlite3_finalize(drain->save_cursor);
+  sqlite3_finalize(drain->load_cursor);
+  free(drain);
+}
+
+int drain_add_ring(Drain *drain, uint32_t control_block) {
+  if (drain->source_count == sizeof drain->sources / sizeof *drain->sources) return SQLITE_CORRUPT;
+  RingCursor cursor = {.block = ring_control(&drain->blocks[control_block])->first_block};
+  sqlite3_stmt *load = drain->load_cursor;
+  sqlite3_bind_int64(load, 1, control_block);
+  if (sqlite3_step(load) == SQLITE_ROW) {
+    cursor = (RingCursor){.position = (uint64_t)sqlite3_column_int64(load, 0),
+                          .block = (uint32_t)sqlite3_column_int64(load, 1),
+                          .offset = (uint32_t)sqlite3_column_int64(load, 2)};
+  }
+  drain->sources[drain->source_count++] =
+      (Source){.reader = {.blocks = drain->blocks, .ring = control_block, .cursor = cursor}, .saved = cursor};
+  return sqlite3_reset(load);
+}
+
+static void sift_down(Drain *drain, size_t at) {
+  Turn *turns = drain->turns;
+  Turn moving = turns[at];
+  for (size_t child; (child = 2 * at + 1) < drain->turn_count; at = child) {
+    if (child + 1 < drain->turn_count && turns[child + 1].call_id < turns[child].call_id) child++;
+    if (moving.call_id <= turns[child].call_id) break;
+    turns[at] = turns[child];
+  }
+  turns[at] = moving;
+}
+
+// A ring that cannot be read keeps its turn, and is found damaged when that comes.
+static bool next_turn(Source *source, Turn *turn) {
+  if (source->damaged || source->reader.cursor.position >= source->reader.head) return false;
+  turn->source = source;
+  ring_reader_peek(&source->reader, &turn->call_id);
+  return true;
+}
+
+void drain_look(Drain *drain, const _Atomic uint32_t *block_count) {
+  drain->turn_count = 0;
+  for (Source *source = drain->sources; source < drain->sources + drain->source_count; source++) {
+    source->reader.head = ring_control(&drain->blocks[source->reader.ring])->head;
+    source->reader.block_count = *block_count;
+    drain->turn_count += next_turn(source, &drain->turns[drain->turn_count]);
+  }
+  for (size_t at = drain->turn_count / 2; at-- > 0;) sift_down(drain, at);
+}
+
+bool drain_has_work(const Drain *drain) { return drain->turn_count > 0; }
+bool drain_is_at_size_limit(const Drain *drain) { return drain->at_size_limit; }
+
+// How many bytes of records surely fit below the size limit.
+static int measure_room(Drain *drain, uint64_t *room) {
+  *room = UINT64_MAX;
+  if (!drain->max_bytes || drain->at_size_limit) return SQLITE_OK;
+  int64_t pages = 0;
+  int result = run_sql(drain->db, "PRAGMA page_count", &pages);
+  uint64_t used = (uint64_t)pages * DATABASE_PAGE_BYTES + SIZE_MARGIN;
+  *room = used < drain->max_bytes ? (drain->max_bytes - used) / SIZE_FACTOR : 0;
+  return result;
+}
+
+static int add_record(Drain *drain, const RecordHeader *record) {
+  bool always_kept =
+      record->type == RECORD_ROW && (record->table == TABLE_META || record->table == TABLE_LOSS_LOG);
+  if (drain->at_size_limit && !always_kept) {
+    drain->over_limit += record->type == RECORD_GPU_TIMES ? record->bytes / sizeof(GpuTime) : 1;
+    return SQLITE_OK;
+  }
+  int result = tables_add(drain->tables, record);
+  drain->malformed += result == RECORD_MALFORMED;
+  return result == RECORD_MALFORMED ? SQLITE_OK : result;
+}
+
+static int add_records(Drain *drain) {
+  uint64_t room = 0;
+  int result = measure_room(drain, &room);
+  for (uint64_t bytes = 0; !result && drain->turn_count && bytes < STEP_BYTES;) {
+    Source *source = drain->turns[0].source;
+    RingCursor before = source->reader.cursor;
+    const RecordHeader *record = ring_reader_next(&source->reader, drain->scratch);
+    if (record && !drain->at_size_limit && bytes + record->bytes > room) {
+      source->reader.cursor = before;
+      if (bytes) break;  // the next step measures again
+      drain->at_size_limit = true;
+      continue;
+    }
+    if (record) {
+      bytes += record->bytes;
+      result = add_record(drain, record);
+    } else {
+      source->reader.cursor = before;
+      source->damaged = true;
+      drain->malformed++;
+    }
+    if (!next_turn(source, &drain->turns[0])) drain->turns[0] = drain->turns[--drain->turn_count];
+    sift_down(drain, 0);
+  }
+  return result ? result : tables_flush(drain->tables);
+}
+
+static int save_progress(Drain *drain) {
+  int result = count_loss(drain->db, "size-limit", drain->over_limit,
+                          "records that came after the trace had reached its size limit");
+  if (!result)
+    result = count_loss(drain->db, "damaged-records", drain->malformed, "records that could not be read");
+  drain->over_limit = drain->malformed = 0;
+  for (size_t i = 0; i < drain->source_count && !result; i++) {
+    const RingReader *reader = &drain->sources[i].reader;
+    if (reader->cursor.position == drain->sources[i].saved.position) continue;
+    Value row[] = {value_int(reader->ring), value_int((int64_t)reader->cursor.position),
+                   value_int(reader->cursor.block), value_int(reader->cursor.offset)};
+    result = run_with_values(drain->save_cursor, row, 4);
+  }
+  return result;
+}
+
+int drain_step(Drain *drain, BlocksSaved saved, void *context) {
+  int result = run_sql(drain->db, "BEGIN", NULL);
+  if (!result) result = add_records(drain);
+  if (!result) result = save_progress(drain);
+  if (!result) result = run_sql(drain->db, "COMMIT", NULL);
+  for (Source *source = drain->sources; !result && source < drain->sources + drain->source_count; source++) {
+    if (saved) saved(context, source->saved.block, source->reader.cursor.block);
+    source->saved = source->reader.cursor;
+  }
+  return result;
+}
+
+int drain_begin_finish(sqlite3 *db, const RingFileHeader *header) {
+  int result = sqlite3_exec(db, "BEGIN; DROP TABLE IF EXISTS ring_cursors", NULL, NULL, NULL);
+  if (result || !header) return result;
+  char detail[sizeof header->failure + 64];
+  snprintf(detail, sizeof detail, "records that could not be written: %.*s", (int)sizeof header->failure,
+           header->failure[0] ? header->failure : "there was no room to buffer them");
+  return count_loss(db, "write-failed", header->dropped, detail);
+}

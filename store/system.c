@@ -1,0 +1,113 @@
+#include "store/system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int64_t clock_ns(clockid_t clock) {
+  struct timespec time;
+  clock_gettime(clock, &time);
+  return time.tv_sec * SECOND_NS + time.tv_nsec;
+}
+
+int32_t this_tid(void) { return (int32_t)syscall(SYS_gettid); }
+
+void signal_raise(Signal *signal) {
+  atomic_fetch_add(signal, 1);
+  syscall(SYS_futex, signal, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+void signal_wait(Signal *signal, uint32_t seen, int64_t timeout_ns) {
+  int saved_errno = errno;
+  struct timespec timeout = {.tv_sec = timeout_ns / SECOND_NS, .tv_nsec = timeout_ns % SECOND_NS};
+  syscall(SYS_futex, signal, FUTEX_WAIT_PRIVATE, seen, &timeout, NULL, 0);
+  errno = saved_errno;
+}
+
+int start_quiet_thread(void *(*run)(void *), void *argument) {
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  pthread_t thread;
+  int error = pthread_create(&thread, NULL, run, argument);
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  if (!error) pthread_detach(thread);
+  return error;
+}
+
+static void close_every_descriptor(void) {
+  close(STDIN_FILENO);  // makes room for the listing in a full table
+  DIR *listing = opendir("/proc/thread-self/fd");
+  if (!listing) {
+    for (long descriptor = sysconf(_SC_OPEN_MAX); descriptor-- > 0;) close((int)descriptor);
+    return;
+  }
+  for (const struct dirent *entry; (entry = readdir(listing));) {
+    int descriptor = (int)strtol(entry->d_name, NULL, 10);
+    if (descriptor != dirfd(listing)) close(descriptor);
+  }
+  closedir(listing);
+}
+
+bool leave_descriptor_table(void) {
+  enum { CLOSE_RANGE_CALL = 436, UNSHARE_FLAG = 2 };  // Linux 5.9, and absent from older headers
+  if (syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE_FLAG) == 0) return true;
+  if (unshare(CLONE_FILES) != 0) return false;
+  close_every_descriptor();
+  return true;
+}
+
+int open_aside(const char *path, int flags) {
+  // Below 64, because a larger table makes the kernel wait for every core.
+  enum { HIGH_DESCRIPTOR = 56 };
+  int low = open(path, flags | O_CLOEXEC, 0666);
+  if (low < 0 || low >= HIGH_DESCRIPTOR) return low;
+  int high = fcntl(low, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+  if (high < 0) return low;
+  close(low);
+  return high;
+}
+
+bool write_at(int descriptor, const void *bytes, size_t count, int64_t offset) {
+  for (size_t done = 0; done < count;) {
+    ssize_t written = pwrite(descriptor, (const char *)bytes + done, count - done, offset + (off_t)done);
+    if (written == 0) errno = ENOSPC;
+    if (written <= 0 && errno != EINTR) return false;
+    if (written > 0) done += (size_t)written;
+  }
+  return true;
+}
+
+bool read_at(int descriptor, void *bytes, size_t count, int64_t offset, size_t *got) {
+  for (*got = 0; *got < count;) {
+    ssize_t part = pread(descriptor, (char *)bytes + *got, count - *got, offset + (off_t)*got);
+    if (part == 0) break;
+    if (part < 0 && errno != EINTR) return false;
+    if (part > 0) *got += (size_t)part;
+  }
+  return true;
+}
+
+bool read_small_file(const char *path, char *text, size_t size) {
+  size_t got = 0;
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  bool ok = descriptor >= 0 && read_at(descriptor, text, size - 1, 0, &got);
+  if (descriptor >= 0) close(descriptor);
+  text[ok ? got : 0] = '\0';
+  return ok;
+}
+
+bool path_with_suffix(char *result, const char *path, const char *suffix) {
+  if (snprintf(result, PATH_MAX, "%s%s", path, suffix) < PATH_MAX) return true;
+  errno = ENAMETOOLONG;
+  return false;
+}

@@ -22,5 +22,7 @@ class NativePrograms(BuildHookInterface):  # type: ignore[type-arg]
 
     def _build(self) -> str:
         self._staging = tempfile.TemporaryDirectory()
-        subprocess.run(["make", "install", "DESTDIR=", f"PREFIX={self._staging.name}"], cwd=self.root, check=True)
+        subprocess.run(
+            ["make", "install", "DESTDIR=", f"PREFIX={self._staging.name}"], cwd=self.root, check=True
+        )
         return self._staging.name

@@ -1,5 +1,7 @@
 """Reads cuwhy's traces from Python. The work is done by the `cuwhy` program that is installed with it."""
 
+import sys
+
 from ._program import CuwhyError
 from ._trace import Finding, Location, Trace, open
 
@@ -11,3 +13,8 @@ def load_ipython_extension(shell: object) -> None:
     from ._magic import register
 
     register(shell)
+
+
+# `import cuwhy` does the same, so that %%cuwhy can tell any other kernel what to do.
+if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
+    load_ipython_extension(_shell)

@@ -46,6 +46,11 @@ def _finding(values: dict[str, Any]) -> Finding:
     return Finding(**(_pick(Finding, values) | {"location": location}))
 
 
+def query_rows(path: Path, query: str) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = json.loads(output_of("sql", "--format", "json", "--", str(path), query))
+    return rows
+
+
 class Trace:
     """One `.db` file or a folder of them. In a notebook it shows as the HTML report."""
 
@@ -59,8 +64,7 @@ class Trace:
 
     def sql(self, query: str) -> list[dict[str, Any]]:
         """One dict for each row, as `pandas.DataFrame` takes them."""
-        rows: list[dict[str, Any]] = json.loads(output_of("sql", "--format", "json", "--", str(self.path), query))
-        return rows
+        return query_rows(self.path, query)
 
     def text(self) -> str:
         return self._render()
@@ -76,6 +80,9 @@ class Trace:
 
     def __repr__(self) -> str:
         return f"<cuwhy.Trace {str(self.path)!r}, findings: {len(self.findings)}>"
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(self.text())
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles and scripts apart from the notebook's.

@@ -18,6 +18,8 @@ typedef struct {
   uint64_t max_bytes;     // CUWHY_MAX_SIZE: bytes for each process, with an optional K, M or G
   int64_t delay_ns;       // CUWHY_DELAY: seconds from the start of the process
   int64_t duration_ns;    // CUWHY_DURATION: seconds
+  bool under_run;         // CUWHY_RUN: set by `cuwhy run`, which has made sure that the folder is this run's
+  bool output_is_default;
   int64_t loaded_ns;
   const char *problem;  // the first variable that made no sense, for a warning
 } Options;
@@ -25,3 +27,4 @@ typedef struct {
 extern Options options;
 
 void options_read(void);
+const char *mode_name(Mode mode);

@@ -7,6 +7,8 @@
 #include "preload/stack/stack.h"
 #include "store/store.h"
 
+enum { DEFAULT_STREAM_SLOTS = 32 };  // the contexts in which one thread uses its own default stream
+
 typedef struct Thread {
   Ring *ring;
   StackCache *stacks;
@@ -21,6 +23,13 @@ typedef struct Thread {
   // Set while the thread runs one of the program's stream callbacks.
   InFlight *callback_in_flight;
   int64_t callback_gil_ns;
+
+  CallRecord polls;  // back-to-back queries that are not written yet; its id is 0 where there are none
+  int64_t last_poll_ns;
+  struct {
+    uint32_t context_id;
+    uint32_t stream_id;
+  } default_streams[DEFAULT_STREAM_SLOTS];
 } Thread;
 
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
@@ -37,3 +46,8 @@ Thread *thread_attach(void);
 
 // Records the time from start_ns until now as cuwhy's own, if it is long enough to matter.
 void thread_own_time(const Thread *thread, int64_t start_ns, const char *reason);
+
+// Writes what the calling thread still holds back.
+void thread_flush(Thread *thread);
+
+void thread_after_fork_in_child(void);

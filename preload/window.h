@@ -10,7 +10,8 @@ extern atomic_bool window_is_open;
 
 static inline bool window_open(void) { return atomic_load_explicit(&window_is_open, memory_order_relaxed); }
 
-void window_begin(Ring *ring);
+void window_begin(Ring *ring, Store *store);
+void window_end(Ring *ring);
 void window_set(Ring *ring, bool open);
 // Acts on --delay, --duration, `cuwhy start` and `cuwhy stop`.
 void window_tick(Ring *ring, Store *store);

@@ -1,0 +1,44 @@
+// An id for each hooked symbol, and what is known about it.
+#pragma once
+
+#include <stdbool.h>
+
+#include "apis.h"
+#include "call_kind.h"
+
+// Applies EACH(symbol, per_thread, ...) to the forms of a line of DRIVER_APIS.
+#define FORMS_ONE(EACH, symbol, ...) EACH(symbol, false, __VA_ARGS__)
+#define FORMS_PTSZ(EACH, symbol, ...) EACH(symbol, false, __VA_ARGS__) EACH(symbol##_ptsz, true, __VA_ARGS__)
+#define FORMS_PTDS(EACH, symbol, ...) EACH(symbol, false, __VA_ARGS__) EACH(symbol##_ptds, true, __VA_ARGS__)
+
+#define API_ID(symbol, ...) API_##symbol,
+#define API_IDS(symbol, forms, name, kind) FORMS_##forms(API_ID, symbol, )
+
+// clang-format off
+typedef enum {
+  API_NONE,
+  DRIVER_APIS(API_IDS)
+  LIBRARY_APIS(API_ID)
+  API_COUNT,
+  API_DRIVER_END = API_nvrtcCreateProgram,
+} Api;
+// clang-format on
+
+typedef struct {
+  const char *symbol;
+  const char *name;
+  CallKind kind;
+  bool per_thread;  // its null stream is the thread's default stream
+} ApiInfo;
+
+extern const ApiInfo api_table[API_COUNT];
+
+// API_NONE where the symbol is not hooked. Knows nvJitLink's names with a version in them.
+Api api_by_symbol(const char *symbol);
+
+const char *call_kind_name(CallKind kind);
+
+// Whether calls of this kind give the GPU something to time.
+static inline bool kind_is_gpu_work(CallKind kind) {
+  return kind == KIND_LAUNCH || kind == KIND_COPY || kind == KIND_MEMSET || kind == KIND_GRAPH_LAUNCH;
+}

@@ -1,0 +1,41 @@
+// One recorded call, from its hook's entry to its row: enter, start, the real call, stop, leave.
+#pragma once
+
+#include "preload/api.h"
+#include "preload/cuda_api.h"
+#include "preload/objects/context.h"
+#include "preload/thread.h"
+
+typedef struct {
+  const ApiInfo *api;
+  Thread *thread;
+  Context *context;     // NULL where none is known
+  CUstream stream;      // never the null stream, whose meaning depends on the API's form
+  struct Timer *timer;  // its pair of events, where events time it
+  uintptr_t stack_hint;
+  int64_t sampled_entry_ns;  // 0 unless the hook's own cost is being measured
+  int saved_errno;
+  bool timed_by_cupti;
+  bool untimed;  // events should have timed it, and could not
+  bool has_stream;
+  bool discard;  // set by a hook body for a call that is not worth a row
+  CallRecord record;
+} Call;
+
+// False where the call is to pass straight through, and call_leave must not follow.
+bool call_enter(Call *call, Api api);
+
+// Names the call's stream, before call_start. A call without one gets its context's legacy stream.
+void call_on_stream(Call *call, CUstream stream);
+
+void call_start(Call *call);
+int call_stop(Call *call, int result);  // returns `result`
+void call_leave(Call *call);
+
+static inline bool call_captured(const Call *call) { return call->record.flags & CALL_CAPTURED; }
+
+// Captures the stack now, for a hook body that needs it before call_start.
+uint32_t call_stack(Call *call);
+
+void calls_flush_polls(Thread *thread);
+void calls_record_cost(Ring *ring);

@@ -1,0 +1,23 @@
+// The thread that gathers GPU times and opens and closes windows. It is apart from the writer, which has a
+// private descriptor table and so cannot call the driver.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "preload/thread.h"
+
+// Gathers what is ready, and returns how long to sleep.
+typedef int64_t CollectorTick(Ring *ring);
+
+bool collector_start(CollectorTick *tick);
+bool collector_stop(void);  // false where it did not end in time
+void collector_wake(void);
+
+// A source whose backlog has reached its bound says so, and the program waits for the collector's next round.
+extern atomic_bool collector_behind;
+static inline bool collector_is_behind(void) {
+  return atomic_load_explicit(&collector_behind, memory_order_relaxed);
+}
+void collector_wait(Thread *thread);
+
+void sleep_ns(int64_t duration_ns);

@@ -1,0 +1,28 @@
+// GPU times from CUPTI's activity records.
+#pragma once
+
+#include "preload/call.h"
+
+typedef enum { CUPTI_STARTED, CUPTI_TAKEN, CUPTI_UNUSABLE } CuptiStart;
+
+// Sets `problem` where it returns CUPTI_UNUSABLE.
+CuptiStart cupti_start(Ring *ring, int driver_version, const char **problem);
+void cupti_set_enabled(bool enabled);
+
+void cupti_before_work(Call *call);
+void cupti_after_work(Call *call);
+
+// Writes the buffers that CUPTI has handed back, and now and then asks for more.
+void cupti_collect(Ring *ring);
+
+// Waits for the records of all launches so far. Returns how many are still missing.
+uint64_t cupti_drain(Ring *ring, int64_t patience_ns);
+
+// Takes every buffer, finished or not. CUPTI is not called again.
+void cupti_flush_for_good(Ring *ring);
+
+// The same, and leaves CUPTI free for another client.
+void cupti_stop(Ring *ring);
+
+// Whether this thread is inside a call that cuwhy made to CUPTI.
+bool cupti_is_being_called(void);

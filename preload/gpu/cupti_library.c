@@ -1,0 +1,113 @@
+#include "preload/gpu/cupti_library.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "preload/hooks/host.h"
+#include "preload/hooks/lookup.h"
+#include "preload/libraries.h"
+#include "preload/options.h"
+#include "preload/recorder.h"
+
+// CUPTI numbered its versions 19 to 28 during CUDA 12, and 130000 on from CUDA 13.
+enum { OLDEST_VERSION = 22, OLDEST_MAJOR = 12, NEWEST_MAJOR = 13, VERSIONS_PER_MAJOR = 10000 };
+
+Cupti cupti;
+
+typedef struct {
+  Ring *ring;
+  int driver_major;
+  int wanted_major;
+  const char *problem;
+} Search;
+
+static const char *check_library(const Search *search, void *library, uint32_t *version) {
+#define RESOLVE(name)                          \
+  cupti.name = lookup_quietly(library, #name); \
+  complete &= cupti.name != NULL;
+  bool complete = true;
+  CUPTI_FUNCTIONS(RESOLVE)
+  if (!complete || cupti.cuptiGetVersion(version) != CUPTI_SUCCESS || *version < OLDEST_VERSION)
+    return "the CUPTI library is older than CUDA 12.4";
+  int major = *version < VERSIONS_PER_MAJOR ? OLDEST_MAJOR : (int)(*version / VERSIONS_PER_MAJOR);
+  if (major > search->driver_major) return "the CUPTI library is newer than the driver";
+  return major > NEWEST_MAJOR ? "the CUPTI library is newer than this cuwhy" : NULL;
+}
+
+static bool try_path(Search *search, const char *path) {
+  void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  if (!library) {
+    dlerror();
+    return false;
+  }
+  uint32_t version = 0;
+  const char *problem = check_library(search, library, &version);
+  if (problem) {
+    search->problem = problem;
+    dlclose(library);
+    return false;
+  }
+  Dl_info info;
+  record_meta(search->ring, "cupti_version", value_int(version));
+  if (dladdr((void *)cupti.cuptiGetVersion, &info))
+    record_meta(search->ring, "cupti_path", value_text(info.dli_fname));
+  clock_ignore_library((void *)cupti.cuptiGetVersion);
+  return true;
+}
+
+// `base` is a folder, of which only `length` bytes count.
+static bool try_under(Search *search, const char *base, size_t length, const char *const *folders) {
+  for (; *folders; folders++) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/%s/libcupti.so.%d", (int)length, base, *folders, search->wanted_major);
+    if (access(path, R_OK) == 0 && try_path(search, path)) return true;
+  }
+  return false;
+}
+
+static bool try_beside(Search *search, const char *library) {
+  static const char *const siblings[] = {".", "../extras/CUPTI/lib64", "../../../extras/CUPTI/lib64", NULL};
+  static const char *const wheels[] = {"nvidia/cu13/lib", "nvidia/cuda_cupti/lib", NULL};
+  const char *name = strrchr(library, '/');
+  const char *packages = strstr(library, "-packages/");
+  if (packages && try_under(search, library, (size_t)(packages - library) + strlen("-packages"), wheels))
+    return true;
+  bool is_cuda = strstr(name, "/libcudart") || strstr(name, "/libnvrtc") || strstr(name, "/libcublas");
+  return is_cuda && try_under(search, library, (size_t)(name - library), siblings);
+}
+
+static bool try_toolkit(Search *search) {
+  static const char *const folders[] = {"extras/CUPTI/lib64", "lib64", "lib", NULL};
+  const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), getenv("CONDA_PREFIX"), "/usr/local/cuda",
+                         "/opt/cuda"};
+  for (size_t i = 0; i < sizeof roots / sizeof *roots; i++)
+    if (roots[i] && try_under(search, roots[i], strlen(roots[i]), folders)) return true;
+  return false;
+}
+
+static bool try_everywhere(Search *search, const Libraries *loaded) {
+  for (size_t i = 0; i < loaded->count; i++)
+    if (strstr(loaded->paths[i], "/libcupti.so") && try_path(search, loaded->paths[i])) return true;
+  int newest = search->driver_major < NEWEST_MAJOR ? search->driver_major : NEWEST_MAJOR;
+  for (search->wanted_major = newest; search->wanted_major >= OLDEST_MAJOR; search->wanted_major--) {
+    for (size_t i = 0; i < loaded->count; i++)
+      if (try_beside(search, loaded->paths[i])) return true;
+    char name[32];
+    snprintf(name, sizeof name, "libcupti.so.%d", search->wanted_major);
+    if (try_path(search, name) || try_toolkit(search)) return true;
+  }
+  return false;
+}
+
+const char *cupti_load(Ring *ring, int driver_version) {
+  Search search = {
+      .ring = ring, .driver_major = driver_version / 1000, .problem = "no CUPTI library was found"};
+  if (options.cupti[0]) return try_path(&search, options.cupti) ? NULL : search.problem;
+  Libraries loaded = libraries_loaded();
+  bool found = try_everywhere(&search, &loaded);
+  libraries_free(&loaded);
+  return found ? NULL : search.problem;
+}

@@ -1,0 +1,29 @@
+// Finds and loads a CUPTI that suits the driver.
+#pragma once
+
+// First, since CUPTI's headers would bring in cuda.h with its renaming macros.
+#include "preload/cuda_api.h"
+// CUPTI
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_version.h>
+
+#include "store/store.h"
+
+#define CUPTI_FUNCTIONS(X)                                                                            \
+  X(cuptiGetVersion)                                                                                  \
+  X(cuptiSubscribe) X(cuptiUnsubscribe) X(cuptiEnableCallback) X(cuptiGetCallbackName)                \
+      X(cuptiActivityRegisterCallbacks) X(cuptiActivityEnable) X(cuptiActivityDisable)                \
+          X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) \
+              X(cuptiSetThreadIdType) X(cuptiGetGraphNodeId)
+
+#define CUPTI_FIELD(name) __typeof__(name) *(name);
+typedef struct {
+  CUPTI_FUNCTIONS(CUPTI_FIELD)
+} Cupti;
+
+extern Cupti cupti;
+
+// Fills `cupti` and records the library's version and path. Returns NULL, or what is wrong. The library is
+// never unloaded.
+const char *cupti_load(Ring *ring, int driver_version);

@@ -1,0 +1,188 @@
+#include "preload/gpu/gpu.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "preload/driver.h"
+#include "preload/gpu/collector.h"
+#include "preload/gpu/cupti.h"
+#include "preload/gpu/events.h"
+#include "preload/hooks/host.h"
+#include "preload/options.h"
+#include "preload/recorder.h"
+#include "preload/window.h"
+
+// How long to wait for work in flight before its times are given up.
+#define EXIT_PATIENCE_NS (300 * NS_PER_MS)
+#define HANDOVER_PATIENCE_NS (3 * NS_PER_S)
+
+typedef enum { SOURCE_NONE, SOURCE_CUPTI, SOURCE_EVENTS } Source;
+
+atomic_bool gpu_unattended;
+
+static _Atomic Source source;
+static atomic_bool started;
+static atomic_bool forked;
+static atomic_bool has_other_profiler;
+static pthread_mutex_t source_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void set_source(Ring *ring, Source chosen, const char *reason) {
+  static const char *const names[] = {"none", "cupti", "events"};
+  source = chosen;
+  RING_ROW(ring, TABLE_GPU_SOURCES, value_int(now_ns()), value_text(names[chosen]), value_text(reason));
+}
+
+// NVIDIA's tools announce themselves to the driver through the environment.
+static bool is_under_other_tool(void) {
+  return getenv("CUDA_INJECTION64_PATH") || getenv("NSYS_PROFILING_SESSION_ID") ||
+         getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR");
+}
+
+static void choose_source(Ring *ring, int driver_version) {
+  const char *problem = NULL;
+  if (options.mode != MODE_FULL) {
+    set_source(ring, options.mode == MODE_EVENTS ? SOURCE_EVENTS : SOURCE_NONE, "chosen by --mode");
+    return;
+  }
+  CuptiStart outcome =
+      has_other_profiler || is_under_other_tool() ? CUPTI_TAKEN : cupti_start(ring, driver_version, &problem);
+  if (outcome == CUPTI_STARTED) {
+    set_source(ring, SOURCE_CUPTI, NULL);
+  } else if (outcome == CUPTI_TAKEN) {
+    set_source(ring, SOURCE_EVENTS, "another profiler uses CUPTI");
+  } else {
+    char detail[256];
+    snprintf(detail, sizeof detail,
+             "%s, so GPU times come from CUDA events, which cost more and are less exact", problem);
+    warn_user("%s (see `cuwhy doctor`)", detail);
+    record_loss(ring, "cupti", 1, detail);
+    set_source(ring, SOURCE_EVENTS, problem);
+  }
+}
+
+// Returns how long the collector may sleep.
+static int64_t tick(Ring *ring) {
+  cupti_collect(ring);
+  bool busy = events_collect(ring);
+  return busy ? 5 * NS_PER_MS : 50 * NS_PER_MS;
+}
+
+void gpu_start(Thread *thread) {
+  if (started) return;
+  int64_t start_ns = now_ns();
+  // Threads that start here, CUPTI's among them, must never receive the program's signals.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_mutex_lock(&source_lock);
+  if (!started) {
+    int version = 0;
+    if (DRIVER_OK(cuDriverGetVersion, &version))
+      record_meta(thread->ring, "driver_version", value_int(version));
+    choose_source(thread->ring, version);
+    gpu_unattended = !collector_start(tick);
+    atexit(gpu_finish);  // registered after the driver's and CUPTI's own handlers, it runs before them
+    started = true;
+  }
+  pthread_mutex_unlock(&source_lock);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  thread_own_time(thread, start_ns, "start-up");
+}
+
+void gpu_before_work(Call *call) {
+  if (collector_is_behind()) collector_wait(call->thread);
+  Source current = atomic_load_explicit(&source, memory_order_relaxed);
+  if (current == SOURCE_CUPTI)
+    cupti_before_work(call);
+  else if (current == SOURCE_EVENTS)
+    events_before_work(call);
+}
+
+void gpu_after_work(Call *call) {
+  if (call->timed_by_cupti)
+    cupti_after_work(call);
+  else
+    events_after_work(call);
+}
+
+// Runs an action that may be called from outside a hook, as if from inside one.
+static void as_cuwhy(void (*action)(Thread *)) {
+  int saved_errno = errno;
+  bool was_inside = inside_cuwhy;
+  inside_cuwhy = true;
+  Thread *thread = thread_attach();
+  if (thread) action(thread);
+  inside_cuwhy = was_inside;
+  errno = saved_errno;
+}
+
+static void hand_over(Thread *thread) {
+  int64_t start_ns = now_ns();
+  pthread_mutex_lock(&source_lock);
+  if (source == SOURCE_CUPTI) {
+    set_source(thread->ring, SOURCE_EVENTS, "the program started its own profiler");
+    uint64_t unfinished = cupti_drain(thread->ring, HANDOVER_PATIENCE_NS);
+    if (unfinished)
+      record_loss(thread->ring, "gpu-times", unfinished,
+                  "still running when the program's own profiler took over CUPTI");
+    cupti_stop(thread->ring);
+  }
+  pthread_mutex_unlock(&source_lock);
+  thread_own_time(thread, start_ns, "start-up");
+}
+
+void gpu_step_aside(void) {
+  // CUPTI calls its own exports, also on behalf of cuwhy.
+  if (cupti_is_being_called()) return;
+  has_other_profiler = true;
+  if (source == SOURCE_CUPTI) as_cuwhy(hand_over);
+}
+
+void gpu_follow_window(bool open) {
+  if (forked) return;
+  pthread_mutex_lock(&source_lock);
+  if (source == SOURCE_CUPTI) cupti_set_enabled(open);
+  pthread_mutex_unlock(&source_lock);
+}
+
+void gpu_before_context_end(Thread *thread, Context *context) {
+  int64_t start_ns = now_ns();
+  if (source == SOURCE_CUPTI) cupti_drain(thread->ring, EXIT_PATIENCE_NS);
+  events_close_context(thread->ring, context, gpu_unattended ? 0 : HANDOVER_PATIENCE_NS);
+  thread_own_time(thread, start_ns, "cupti");
+}
+
+void gpu_after_context_end(Context *context) {
+  if (context) events_reopen_context(context);
+}
+
+static void finish(Thread *thread) {
+  bool stopped = collector_stop();
+  // A collector that does not answer is stuck in the driver, and so would this thread be.
+  if (!stopped) return;
+  if (source == SOURCE_CUPTI) {
+    source = SOURCE_EVENTS;
+    cupti_drain(thread->ring, EXIT_PATIENCE_NS);
+    cupti_flush_for_good(thread->ring);
+  }
+  events_drain(thread->ring, EXIT_PATIENCE_NS);
+  gpu_unattended = true;
+}
+
+void gpu_finish(void) {
+  static atomic_bool finished;
+  if (started && !forked && !atomic_exchange(&finished, true)) as_cuwhy(finish);
+}
+
+void gpu_collect(Ring *ring) { tick(ring); }
+
+bool gpu_after_fork_in_child(void) {
+  forked = started;
+  source = SOURCE_NONE;
+  gpu_unattended = false;
+  return started;
+}

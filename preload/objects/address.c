@@ -1,0 +1,24 @@
+#include "preload/objects/address.h"
+
+#include "preload/driver.h"
+
+_Atomic uint64_t cuda_granules[(UINT64_C(1) << (ADDRESS_BITS - GRANULE_BITS)) / 64];
+
+void address_note_allocation(uint64_t address, uint64_t bytes) {
+  uint64_t last = address + bytes - 1;
+  if (!bytes || last < address || last >> ADDRESS_BITS) return;
+  for (uint64_t granule = address >> GRANULE_BITS; granule <= last >> GRANULE_BITS; granule++)
+    if (!address_may_be_cuda(granule << GRANULE_BITS))
+      cuda_granules[granule / 64] |= UINT64_C(1) << granule % 64;
+}
+
+MemoryKind address_kind(uint64_t address) {
+  unsigned type = 0;
+  unsigned managed = 0;
+  CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};
+  void *values[] = {&type, &managed};
+  if (!DRIVER_OK(cuPointerGetAttributes, 2, attributes, values, address)) return MEMORY_UNKNOWN;
+  if (managed) return MEMORY_MANAGED;
+  if (type == CU_MEMORYTYPE_HOST) return MEMORY_PINNED;
+  return type == CU_MEMORYTYPE_DEVICE ? MEMORY_DEVICE : MEMORY_PAGEABLE;
+}

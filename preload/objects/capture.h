@@ -1,0 +1,19 @@
+// Stream capture, and where each graph node came from.
+#pragma once
+
+#include "preload/call.h"
+
+extern atomic_int open_captures;
+
+// While this is false, no stream needs to be asked whether it is capturing.
+static inline bool captures_are_open(void) {
+  return atomic_load_explicit(&open_captures, memory_order_relaxed) > 0;
+}
+
+bool stream_is_capturing(CUstream stream);
+
+// Gives the node that a captured call has just added the call's stack.
+void capture_note_node(const Call *call);
+
+void node_set_stack(CUgraphNode node, uint32_t stack_id);
+uint32_t node_stack(CUgraphNode node);  // 0 where unknown

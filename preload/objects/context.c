@@ -1,0 +1,79 @@
+#include "preload/objects/context.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+#include "preload/driver.h"
+#include "preload/objects/handle_map.h"
+#include "preload/objects/stream.h"
+
+static HandleMap contexts;
+static pthread_mutex_t describe_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t last_context_id;
+
+static Value attribute(CUdevice device, CUdevice_attribute which) {
+  int value = 0;
+  return DRIVER_OK(cuDeviceGetAttribute, &value, which, device) ? value_int(value) : value_null();
+}
+
+static void describe_device(Ring *ring, CUdevice device) {
+  char name[256] = "";
+  char uuid_text[2 * sizeof(CUuuid) + 1] = "";
+  CUuuid uuid;
+  size_t bytes = 0;
+  bool has_name = DRIVER_OK(cuDeviceGetName, name, sizeof name - 1, device);
+  bool has_bytes = DRIVER_OK(cuDeviceTotalMem_v2, &bytes, device);
+  if (DRIVER_OK(cuDeviceGetUuid_v2, &uuid, device))
+    for (size_t i = 0; i < sizeof uuid; i++)
+      snprintf(uuid_text + 2 * i, 3, "%02x", (unsigned char)uuid.bytes[i]);
+  RING_ROW(ring, TABLE_DEVICES, value_int(device), value_text(has_name ? name : NULL), value_text(uuid_text),
+           value_id(has_bytes ? bytes : 0), attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+           attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+           attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+           attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+           attribute(device, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+           attribute(device, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+           attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+           attribute(device, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT));
+}
+
+static bool find_device(CUcontext handle, CUdevice *device) {
+  if (!DRIVER_OK(cuCtxPushCurrent_v2, handle)) return false;
+  bool found = DRIVER_OK(cuCtxGetDevice, device);
+  driver.cuCtxPopCurrent_v2(&handle);
+  return found;
+}
+
+static Context *describe_context(Ring *ring, CUcontext handle) {
+  CUdevice device = 0;
+  if (!find_device(handle, &device)) return NULL;
+  Context *context = HANDLE_VALUE(&contexts, handle, Context);
+  if (!context) return NULL;
+  describe_device(ring, device);
+  pthread_mutex_lock(&describe_lock);
+  if (!context->id) {
+    uint32_t id = ++last_context_id;
+    context->handle = handle;
+    context->device = device;
+    context->legacy_stream_id = stream_record(ring, id, device, "legacy", 0, CU_STREAM_LEGACY);
+    context->id = id;
+  }
+  pthread_mutex_unlock(&describe_lock);
+  return context;
+}
+
+Context *context_find(CUcontext handle) {
+  Context *context = HANDLE_FIND(&contexts, handle, Context);
+  return context && context->id ? context : NULL;
+}
+
+Context *context_of(Ring *ring, CUcontext handle) {
+  if (!handle) return NULL;
+  Context *context = context_find(handle);
+  return context ? context : describe_context(ring, handle);
+}
+
+Context *context_current(Ring *ring) {
+  CUcontext handle = NULL;
+  return DRIVER_OK(cuCtxGetCurrent, &handle) ? context_of(ring, handle) : NULL;
+}

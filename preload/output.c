@@ -1,0 +1,132 @@
+#include "preload/output.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "preload/hash.h"
+#include "preload/options.h"
+#include "preload/recorder.h"
+
+#define MARK_PREFIX ".preloaded-"
+
+typedef struct {
+  int pid;
+  int parent;
+  unsigned long long start_ticks;
+} Ancestor;
+
+static FILE *open_proc(int pid, const char *name) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+  return fopen(path, "re");
+}
+
+static Ancestor read_ancestor(int pid) {
+  enum { PARENT_FIELD = 4, START_FIELD = 22 };
+  Ancestor ancestor = {.pid = pid};
+  char line[1024] = "";
+  FILE *file = open_proc(pid, "stat");
+  if (!file) return ancestor;
+  size_t length = fread(line, 1, sizeof line - 1, file);
+  fclose(file);
+  char *cursor = memrchr(line, ')', length);
+  for (int field = 3; cursor && field <= START_FIELD; field++) {
+    cursor = strchr(cursor + 1, ' ');
+    if (cursor && field == PARENT_FIELD) ancestor.parent = (int)strtol(cursor, NULL, 10);
+    if (cursor && field == START_FIELD) ancestor.start_ticks = strtoull(cursor, NULL, 10);
+  }
+  return ancestor;
+}
+
+static bool was_preloaded(int pid) {
+  FILE *file = open_proc(pid, "environ");
+  if (!file) return false;
+  char *entry = NULL;
+  size_t size = 0;
+  bool preloaded = false;
+  while (!preloaded && getdelim(&entry, &size, '\0', file) > 0)
+    preloaded = strncmp(entry, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0 && strstr(entry, "libcuwhy");
+  free(entry);
+  fclose(file);
+  return preloaded;
+}
+
+static uint64_t hash_variables(const char *first, const char *second) {
+  return hash_text(getenv(second), hash_text(getenv(first), 0));
+}
+
+// Equal in all processes of one run: the launcher's job, or else the first process that had the preload.
+static uint64_t run_identity(void) {
+  if (getenv("SLURM_STEP_ID") && getenv("SLURM_NTASKS") && strcmp(getenv("SLURM_NTASKS"), "1") != 0)
+    return hash_variables("SLURM_JOB_ID", "SLURM_STEP_ID");
+  if (getenv("PMIX_NAMESPACE")) return hash_variables("PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri");
+  const char *nodes = getenv("GROUP_WORLD_SIZE");
+  if (nodes && strcmp(nodes, "1") != 0) return hash_variables("TORCHELASTIC_RUN_ID", "MASTER_PORT");
+  Ancestor root = read_ancestor(getpid());
+  while (root.parent > 0 && was_preloaded(root.parent)) root = read_ancestor(root.parent);
+  // Ranks that are preloaded one by one share the launcher above them.
+  if (getenv("TORCHELASTIC_RUN_ID") || getenv("PMI_RANK"))
+    if (root.pid == getpid()) root = read_ancestor(root.parent);
+  return hash_bytes(&root.start_ticks, sizeof root.start_ticks, (uint64_t)root.pid);
+}
+
+static bool holds_a_run(const char *directory) {
+  DIR *listing = opendir(directory);
+  if (!listing) return false;
+  bool taken = false;
+  for (const struct dirent *entry; !taken && (entry = readdir(listing));) {
+    const char *extension = strrchr(entry->d_name, '.');
+    taken =
+        (extension && strcmp(extension, ".db") == 0) || strstr(entry->d_name, MARK_PREFIX) == entry->d_name;
+  }
+  closedir(listing);
+  return taken;
+}
+
+static void make_directories(char *path) {
+  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    mkdir(path, 0777);
+    *slash = '/';
+  }
+  mkdir(path, 0777);
+}
+
+// The mark is an empty folder, which needs no lock. The store reports a folder that cannot be written.
+static bool claim(const char *directory, uint64_t identity) {
+  char mark[PATH_MAX + 32];
+  snprintf(mark, sizeof mark, "%s/" MARK_PREFIX "%016" PRIx64, directory, identity);
+  if (holds_a_run(directory)) return access(mark, F_OK) == 0;
+  make_directories(mark);
+  return true;
+}
+
+static void name_default(char directory[PATH_MAX]) {
+  char stamp[32];
+  struct tm calendar;
+  time_t now = time(NULL);
+  strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&now, &calendar));
+  size_t length = strlen(directory);
+  snprintf(directory + length, PATH_MAX - length, "cuwhy-%.64s-%s", program_invocation_short_name, stamp);
+}
+
+void output_choose(char directory[PATH_MAX]) {
+  memcpy(directory, options.output, PATH_MAX);
+  if (options.output_is_default) name_default(directory);
+  if (options.under_run) return;
+  size_t length = strlen(directory);
+  while (length > 1 && directory[length - 1] == '/') length--;
+  uint64_t identity = run_identity();
+  enum { MOST_RUNS = 10000 };
+  int run = 1;
+  while (!claim(directory, identity) && run < MOST_RUNS)
+    snprintf(directory + length, PATH_MAX - length, "-%d", ++run);
+  if (run > 1) warn_user("the trace folder holds an earlier run, so this one goes to %s", directory);
+}

@@ -1,0 +1,141 @@
+#include "preload/recorder.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "preload/call.h"
+#include "preload/gpu/gpu.h"
+#include "preload/hooks/host.h"
+#include "preload/options.h"
+#include "preload/output.h"
+#include "preload/process.h"
+#include "preload/window.h"
+
+bool driver_lost_by_fork;
+
+static pthread_once_t prepared = PTHREAD_ONCE_INIT;
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool start_tried;
+static Store *_Atomic store;
+static pid_t recording_pid;
+
+void record_meta(Ring *ring, const char *key, Value value) {
+  RING_ROW(ring, TABLE_META, value_text(key), value);
+}
+
+void record_loss(Ring *ring, const char *kind, uint64_t count, const char *detail) {
+  RING_ROW(ring, TABLE_LOSS_LOG, value_text(kind), value_int((int64_t)count), value_text(detail));
+}
+
+void warn_user(const char *format, ...) {
+  char line[PATH_MAX + 256] = "cuwhy: ";
+  size_t length = strlen(line);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+  va_end(arguments);
+  length = strlen(line);
+  line[length++] = '\n';
+  ssize_t written = write(STDERR_FILENO, line, length);
+  (void)written;  // there is nowhere else to say it
+}
+
+static THREAD_LOCAL bool was_inside_before_fork;
+
+static void before_fork(void) {
+  was_inside_before_fork = inside_cuwhy;
+  inside_cuwhy = true;
+  stacks_before_fork();
+  if (store) store_before_fork(store);
+}
+
+static void after_fork_in_parent(void) {
+  if (store) store_after_fork_in_parent(store);
+  stacks_after_fork_in_parent();
+  inside_cuwhy = was_inside_before_fork;
+}
+
+static void after_fork_in_child(void) {
+  if (store) store_after_fork_in_child(store);
+  store = NULL;
+  start_tried = false;
+  pthread_mutex_init(&start_lock, NULL);
+  driver_lost_by_fork |= gpu_after_fork_in_child();
+  stacks_after_fork_in_child();
+  host_after_fork_in_child();
+  thread_after_fork_in_child();
+  options.loaded_ns = now_ns();
+  inside_cuwhy = was_inside_before_fork;
+}
+
+static void finish(int status, void *unused) {
+  (void)unused;
+  Store *closing = store;
+  if (!closing || recording_pid != getpid()) return;
+  inside_cuwhy = true;
+  gpu_finish();
+  Thread *thread = thread_attach();
+  if (thread) {
+    thread_flush(thread);
+    window_end(thread->ring);
+    calls_record_cost(thread->ring);
+    record_meta(thread->ring, "ended_ns", value_int(now_ns()));
+    record_meta(thread->ring, "exit_status", value_int(status & 0xff));
+    record_meta(thread->ring, "ending", value_text("exit"));
+  }
+  store = NULL;
+  store_close(closing);
+}
+
+// Registered before libc registers the running of destructors, `finish` runs after them, and so sees the
+// CUDA calls of every exit handler and static destructor.
+static void prepare(void) {
+  int saved_errno = errno;
+  options_read();
+  on_exit(finish, NULL);
+  errno = saved_errno;
+}
+
+__attribute__((constructor)) static void on_load(int count, char **arguments) {
+  process_keep_arguments(count, arguments);
+  pthread_once(&prepared, prepare);
+  // Another library's constructor may have used CUDA before the arguments were known.
+  if (this_thread) process_describe_command(this_thread->ring);
+}
+
+static void watch_forks(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }
+
+static Store *start(void) {
+  int64_t started_ns = now_ns();
+  if (options.problem) warn_user("%s has a value that makes no sense", options.problem);
+  char directory[PATH_MAX];
+  output_choose(directory);
+  Store *opened = store_open(&(StoreOptions){directory, program_invocation_short_name, options.max_bytes});
+  Ring *ring = opened ? ring_acquire(opened) : NULL;
+  if (!ring) return NULL;
+  recording_pid = getpid();
+  process_describe(ring, started_ns);
+  stacks_start(ring);
+  window_begin(ring, opened);
+  ring_release(ring);
+  return opened;
+}
+
+Store *recorder_store(void) {
+  if (start_tried) return store;
+  static pthread_once_t watching = PTHREAD_ONCE_INIT;
+  pthread_once(&prepared, prepare);
+  pthread_once(&watching, watch_forks);
+  pthread_mutex_lock(&start_lock);
+  if (!start_tried) {
+    store = start();
+    start_tried = true;
+  }
+  pthread_mutex_unlock(&start_lock);
+  return store;
+}

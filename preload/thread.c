@@ -1,0 +1,94 @@
+#include "preload/thread.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "preload/call.h"
+#include "preload/hooks/host.h"
+#include "preload/recorder.h"
+
+THREAD_LOCAL Thread *this_thread;
+THREAD_LOCAL bool inside_cuwhy;
+
+static pthread_key_t end_key;
+static atomic_uint last_thread_id;
+
+static void record_thread(const Thread *thread, Value end_ns) {
+  char name[17] = "";
+  prctl(PR_GET_NAME, name);
+  RING_ROW(thread->ring, TABLE_THREADS, value_int(thread->id), value_int(thread->tid), value_text(name),
+           value_int(thread->first_ns), end_ns);
+}
+
+void thread_flush(Thread *thread) {
+  calls_flush_polls(thread);
+  host_thread_end(thread);
+  record_thread(thread, value_null());  // it may have been renamed
+}
+
+static void end_thread(void *state) {
+  Thread *thread = state;
+  bool was_inside = inside_cuwhy;
+  inside_cuwhy = true;
+  thread_flush(thread);
+  record_thread(thread, value_int(now_ns()));
+  thread->call_in_flight->start_ns = 0;  // it may have been cancelled inside a call
+  this_thread = NULL;
+  stack_cache_destroy(thread->stacks);
+  ring_release(thread->ring);
+  free(thread);
+  inside_cuwhy = was_inside;
+}
+
+static void create_key(void) { pthread_key_create(&end_key, end_thread); }
+
+static Thread *create_thread(Store *store, int64_t first_ns) {
+  Thread *thread = calloc(1, sizeof *thread);
+  if (!thread) return NULL;
+  thread->stacks = stack_cache_create();
+  thread->ring = thread->stacks ? ring_acquire(store) : NULL;
+  if (!thread->ring) {
+    if (thread->stacks) stack_cache_destroy(thread->stacks);
+    free(thread);
+    return NULL;
+  }
+  thread->call_in_flight = ring_in_flight(thread->ring, IN_FLIGHT_CALL);
+  thread->id = ++last_thread_id;
+  thread->tid = (int32_t)syscall(SYS_gettid);
+  thread->first_ns = first_ns;
+  return thread;
+}
+
+Thread *thread_attach(void) {
+  if (this_thread) return this_thread;
+  int64_t first_ns = now_ns();
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  Store *store = recorder_store();
+  Thread *thread = store ? create_thread(store, first_ns) : NULL;
+  if (thread) {
+    static pthread_once_t key_created = PTHREAD_ONCE_INIT;
+    pthread_once(&key_created, create_key);
+    pthread_setspecific(end_key, thread);
+    record_thread(thread, value_null());
+    thread_own_time(thread, first_ns, "start-up");
+    this_thread = thread;
+  }
+  pthread_setcancelstate(cancel_state, NULL);
+  return thread;
+}
+
+void thread_own_time(const Thread *thread, int64_t start_ns, const char *reason) {
+  int64_t duration_ns = now_ns() - start_ns;
+  if (duration_ns < 20 * NS_PER_US) return;
+  RING_ROW(thread->ring, TABLE_OWN_TIME, value_int(thread->tid), value_int(start_ns), value_int(duration_ns),
+           value_text(reason));
+}
+
+void thread_after_fork_in_child(void) {
+  if (this_thread) pthread_setspecific(end_key, NULL);
+  this_thread = NULL;
+}

@@ -8,11 +8,11 @@
 // In the order of `cuwhy --help`. Each is defined as NAME_command under commands/.
 // clang-format off
 #define VERBS(X) \
-  /* run */ \
+  X(run) \
   \
   X(report) \
   \
-  /* stats, sql, start, stop */ \
+  X(stats) X(sql) X(start) X(stop) \
   \
   /* doctor, kernel */
 

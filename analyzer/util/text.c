@@ -52,18 +52,23 @@ static char *spell_out(char *end, uint32_t point, size_t size) {
   return end + snprintf(end, sizeof "\\u0000", size > 1 ? "\\u%04x" : "\\x%02x", (uint16_t)point);
 }
 
-char *text_for_terminal(const char *text) {
+static char *escape(const char *text, bool keep_lines) {
   size_t length = text ? strlen(text) : 0;
   char *result = allocate(length + 2, 4);
   char *end = result;
   for (size_t at = 0; at < length;) {
     uint32_t point = 0;
     size_t size = decode(text + at, length - at, &point);
-    end = size && !steers_terminal(point) ? mempcpy(end, text + at, size) : spell_out(end, point, size);
+    bool kept = !steers_terminal(point) || (keep_lines && (point == '\n' || point == '\t'));
+    end = size && kept ? mempcpy(end, text + at, size) : spell_out(end, point, size);
     at += size ? size : 1;
   }
   return result;
 }
+
+char *text_for_terminal(const char *text) { return escape(text, false); }
+
+char *text_for_terminal_lines(const char *text) { return escape(text, true); }
 
 void text_print(FILE *out, const char *text) {
   char *safe = text_for_terminal(text);

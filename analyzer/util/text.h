@@ -15,7 +15,8 @@ char *text_valid_utf8_bytes(const char *bytes, size_t length);  // a zero byte i
 // One line that a terminal shows as it is: controls, invalid bytes and characters that reorder text are
 // spelled out, as in \n, \x1b and \u202e.
 char *text_for_terminal(const char *text);
-void text_print(FILE *out, const char *text);  // prints the same
+void text_print(FILE *out, const char *text);     // prints the same
+char *text_for_terminal_lines(const char *text);  // keeps newlines and tabs
 
 // These two take valid UTF-8.
 size_t text_width(const char *text);                 // in terminal columns

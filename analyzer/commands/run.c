@@ -1,0 +1,144 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "analyzer/commands/command.h"
+#include "analyzer/run/child.h"
+#include "analyzer/run/finish.h"
+#include "analyzer/run/installation.h"
+#include "analyzer/util/memory.h"
+
+#define MAX_SECONDS 1e9
+
+static bool pass_mode(const Arguments *arguments, Error *error) {
+  static const char *const modes[] = {"full", "events", "light", NULL};
+  int mode = -1;
+  if (!argument_choice(arguments, "mode", modes, &mode, error)) return false;
+  if (mode >= 0) setenv("CUWHY_MODE", modes[mode], 1);
+  return true;
+}
+
+static void set_variable(const char *name, char *owned_value) {
+  setenv(name, owned_value, 1);
+  free(owned_value);
+}
+
+static bool pass_seconds(const Arguments *arguments, const char *option, const char *variable, Error *error) {
+  double seconds = -1;
+  if (!argument_number(arguments, option, &seconds, error)) return false;
+  if (seconds > MAX_SECONDS) return fail(error, "--%s is too long: it counts seconds", option);
+  if (seconds == 0 && !strcmp(option, "duration")) return fail(error, "--duration must be more than 0");
+  if (seconds >= 0) set_variable(variable, format_text("%.9f", seconds));
+  return true;
+}
+
+static bool pass_max_size(const Arguments *arguments, Error *error) {
+  static const char units[] = "KMG";
+  const char *text = argument_value(arguments, "max-size");
+  if (!text) return true;
+  char *end = NULL;
+  double bytes = strtod(text, &end);
+  const char *unit = *end ? strchr(units, *end & ~0x20) : NULL;
+  if (unit && *unit) {
+    bytes *= (double)(1 << 10 * (unit - units + 1));
+    end += end[1] == 'i' ? 2 : 1;
+  }
+  if ((*end && strcasecmp(end, "B") != 0) || !(bytes >= 1 && bytes < 1e18))
+    return fail(error, "--max-size needs a size such as 500M or 2G, not '%s'", text);
+  set_variable("CUWHY_MAX_SIZE", format_text("%.0f", bytes));
+  return true;
+}
+
+// The library reads its options from the environment.
+static bool pass_options(const Arguments *arguments, Error *error) {
+  static const char *const flags[][2] = {{"graph-nodes", "CUWHY_GRAPH_NODES"},
+                                         {"no-sources", "CUWHY_NO_SOURCES"},
+                                         {"capture-range", "CUWHY_CAPTURE_RANGE"},
+                                         {"paused", "CUWHY_PAUSED"}};
+  for (size_t i = 0; i < COUNT_OF(flags); i++)
+    if (argument_flag(arguments, flags[i][0])) setenv(flags[i][1], "1", 1);
+  const char *cupti = argument_value(arguments, "cupti");
+  char *cupti_path = cupti ? realpath(cupti, NULL) : NULL;
+  if (cupti && !cupti_path) return fail(error, "cannot find the CUPTI library %s: %m", cupti);
+  if (cupti_path) set_variable("CUWHY_CUPTI", cupti_path);
+  return pass_mode(arguments, error) && pass_seconds(arguments, "delay", "CUWHY_DELAY", error) &&
+         pass_seconds(arguments, "duration", "CUWHY_DURATION", error) && pass_max_size(arguments, error);
+}
+
+static void append_to_variable(const char *name, const char *value) {
+  const char *present = getenv(name);
+  if (!present || !*present)
+    setenv(name, value, 1);
+  else if (!strstr(present, value))
+    set_variable(name, format_text("%s:%s", present, value));
+}
+
+static bool preload_library(const Program *program, Error *error) {
+  char *library = preloadable_library(error);
+  if (!library) return false;
+  // Last, since some preloads work only where they come first.
+  append_to_variable("LD_PRELOAD", library);
+  setenv("NVTX_INJECTION64_PATH", library, 0);
+  if (program->uses_address_sanitizer) append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+  free(library);
+  return true;
+}
+
+static bool start(const Arguments *arguments, Run *run, Error *error) {
+  const char *output = argument_value(arguments, "output");
+  if (!pass_options(arguments, error) || !program_inspect(run->name, &run->program, error) ||
+      !preload_library(&run->program, error) || !folder_claim(&run->folder, output, arguments->words, error))
+    return false;
+  setenv("CUWHY_OUTPUT", run->folder.path, 1);
+  if (child_start(arguments->words, &run->child, error)) return true;
+  folder_abandon(&run->folder);
+  if (!output) rmdir(run->folder.path);
+  return false;
+}
+
+static void finish(void *run) { run_finish(run); }
+
+static int run_program(const Arguments *arguments) {
+  Run run = {.name = arguments->words[0],
+             .options = arguments_trace_options(arguments),
+             .quiet = argument_flag(arguments, "quiet")};
+  Error error;
+  bool started = start(arguments, &run, &error);
+  if (started) {
+    run.wait_status = child_wait(run.child);
+    child_run_apart(finish, &run);
+  }
+  folder_free(&run.folder);
+  return started ? child_end_likewise(run.wait_status) : command_error(&error);
+}
+
+static const Option options[] = {
+    {"output", 'o', "DIR", "the folder for the trace (default: cuwhy-PROGRAM-DATE-TIME)"},
+    {"quiet", 'q', NULL, "print no verdict"},
+    {"mode", 0, "MODE", "full (the default), events (beside another profiler) or light (cheapest)"},
+    {"graph-nodes", 0, NULL, "time each node of a graph, not only the whole graph"},
+    {"no-sources", 0, NULL, "keep the sources of run-time compiles out of the trace"},
+    {"max-size", 0, "SIZE", "bound each process's file, as in 500M or 2G"},
+    {"delay", 0, "SECONDS", "start recording this long after a process starts"},
+    {"duration", 0, "SECONDS", "stop recording after this long"},
+    {"capture-range", 0, NULL, "record only between cudaProfilerStart and cudaProfilerStop"},
+    {"paused", 0, NULL, "record only after `cuwhy start`"},
+    {"cupti", 0, "LIBRARY", "the CUPTI library to use"},
+    OWN_OPTION,
+    {0},
+};
+
+const Command run_command = {
+    .name = "run",
+    .summary = "Record a program, and say why it loses time",
+    .usage = "-- COMMAND...",
+    .details = "The program keeps its input, output and exit status. The verdict goes to stderr.\n",
+    .examples =
+        "cuwhy run -- python train.py\n"
+        "cuwhy run -o trace --delay 60 --duration 10 -- ./server\n"
+        "mpirun -n 4 cuwhy run -o trace -- ./solver\n",
+    .options = options,
+    .min_words = 1,
+    .max_words = ANY_WORD_COUNT,
+    .takes_program = true,
+    .run = run_program,
+};

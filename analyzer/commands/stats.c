@@ -1,0 +1,113 @@
+#include <string.h>
+
+#include "analyzer/commands/querying.h"
+#include "analyzer/reports/reports.h"
+#include "analyzer/reports/scope.h"
+#include "analyzer/util/memory.h"
+#include "analyzer/util/progress.h"
+#include "analyzer/util/text.h"
+
+enum { OVERVIEW_ROWS = 20 };
+
+typedef struct {
+  const Report *first;
+  size_t count;
+} Selection;
+
+static int list_reports(void) {
+  for (size_t i = 0; i < report_count; i++) {
+    int length = 0;
+    const char *title = report_title(&reports[i], &length);
+    printf("%-12s %.*s\n", reports[i].name, length, title);
+  }
+  return EXIT_SUCCESS;
+}
+
+static bool select_reports(const Arguments *arguments, Selection *selection, Error *error) {
+  *selection = (Selection){reports, report_count};
+  if (!arguments->word_count) return fail(error, "stats needs a TRACE; see `cuwhy stats --help`");
+  if (arguments->word_count == 1) return true;
+  for (size_t i = 0; i < report_count; i++) {
+    *selection = (Selection){&reports[i], 1};
+    if (!strcmp(reports[i].name, arguments->words[0])) return true;
+  }
+  return fail(error, "there is no report '%s'; `cuwhy stats --list` names them", arguments->words[0]);
+}
+
+static bool choose_printer(const Arguments *arguments, Selection selection, TablePrinter *printer,
+                           Error *error) {
+  if (!querying_printer(arguments, printer, error)) return false;
+  double limit = printer->format == FORMAT_TABLE && selection.count > 1 ? OVERVIEW_ROWS : 0;
+  if (!argument_number(arguments, "limit", &limit, error)) return false;
+  printer->limit = limit < 1e15 ? (size_t)limit : 0;
+  printer->for_people = true;
+  return true;
+}
+
+static bool load(Merged *merged, Selection selection, const char *range, Error *error) {
+  Scope *scope = scope_install(merged_db(merged));
+  for (size_t i = 0; i < selection.count; i++) merged_expect(merged, selection.first[i].sql);
+  if (range) merged_expect(merged, scope_query);
+  return querying_load(merged, error) && (!range || scope_narrow(scope, merged_db(merged), range, error));
+}
+
+static void print_title(const Report *report) {
+  int length = 0;
+  const char *title = report_title(report, &length);
+  progress_end();
+  printf("%s%s%s: %.*s\n", text_style(stdout, STYLE_CYAN), report->name, text_style(stdout, STYLE_PLAIN),
+         length, title);
+}
+
+static bool print_reports(Merged *merged, Selection selection, TablePrinter *printer, Error *error) {
+  for (size_t i = 0; i < selection.count; i++) {
+    const Report *report = &selection.first[i];
+    if (i && printer->format != FORMAT_JSON) putchar('\n');
+    if (printer->format == FORMAT_TABLE) print_title(report);
+    printer->report = selection.count > 1 ? report->name : NULL;
+    if (!querying_print(merged, report->sql, printer, error)) return false;
+  }
+  table_finish(printer);
+  return true;
+}
+
+static int run_stats(const Arguments *arguments) {
+  if (argument_flag(arguments, "list")) return list_reports();
+  Error error;
+  Selection selection;
+  TablePrinter printer;
+  if (!select_reports(arguments, &selection, &error) ||
+      !choose_printer(arguments, selection, &printer, &error))
+    return command_error(&error);
+  TraceOptions options = arguments_trace_options(arguments);
+  Merged *merged = merged_open(arguments->words[arguments->word_count - 1], &options, &error);
+  bool printed = merged && load(merged, selection, argument_value(arguments, "range"), &error) &&
+                 print_reports(merged, selection, &printer, &error);
+  merged_close(merged);
+  return printed ? EXIT_SUCCESS : command_error(&error);
+}
+
+static const Option options[] = {
+    FORMAT_OPTION,
+    {"range", 0, "NAME", "count only what began inside the NVTX ranges of this name"},
+    {"limit", 'n', "ROWS", "show at most this many rows of a report; 0 for all"},
+    {"list", 0, NULL, "say what each report shows"},
+    OWN_OPTION,
+    {0},
+};
+
+const Command stats_command = {
+    .name = "stats",
+    .summary = "Show where the time and the memory went, as tables",
+    .usage = "[REPORT] TRACE",
+    .details =
+        "The reports are apis, kernels, lines, copies, latency, graphs, callbacks, allocations, memory,\n"
+        "compiles, ranges and losses. Without a REPORT it shows them all.\n",
+    .examples =
+        "cuwhy stats trace\n"
+        "cuwhy stats lines --range step trace\n"
+        "cuwhy stats kernels --format csv trace > kernels.csv\n",
+    .options = options,
+    .max_words = 2,
+    .run = run_stats,
+};

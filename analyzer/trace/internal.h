@@ -1,0 +1,46 @@
+// What the files behind trace.h share.
+#pragma once
+
+#include "analyzer/trace/origin.h"
+#include "analyzer/trace/trace.h"
+#include "analyzer/util/strings.h"
+#include "record.h"
+
+enum { MAX_STACK_FRAMES = 1024 };  // with inlined functions expanded
+
+typedef struct {
+  const char *key;
+  const char *value;
+} MetaEntry;
+
+// Read from the file when first needed.
+typedef struct {
+  ARRAY(Frame) frames;  // a native frame's inlined functions follow each other
+  Map frame_runs;       // by frame id
+  sqlite3_stmt *stack_query;
+  KernelNames kernels;
+  Map stack_sites;  // by stack id: twice the site, plus 1 for a foreign stack
+  Map site_ids;     // by a hash of the place
+  ARRAY(Frame *) sites;
+  Frame *scratch;  // the stack that was read last
+} Stacks;
+
+struct Trace {
+  char *path;
+  sqlite3 *db;
+  void *copy;  // the mapped bytes of a recovered copy, or NULL
+  size_t copy_size;
+  Strings strings;
+  ARRAY(MetaEntry) meta;
+  ARRAY(const char *) own_packages;
+  const char *process_name;
+  Stacks stacks;
+};
+
+// As trace_stack, without a copy. The frames hold until the next stack is read.
+const Frame *stacks_read(Trace *trace, uint32_t stack_id, size_t *count);
+void stacks_free(Stacks *stacks);
+
+// These fill frame_symbols and stack_blame, which must be empty and writable.
+bool annotate_symbols(Trace *trace);
+bool annotate_blame(Trace *trace);

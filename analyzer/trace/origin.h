@@ -1,0 +1,27 @@
+// Whose code a frame is, and which frame to blame. It goes by the names that the trace stores and never
+// by this machine's files, so a trace reads the same everywhere.
+#pragma once
+
+#include "analyzer/trace/trace.h"
+#include "analyzer/util/strings.h"
+
+// The name given to code of a statically linked CUDA runtime whose symbols were stripped.
+#define STRIPPED_RUNTIME_NAME "(CUDA runtime)"
+
+typedef struct {
+  Strings full;   // with parameters
+  Strings plain;  // without scope, template arguments or parameters
+} KernelNames;
+
+void kernel_names_add(KernelNames *kernels, const char *name);
+void kernel_names_free(KernelNames *kernels);
+
+// What can be told from the frame alone.
+Origin origin_of_frame(const Frame *frame, const char *const *own_packages, size_t own_package_count);
+
+// Corrects the origins that depend on a frame's neighbours. The order is that of trace_stack.
+void origins_refine(Frame *frames, size_t count, const KernelNames *kernels);
+
+// Returns the index of the frame to blame, in a stack that is not empty. `foreign` is set where that
+// frame is only a fallback.
+size_t blame_frame(const Frame *frames, size_t count, bool *foreign);

@@ -1,0 +1,157 @@
+#include <string.h>
+
+#include "analyzer/trace/internal.h"
+#include "analyzer/trace/query.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+// A frame id leads to a run of frames: its position, and in the low bits its length.
+enum { RUN_BITS = 6, MAX_RUN = (1 << RUN_BITS) - 1 };
+
+static const char *column_name(Trace *trace, sqlite3_stmt *row, int column) {
+  const char *text = query_text(row, column);
+  return text && *text ? strings_add(&trace->strings, text) : NULL;
+}
+
+static Frame read_frame(Trace *trace, sqlite3_stmt *row) {
+  int64_t line = sqlite3_column_int64(row, 3);
+  Frame frame = {.function = column_name(trace, row, 1),
+                 .file = column_name(trace, row, 2),
+                 .line = line > 0 && line <= INT32_MAX ? (uint32_t)line : 0,
+                 .binary = column_name(trace, row, 4),
+                 .address = (uint64_t)sqlite3_column_int64(row, 5),
+                 .python = sqlite3_column_int(row, 6)};
+  frame.origin = origin_of_frame(&frame, trace->own_packages.items, trace->own_packages.count);
+  return frame;
+}
+
+static void load_frames(Trace *trace) {
+  Stacks *stacks = &trace->stacks;
+  sqlite3_stmt *rows = query_prepare(trace->db,
+                                     "SELECT f.id, coalesce(y.function, f.function), coalesce(y.file, "
+                                     "f.file), coalesce(y.line, f.line), b.path, "
+                                     "f.address, f.binary_id IS NULL AND f.file IS NOT NULL FROM frames f "
+                                     "LEFT JOIN frame_symbols y ON y.frame_id = f.id LEFT JOIN binaries b ON "
+                                     "b.id = f.binary_id ORDER BY f.id, y.depth");
+  while (query_next(rows)) {
+    int64_t *run = map_slot(&stacks->frame_runs, (uint64_t)sqlite3_column_int64(rows, 0));
+    if (!*run) *run = (int64_t)stacks->frames.count << RUN_BITS;
+    if ((*run & MAX_RUN) < MAX_RUN)
+      ++*run;
+    else
+      stacks->frames.count--;  // the outermost function is the one to keep
+    ARRAY_PUSH(stacks->frames, read_frame(trace, rows));
+  }
+  sqlite3_finalize(rows);
+}
+
+static Stacks *stacks_of(Trace *trace) {
+  Stacks *stacks = &trace->stacks;
+  if (stacks->scratch) return stacks;
+  stacks->scratch = allocate(MAX_STACK_FRAMES, sizeof(Frame));
+  stacks->stack_query = query_prepare(trace->db, "SELECT native, python FROM stacks WHERE id = ?");
+  load_frames(trace);
+  sqlite3_stmt *names = query_prepare(trace->db, "SELECT name FROM kernel_functions WHERE name IS NOT NULL");
+  while (query_next(names)) kernel_names_add(&stacks->kernels, query_text(names, 0));
+  sqlite3_finalize(names);
+  return stacks;
+}
+
+void stacks_free(Stacks *stacks) {
+  sqlite3_finalize(stacks->stack_query);
+  free(stacks->frames.items);
+  free(stacks->scratch);
+  for (size_t i = 0; i < stacks->sites.count; i++) free(stacks->sites.items[i]);
+  free(stacks->sites.items);
+  map_free(&stacks->frame_runs);
+  map_free(&stacks->stack_sites);
+  map_free(&stacks->site_ids);
+  kernel_names_free(&stacks->kernels);
+}
+
+static const Frame *find_run(const Stacks *stacks, uint64_t frame_id, size_t *length) {
+  const int64_t *run = map_find(&stacks->frame_runs, frame_id);
+  *length = run ? (size_t)(*run & MAX_RUN) : 0;
+  return run ? &stacks->frames.items[*run >> RUN_BITS] : NULL;
+}
+
+// Adds the frames of a JSON array of ids to the first `count` of the scratch stack.
+static size_t append_frames(Stacks *stacks, const char *ids, size_t count, size_t limit) {
+  while (ids && *(ids += strcspn(ids, "0123456789"))) {
+    char *end = NULL;
+    size_t length = 0;
+    const Frame *run = find_run(stacks, strtoull(ids, &end, 10), &length);
+    for (size_t i = 0; i < length && count < limit; i++) stacks->scratch[count++] = run[i];
+    ids = end;
+  }
+  return count;
+}
+
+static size_t load_stack(Stacks *stacks, uint32_t stack_id) {
+  size_t count = 0;
+  sqlite3_bind_int64(stacks->stack_query, 1, stack_id);
+  if (query_next(stacks->stack_query)) {
+    count =
+        append_frames(stacks, query_text(stacks->stack_query, 0), 0, MAX_STACK_FRAMES - MAX_PYTHON_FRAMES);
+    count = append_frames(stacks, query_text(stacks->stack_query, 1), count, MAX_STACK_FRAMES);
+  }
+  sqlite3_reset(stacks->stack_query);
+  origins_refine(stacks->scratch, count, &stacks->kernels);
+  return count;
+}
+
+const Frame *stacks_read(Trace *trace, uint32_t stack_id, size_t *count) {
+  *count = load_stack(stacks_of(trace), stack_id);
+  return trace->stacks.scratch;
+}
+
+size_t trace_stack(Trace *trace, uint32_t stack_id, Frame *frames, size_t capacity) {
+  Stacks *stacks = stacks_of(trace);
+  size_t count = load_stack(stacks, stack_id);
+  if (count > capacity) count = capacity;
+  if (count) memcpy(frames, stacks->scratch, count * sizeof(Frame));
+  return count;
+}
+
+bool trace_frame(Trace *trace, uint32_t frame_id, Frame *frame) {
+  size_t length = 0;
+  const Frame *run = find_run(stacks_of(trace), frame_id, &length);
+  if (run) *frame = run[length - 1];
+  return run != NULL;
+}
+
+static int64_t intern_site(Stacks *stacks, const Frame *frame) {
+  // Equal names have equal pointers.
+  bool has_line = frame->file && (frame->line || frame->python);
+  uint64_t place[] = {(uintptr_t)(has_line ? frame->file : frame->binary),
+                      has_line ? frame->line : frame->address};
+  int64_t *site = map_slot(&stacks->site_ids, XXH3_64bits(place, sizeof place));
+  if (!*site) {
+    // Each has its own block, since callers keep pointers to it.
+    Frame *kept = allocate(1, sizeof *kept);
+    *kept = *frame;
+    ARRAY_PUSH(stacks->sites, kept);
+    *site = (int64_t)stacks->sites.count;
+  }
+  return *site;
+}
+
+static int64_t blame(Trace *trace, uint32_t stack_id) {
+  Stacks *stacks = stacks_of(trace);
+  const int64_t *known = map_find(&stacks->stack_sites, stack_id);
+  if (known) return *known;
+  size_t count = load_stack(stacks, stack_id);
+  bool foreign = true;
+  int64_t site =
+      count ? intern_site(stacks, &stacks->scratch[blame_frame(stacks->scratch, count, &foreign)]) : 0;
+  return *map_slot(&stacks->stack_sites, stack_id) = 2 * site + foreign;
+}
+
+uint32_t trace_site(Trace *trace, uint32_t stack_id) { return (uint32_t)(blame(trace, stack_id) / 2); }
+
+bool trace_stack_is_foreign(Trace *trace, uint32_t stack_id) { return blame(trace, stack_id) % 2; }
+
+const Frame *trace_site_frame(Trace *trace, uint32_t site) {
+  return site && site <= trace->stacks.sites.count ? trace->stacks.sites.items[site - 1] : NULL;
+}

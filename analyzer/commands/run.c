@@ -89,6 +89,7 @@ static bool start(const Arguments *arguments, Run *run, Error *error) {
       !preload_library(&run->program, error) || !folder_claim(&run->folder, output, arguments->words, error))
     return false;
   setenv("CUWHY_OUTPUT", run->folder.path, 1);
+  setenv("CUWHY_RUN", "1", 1);  // tells the library that the folder is claimed
   if (child_start(arguments->words, &run->child, error)) return true;
   folder_abandon(&run->folder);
   if (!output) rmdir(run->folder.path);

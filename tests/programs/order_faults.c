@@ -1,0 +1,111 @@
+// Faults in what waits for what. Usage: order_faults SCENARIO slow|fixed
+#include <sys/socket.h>
+
+#include "tests/programs/program.h"
+
+static void timer(void) {
+  use_device(0);
+  REPEAT(3) {
+    struct timespec start, stop;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    SPIN(NULL, 200 * MS);
+    if (!is("slow")) SYNC();
+    clock_gettime(CLOCK_MONOTONIC, &stop);  // @stop-time
+    printf("%ld ns\n", (stop.tv_sec - start.tv_sec) * 1000 * MS + stop.tv_nsec - start.tv_nsec);
+    SYNC();
+  }
+}
+
+static void handoff(void) {
+  use_device(0);
+  CUstream producer = new_stream(CU_STREAM_NON_BLOCKING), consumer = new_stream(CU_STREAM_NON_BLOCKING);
+  CUdeviceptr data = device_memory(MB);
+  CUevent ready = new_event();
+  REPEAT(4) {
+    PRODUCE(producer, 60 * MS, data);  // @write
+    CHECK(cuEventRecord(ready, producer));
+    if (!is("slow")) CHECK(cuStreamWaitEvent(consumer, ready, 0));
+    CONSUME(consumer, 20 * MS, data);  // @read
+    SYNC();
+  }
+}
+
+static void read_each_step(void) {
+  use_device(0);
+  CUdeviceptr loss = device_memory(4);
+  void *host = pinned_memory(4);
+  REPEAT(30) {
+    compute_ns(4 * MS);
+    PRODUCE(NULL, 20 * MS, loss);
+    if (is("slow")) CHECK(cuMemcpyDtoH(host, loss, 4));  // @read-back
+  }
+  SYNC();
+}
+
+static void upload(void) {
+  use_device(0);
+  CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+  CUdeviceptr data = device_memory(64 * MB);
+  void *host = is("slow") ? malloc(64 * MB) : pinned_memory(64 * MB);
+  REPEAT(40) {
+    CHECK(cuMemcpyHtoDAsync(data, host, 64 * MB, stream));  // @upload
+    CONSUME(stream, 2 * MS, data);
+  }
+  SYNC();
+  if (is("slow")) free(host);
+}
+
+static void barrier(void) {
+  use_device(0);
+  CUstream streams[4];
+  CUdeviceptr counter = device_memory(4);
+  REPEAT(4) streams[i] = new_stream(CU_STREAM_DEFAULT);
+  REPEAT(16) {
+    SPIN(streams[i % 4], 20 * MS);
+    if (is("slow")) CHECK(cuMemsetD32Async(counter, 0, 1, NULL));  // @barrier
+  }
+  SYNC();
+}
+
+static void loader(void) {
+  use_device(0);
+  REPEAT(20) {
+    if (is("slow")) sleep_ns(30 * MS);
+    SPIN(NULL, 10 * MS);  // @step
+  }
+  SYNC();
+}
+
+static void idle_server(void) {
+  int sockets[2];
+  char request = 0;
+  CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));
+  if (!fork()) {
+    REPEAT(8) {
+      sleep_ns((100 + i % 3 * 40) * MS);
+      EXPECT(1, write(sockets[0], &request, 1));
+    }
+    _exit(0);
+  }
+  close(sockets[0]);
+  use_device(0);
+  while (recv(sockets[1], &request, 1, 0) == 1) {
+    SPIN(NULL, 15 * MS);
+    SYNC();
+  }
+}
+
+// Each GPU's legacy stream is a barrier on that GPU alone.
+static void two_gpus(void) {
+  CUcontext contexts[2];
+  REPEAT(2) {
+    use_device(i);
+    contexts[i] = gpu.context;
+    CUstream stream = i ? new_stream(CU_STREAM_DEFAULT) : NULL;
+    for (int step = 0; step < 10; step++) SPIN(stream, (i + 1) * 20 * MS);
+  }
+  REPEAT(2) CHECK(cuCtxSynchronize_v2(contexts[i]));
+}
+
+SCENARIOS(SCENARIO(timer), SCENARIO(handoff), SCENARIO(read_each_step), SCENARIO(upload), SCENARIO(barrier),
+          SCENARIO(loader), SCENARIO(idle_server), SCENARIO(two_gpus))

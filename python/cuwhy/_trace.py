@@ -25,7 +25,7 @@ class Location:
 
 @dataclass(frozen=True)
 class Finding:
-    """Something worth acting on. `recoverable_s` is None where a fix saves no time or the trace cannot tell."""
+    """`recoverable_s` is None where a fix saves no time, or the trace cannot tell."""
 
     rule: str
     cause: str
@@ -43,7 +43,7 @@ def _pick(kind: type, values: dict[str, Any]) -> dict[str, Any]:
 
 def _finding(values: dict[str, Any]) -> Finding:
     location = Location(**_pick(Location, values.get("location") or {}))
-    return Finding(**(_pick(Finding, values) | {"location": location}))
+    return Finding(**_pick(Finding, {**values, "location": location}))
 
 
 def query_rows(path: Path, query: str) -> list[dict[str, Any]]:

@@ -1,0 +1,12 @@
+# `make samples` builds the C++ samples into $(BUILD)/samples. It needs nvcc.
+NVCC ?= nvcc
+SAMPLE_ARCH ?= native
+# Otherwise the compiler merges a sample's slow and fixed branches, and with them their line numbers.
+SAMPLE_FLAGS = -O2 -g -arch=$(SAMPLE_ARCH) -Xcompiler -fno-crossjumping,-fno-tree-tail-merge
+
+.PHONY: samples
+samples: $(patsubst %.cu,$(BUILD)/%,$(wildcard samples/*.cu))
+
+$(BUILD)/samples/%: samples/%.cu samples/common.h samples/cases.tsv
+	@mkdir -p $(@D)
+	$(NVCC) $(SAMPLE_FLAGS) $< -o $@ $$(awk -F '\t' '$$1 == "$(<F)" && $$4 != "-" { print $$4 }' samples/cases.tsv)

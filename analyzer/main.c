@@ -14,7 +14,7 @@
   \
   X(stats) X(sql) X(start) X(stop) \
   \
-  /* doctor, kernel */
+  X(doctor) X(kernel)
 
 // clang-format on
 

@@ -15,11 +15,13 @@ PRELOAD_LIBS = $(BUILD)/obj/sqlite-without-libm.a -l:libstdc++.a -ldl
 
 $(BUILD)/bin/cuwhy: $(ANALYZER_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(ANALYZER_LIBS)
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(ANALYZER_LIBS)
 
 # -Bsymbolic: the address of a hook is the hook's, whatever else defines that name.
 $(BUILD)/lib/libcuwhy.so: $(PRELOAD_OBJECTS) $(BUILD)/obj/sqlite-without-libm.a mk/exports.map | $(UNWINDER)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared $(PRELOAD_OBJECTS) -o $@ -static-libgcc \
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared $(PRELOAD_OBJECTS) -o $@ -static-libgcc \
 	  -Wl,--version-script=mk/exports.map,--exclude-libs=ALL,-Bsymbolic,--as-needed,-O1 \
 	  -Wl,-z,defs,-z,nodelete,-z,noexecstack $(PRELOAD_LIBS)
 
@@ -28,7 +30,7 @@ SQL_MATH = acos acosh asin asinh atan atan2 atanh ceil cos cosh exp floor fmod l
   sqrt tan tanh trunc
 $(BUILD)/obj/sqlite-without-libm.a:
 	@mkdir -p $(@D)
-	objcopy $(SQL_MATH:%=-W %) "$$($(CC) $(LDFLAGS) -print-file-name=libsqlite3.a)" $@
+	@objcopy $(SQL_MATH:%=-W %) "$$($(CC) $(LDFLAGS) -print-file-name=libsqlite3.a)" $@
 
 $(UNWINDER): scripts/bundle-libunwind
-	scripts/bundle-libunwind "$$($(CC) $(LDFLAGS) -print-file-name=libunwind.so.8)" $(@D)
+	@scripts/bundle-libunwind "$$($(CC) $(LDFLAGS) -print-file-name=libunwind.so.8)" $(@D)

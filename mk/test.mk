@@ -10,12 +10,12 @@ $(BUILD)/obj/preload.a: $(PRELOAD_OBJECTS)
 
 $(ANALYZER_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/obj/analyzer.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -lcmocka $(ANALYZER_LIBS)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -lcmocka $(ANALYZER_LIBS)
 
 # The C library comes first, so that a test's own dlsym or clock_gettime does not pull in a hook.
 $(PRELOAD_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/obj/preload.a | $(UNWINDER)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $< -lc $(BUILD)/obj/preload.a -o $@ -lcmocka $(ANALYZER_LIBS)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $< -lc $(BUILD)/obj/preload.a -o $@ -lcmocka $(ANALYZER_LIBS)
 
 unit-tests: $(ANALYZER_TESTS) $(PRELOAD_TESTS)
 test-programs: $(PRODUCT) unit-tests $(TEST_PREREQUISITES)
@@ -33,7 +33,7 @@ FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_FLAGS ?= -seed=1 -runs=20000 -max_total_time=20
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.c.o $(BUILD)/obj/analyzer.a
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ -o $@ $(ANALYZER_LIBS)
+	@$(CC) $(CFLAGS) -fsanitize=fuzzer $^ -o $@ $(ANALYZER_LIBS)
 
 run-fuzzers: $(FUZZERS:%=fuzz/%)
 

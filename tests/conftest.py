@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support import installation
 
 ROOT = Path(__file__).resolve().parent.parent
 DEPS = ROOT / ".deps"
@@ -43,3 +44,18 @@ def cuwhy(build_dir):
         return subprocess.run([build_dir / "bin/cuwhy", *map(str, arguments)], **(defaults | options))
 
     return run
+
+
+@pytest.fixture(scope="session")
+def dist():
+    """The folder that `make dist` fills."""
+    installation.require_tools("integration-tools", "packagers")
+    installation.make("dist")
+    return ROOT / "dist"
+
+
+@pytest.fixture(scope="session")
+def installed(dist, tmp_path_factory):
+    """A Python environment with the wheel, outside the checkout and not on PATH."""
+    (wheel,) = dist.glob("*.whl")
+    return installation.pip_install(wheel, tmp_path_factory.mktemp("env") / "my env é")

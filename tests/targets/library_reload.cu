@@ -7,7 +7,7 @@
 
 #define LOOK_UP(library, name) reinterpret_cast<decltype(&name)>(dlsym(library, #name))
 
-static const std::string MAJOR_VERSION = std::to_string(CUDA_VERSION / 1000);
+static const std::string CUDA_MAJOR = std::to_string(CUDA_VERSION / 1000);
 
 static std::string compile(void *nvrtc) {
   const char *source = "extern \"C\" __global__ void marker_compiled(int *n) { atomicAdd(n, 1); }";
@@ -38,11 +38,11 @@ int main() {
   for (int round = 0; round < 3; round++) {
     CUmodule module;
     CUfunction function;
-    with_library("libnvrtc.so." + MAJOR_VERSION,
+    with_library("libnvrtc.so." + CUDA_MAJOR,
                  [&](void *nvrtc) { CHECK(cuModuleLoadData(&module, compile(nvrtc).c_str())); });
     CHECK(cuModuleGetFunction(&function, module, "marker_compiled"));
     launch_function(function, counter, 5);
-    with_library("libcudart.so." + MAJOR_VERSION,
+    with_library("libcudart.so." + CUDA_MAJOR,
                  [](void *runtime) { CHECK(LOOK_UP(runtime, cudaDeviceSynchronize)()); });
   }
   print_counter("kernels", counter);

@@ -75,7 +75,8 @@ static void many(void) {
 // The program ends without waiting for its work.
 static void unwaited(void) {
   use_device(0);
-  REPEAT(5) SPIN(NULL, 10 * MS);
+  REPEAT(5) SPIN(NULL, MS);
+  SPIN(NULL, 1000000 * MS);
 }
 
 static void devices(void) {

@@ -86,4 +86,24 @@ static void shapes(void) {
   SYNC();
 }
 
-SCENARIOS(SCENARIO(allocations), SCENARIO(copies), SCENARIO(shapes))
+static void arrays(void) {
+  use_device(0);
+  CUarray array;
+  void *host = pinned_memory(MB);
+  CHECK(cuArrayCreate(&array, &(CUDA_ARRAY_DESCRIPTOR){100, 10, CU_AD_FORMAT_FLOAT, 2}));
+  CHECK(cuMemcpyHtoA(array, 0, host, 300));
+  CHECK(cuMemcpyAtoHAsync(host, array, 0, 400, NULL));
+  CHECK(cuArrayDestroy(array));
+}
+
+static void hints_and_values(void) {
+  use_device(0);
+  CUdeviceptr managed;
+  CHECK(cuMemAllocManaged(&managed, MB, CU_MEM_ATTACH_GLOBAL));
+  CHECK(cuMemPrefetchAsync(managed, 4096, (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, 0}, 0, NULL));
+  CHECK(cuStreamWriteValue32(NULL, managed + 8, 1, 0));
+  CHECK(cuStreamWaitValue64(NULL, managed + 16, 0, 0));
+}
+
+SCENARIOS(SCENARIO(arrays), SCENARIO(hints_and_values), SCENARIO(allocations), SCENARIO(copies),
+          SCENARIO(shapes))

@@ -224,3 +224,6 @@ CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
   *timestamp = (uint64_t)read_clock(CLOCK_REALTIME);
   return CUPTI_SUCCESS;
 }
+
+// Records always hold the system's thread ids.
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) { return CUPTI_SUCCESS; }

@@ -127,3 +127,7 @@ STREAM_API(cuMemcpyBatchAsync_v2,
 STREAM_API(cuMemPrefetchAsync_v2,
            (CUdeviceptr address, size_t bytes, CUmemLocation location, unsigned flags, CUstream stream),
            work_submit(stream, &(Work){.type = CU_GRAPH_NODE_TYPE_EMPTY}))
+DEFAULT_STREAM_API(cuMemcpyHtoA_v2, (CUarray to, size_t offset, const void *from, size_t bytes),
+                   copy_3d(LINEAR(TO(ARRAY, to), FROM(HOST, from), bytes), NULL, false))
+STREAM_API(cuMemcpyAtoHAsync_v2, (void *to, CUarray from, size_t offset, size_t bytes, CUstream stream),
+           copy_3d(LINEAR(TO(HOST, to), FROM(ARRAY, from), bytes), stream, true))

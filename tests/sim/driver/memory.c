@@ -187,3 +187,6 @@ API(cuPointerGetAttributes,
 API(cuPointerGetAttribute, (void *value, CUpointer_attribute attribute, CUdeviceptr address),
     allocation_at(address) ? pointer_attribute(value, attribute, allocation_at(address))
                            : CUDA_ERROR_INVALID_VALUE)
+CONTEXT_API(cuArrayCreate_v2, (CUarray * array, const CUDA_ARRAY_DESCRIPTOR *shape),
+            obtain(array, DEVICE, shape->Width))
+CONTEXT_API(cuArrayDestroy, (CUarray array), release((CUdeviceptr)array, DEVICE))

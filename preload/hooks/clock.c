@@ -33,10 +33,11 @@ static THREAD_LOCAL struct {
   uint8_t kept;     // in this gap
   uint8_t written;  // how many of those are in the ring
   uint8_t unwinds;
-  uint32_t plain_count;    // reads without a stack since the last kept one
-  int64_t plain_ns[2];     // the latest of those, and the one before
-  int64_t returned_ns;     // when the latest read returned; 0 once it was taken back
-  int64_t check_until_ns;  // a read before this time checks a deadline
+  uint32_t plain_count;     // reads without a stack since the last kept one
+  int64_t plain_ns[2];      // the latest of those, and the one before
+  int64_t returned_ns;      // when the latest read returned; 0 once it was taken back
+  int64_t check_until_ns;   // a read before this time checks a deadline
+  uint32_t check_position;  // if Python still stands here
   KeptRead reads[MAX_KEPT];
 } gap;
 
@@ -87,22 +88,31 @@ void clock_ignore_library(const void *address) {
   ignored_count++;
 }
 
-static bool is_new_place(uint32_t stack_id) {
+static uint32_t python_position(void) { return (uint32_t)stack_python_position(); }
+
+static bool has_kept(uint32_t stack_id, uint32_t position) {
   for (int i = 0; i < gap.kept; i++) {
-    if (gap.reads[i].stack_id == stack_id) return false;
+    if (position ? gap.reads[i].python_position == position : gap.reads[i].stack_id == stack_id) return true;
   }
-  return true;
+  return false;
+}
+
+// Python's position tells places apart for much less than its whole stack.
+static bool is_python_repeating(const void *caller) {
+  uint32_t position = stack_is_interpreter_code(caller) ? python_position() : 0;
+  return position && has_kept(0, position);
 }
 
 static bool keep_read(const Thread *thread, int64_t time_ns, const void *caller) {
   if (gap.kept == MAX_KEPT || gap.unwinds == MAX_UNWINDS) return false;
+  if (gap.kept >= ALWAYS_KEPT && is_python_repeating(caller)) return false;
   int saved_errno = host_enter();
   uint32_t earlier_unwinds = stack_unwind_count(thread->stacks);
   uint32_t stack_id = stack_capture(thread->stacks, thread->ring, (uintptr_t)caller);
   gap.unwinds += stack_unwind_count(thread->stacks) != earlier_unwinds;
-  bool keep = gap.kept < ALWAYS_KEPT || is_new_place(stack_id);
+  bool keep = gap.kept < ALWAYS_KEPT || !has_kept(stack_id, 0);
   if (keep) {
-    gap.reads[gap.kept++] = (KeptRead){time_ns, stack_id, gap.plain_count, (uint32_t)stack_python_position()};
+    gap.reads[gap.kept++] = (KeptRead){time_ns, stack_id, gap.plain_count, python_position()};
     gap.plain_count = 0;
     thread_own_time(thread, time_ns, "describe");
     gap.returned_ns = now_ns();
@@ -111,16 +121,19 @@ static bool keep_read(const Thread *thread, int64_t time_ns, const void *caller)
   return keep;
 }
 
+static bool checks_deadline(int64_t time_ns) {
+  bool checks = time_ns < gap.check_until_ns && python_position() == gap.check_position;
+  gap.check_until_ns = gap.returned_ns = 0;
+  return checks;
+}
+
 // `monotonic` is the program's own reading, where that is on the trace's clock.
 static inline void note_read(const void *caller, const struct timespec *monotonic) {
   const Thread *thread = host_recorded_thread();
   if (!thread || options.mode == MODE_LIGHT || thread->callback_in_flight) return;
   if (clock_is_ignored_code(caller)) return;
   int64_t time_ns = monotonic ? nanoseconds(monotonic) : now_ns();
-  if (time_ns < gap.check_until_ns) {
-    gap.check_until_ns = gap.returned_ns = 0;
-    return;
-  }
+  if (gap.check_until_ns && checks_deadline(time_ns)) return;
   gap.any = true;
   if (keep_read(thread, time_ns, caller)) return;
   gap.plain_count += gap.plain_count < UINT32_MAX;
@@ -148,10 +161,6 @@ int hook_gettimeofday(struct timeval *time, void *zone) {
   return result;
 }
 
-static bool read_just_before(int64_t time_ns) {
-  return gap.returned_ns && time_ns - gap.returned_ns < DEADLINE_REACH_NS;
-}
-
 static void drop_latest_read(void) {
   if (gap.plain_count) {
     gap.plain_count--;
@@ -163,19 +172,21 @@ static void drop_latest_read(void) {
 }
 
 void clock_drop_deadline_read(int64_t wait_start_ns) {
-  if (read_just_before(wait_start_ns)) drop_latest_read();
+  if (gap.returned_ns && wait_start_ns - gap.returned_ns < DEADLINE_REACH_NS) drop_latest_read();
 }
 
-void clock_drop_reads_of_instruction(int64_t wait_start_ns) {
-  if (!read_just_before(wait_start_ns)) return;
-  uint32_t position = (uint32_t)stack_python_position();
+void clock_drop_reads_of_instruction(void) {
+  uint32_t position = python_position();
   while (position && gap.kept > gap.written && !gap.plain_count &&
          gap.reads[gap.kept - 1].python_position == position) {
     drop_latest_read();
   }
 }
 
-void clock_expect_deadline_check(int64_t wait_end_ns) { gap.check_until_ns = wait_end_ns + CHECK_REACH_NS; }
+void clock_expect_deadline_check(bool by_interpreter) {
+  gap.check_position = python_position();
+  gap.check_until_ns = by_interpreter && gap.check_position ? INT64_MAX : now_ns() + CHECK_REACH_NS;
+}
 
 static void write_read(const Thread *thread, KeptRead read) {
   RING_ROW(thread->ring, TABLE_CLOCK_READS, value_id(thread->id), value_int(read.time_ns),

@@ -30,9 +30,10 @@ bool clock_is_ignored_code(const void *address);
 // Takes back the thread's latest read, if that was just now: it set the deadline of a wait.
 void clock_drop_deadline_read(int64_t wait_start_ns);
 // Takes back the reads that were made by the Python instruction that is still running.
-void clock_drop_reads_of_instruction(int64_t wait_start_ns);
-// A read that follows at once only checks whether the deadline has passed.
-void clock_expect_deadline_check(int64_t wait_end_ns);
+void clock_drop_reads_of_instruction(void);
+// A read that follows at once, or in the same Python instruction, only checks whether the deadline has
+// passed.
+void clock_expect_deadline_check(bool by_interpreter);
 // Writes the reads so far, without beginning a new gap between GPU work.
 void clock_write_held(const Thread *thread);
 

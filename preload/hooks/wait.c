@@ -29,6 +29,7 @@ typedef struct {
   Timeout timeout;
   long source;
   const void *caller;
+  bool by_interpreter;
   int64_t start_ns;
 } Wait;
 
@@ -56,10 +57,10 @@ static const char *kind_name(const Wait *wait) {
 static void begin_wait(const Thread *thread, Wait *wait) {
   int saved_errno = host_enter();
   wait->start_ns = now_ns();
-  bool by_interpreter = stack_is_interpreter_code(wait->caller);
-  if (by_interpreter && wait->timeout == TIMEOUT_CONDITION) wait->kind = WAIT_GIL;
+  wait->by_interpreter = stack_is_interpreter_code(wait->caller);
+  if (wait->by_interpreter && wait->timeout == TIMEOUT_CONDITION) wait->kind = WAIT_GIL;
   if (wait->timeout >= TIMEOUT_DEADLINE) clock_drop_deadline_read(wait->start_ns);
-  if (by_interpreter && wait->kind != WAIT_GIL) clock_drop_reads_of_instruction(wait->start_ns);
+  if (wait->by_interpreter && wait->kind != WAIT_GIL) clock_drop_reads_of_instruction();
   if (wait->kind == WAIT_GIL && thread->callback_in_flight) thread->callback_in_flight->gil = GIL_AWAITED;
   host_leave(saved_errno);
 }
@@ -81,7 +82,9 @@ static void end_wait(const Wait *wait) {
              value_int(duration_ns), value_text(kind_name(wait)), value_id(stack_id));
     thread_own_time(thread, end_ns, "describe");
   }
-  if (wait->timeout == TIMEOUT_CONDITION && wait->kind != WAIT_GIL) clock_expect_deadline_check(now_ns());
+  if (wait->kind != WAIT_GIL && (wait->by_interpreter || wait->timeout == TIMEOUT_CONDITION)) {
+    clock_expect_deadline_check(wait->by_interpreter);
+  }
   host_leave(saved_errno);
 }
 
@@ -110,7 +113,7 @@ static long pass_through(PARAMETERS, WaitHook *hook, const void *caller) {
   const Thread *thread = waiting_thread(caller);
   if (!thread) return next(ARGUMENTS);
   const long arguments[] = {ARGUMENTS};
-  Wait wait = {hook->kind, hook->timeout, arguments[hook->source], caller, 0};
+  Wait wait = {hook->kind, hook->timeout, arguments[hook->source], caller, false, 0};
   if (wait.kind == WAIT_STREAM && has_buffered_input((FILE *)wait.source)) return next(ARGUMENTS);
   refine(&wait, arguments);
   begin_wait(thread, &wait);

@@ -12,7 +12,7 @@
 
 #define FIELD(type, object, offset) (*(type const *)((const char *)(object) + (offset)))
 
-enum { FIRST_ENTRY_FRAME_OWNER = 3, REFERENCE_TAG_BITS = 7, LIFETIME_COUNTERS = 2048 };
+enum { FIRST_ENTRY_FRAME_OWNER = 3, REFERENCE_TAG_BITS = 7, LIFETIME_COUNTERS = 2048, POSITION_FRAMES = 3 };
 
 typedef void Deallocator(void *object);
 
@@ -152,7 +152,7 @@ static uint64_t hash_frames(const PythonLayout *layout, int limit) {
 
 uint64_t python_stack_hash(void) { return hash_frames(known_layout, MAX_PYTHON_FRAMES + 1); }
 
-uint64_t stack_python_position(void) { return hash_frames(known_layout, 1); }
+uint64_t stack_python_position(void) { return hash_frames(known_layout, POSITION_FRAMES); }
 
 static int64_t bytecode_offset(const PythonLayout *layout, const void *frame, const char *code) {
   int64_t instruction = instruction_of(layout, frame);

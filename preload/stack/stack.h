@@ -28,7 +28,7 @@ uint32_t stack_function_frame(Ring *ring, const void *function);
 // Whether the code at this address belongs to the Python interpreter.
 bool stack_is_interpreter_code(const void *address);
 bool stack_thread_holds_gil(void);
-// Stays the same while the thread's innermost Python frame runs one instruction; 0 without Python frames.
+// A cheap hash of where the thread's innermost few Python frames stand; 0 without Python frames.
 uint64_t stack_python_position(void);
 
 // For pthread_atfork. The child forgets every id, since it records into a file of its own.

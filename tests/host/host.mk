@@ -14,7 +14,7 @@ $(HOST_PROBE): $(call objects,preload/stack) $(patsubst %,$(BUILD)/obj/%.o,$(HOS
 
 $(HOST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(HOST_PROBE)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -Wl,-rpath,'$$ORIGIN/../../../lib' -ldl
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -rdynamic -Wl,-rpath,'$$ORIGIN/../../../lib' -ldl
 
 $(BUILD)/tests/host/plugin-%.so: tests/host/plugin.c
 	@mkdir -p $(@D)

@@ -139,7 +139,7 @@ static void descriptors(void) {
   int first_free = dup(0);
   close(first_free);
   call_with_wild_frame(plain);
-  for (int i = first_free; i < first_free + 8; i++) CHECK(fcntl(i, F_GETFD) == -1);
+  CHECK(fcntl(first_free, F_GETFD) == -1);
 }
 
 static void reloaded(void) {

@@ -10,7 +10,7 @@
 #define VERBS(X) \
   X(run) \
   \
-  X(report) \
+  X(report) X(explain) X(export) X(diff) X(check) \
   \
   X(stats) X(sql) X(start) X(stop) \
   \

@@ -9,6 +9,9 @@ CCACHE ?= $(shell command -v ccache)
 CCACHE := $(CCACHE)
 
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Iinclude -isystem $(CUDA_INCLUDE)
+# The pages that `cuwhy explain` embeds.
+RULE_PAGES = $(foreach name,$(basename $(notdir $(wildcard docs/rules/*.md))),X(page_$(subst -,_,$(name)),"$(name)"))
+%/commands/explain.c.o tidy/analyzer/commands/explain.c: SOURCE_FLAGS += -DRULE_PAGES='$(RULE_PAGES)'
 SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 CFLAGS ?= -O2 -g
 override CFLAGS += $(SOURCE_FLAGS) -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread $(SANITIZE_FLAGS)

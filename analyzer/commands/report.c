@@ -1,5 +1,7 @@
 #include "analyzer/commands/report.h"
 
+#include "analyzer/render/html.h"
+#include "analyzer/render/output.h"
 #include "analyzer/render/report_text.h"
 #include "analyzer/render/words.h"
 #include "analyzer/util/memory.h"
@@ -35,21 +37,35 @@ void print_json(const json_t *json, FILE *out) {
   fputc('\n', out);
 }
 
+static int save_html(const Arguments *arguments, json_t *report, const JobOptions *options) {
+  const char *path = argument_value(arguments, "html");
+  Error error;
+  FILE *out = output_open(path, &error);
+  if (!out) return command_error(&error);
+  write_html(arguments->words[0], report, options, !argument_flag(arguments, "no-sources"), out);
+  return output_close(out, path, &error) ? EXIT_SUCCESS : command_error(&error);
+}
+
 static int run_report(const Arguments *arguments) {
   bool json = argument_flag(arguments, "json"), markdown = argument_flag(arguments, "markdown");
-  if (json + markdown > 1) return command_fail("choose one of --json, --markdown and --html");
+  bool html = argument_flag(arguments, "html");
+  if (json + markdown + html > 1) return command_fail("choose one of --json, --markdown and --html");
   Error error;
   JobOptions options;
   if (!arguments_job_options(arguments, &options, &error)) return command_error(&error);
+  options.totals = html;
   json_t *report = job_report(arguments->words[0], &options, &error);
   if (!report) return command_error(&error);
-  if (json) {
+  int status = EXIT_SUCCESS;
+  if (html) {
+    status = save_html(arguments, report, &options);
+  } else if (json) {
     print_json(report, stdout);
   } else {
     write_report(&(Document){.out = stdout, .markdown = markdown}, report, argument_flag(arguments, "all"));
   }
   json_decref(report);
-  return EXIT_SUCCESS;
+  return status;
 }
 
 const Command report_command = {
@@ -65,6 +81,8 @@ const Command report_command = {
     .options = (const Option[]){{"all", 'a', NULL, "also show every note, and the evidence of each finding"},
                                 {"json", 0, NULL, "print JSON"},
                                 {"markdown", 0, NULL, "print Markdown"},
+                                {"html", 0, "FILE", "write one self-contained page"},
+                                {"no-sources", 0, NULL, "leave your source lines out of the page"},
                                 JOB_OPTIONS,
                                 {0}},
     .min_words = 1,

@@ -88,7 +88,3 @@ json_t *job_report(const char *trace_path, const JobOptions *options, Error *err
   }
   return report;
 }
-
-bool report_is_empty(const json_t *report) { return verdict_status(report) == STATUS_EMPTY; }
-#pragma weak trace_files_list
-#pragma weak trace_files_free

@@ -15,5 +15,5 @@ typedef struct {
 // returns NULL with `error` set.
 json_t *job_report(const char *trace_path, const JobOptions *options, Error *error);
 
-// Whether the report's `status` says that the trace holds nothing to judge.
-bool report_is_empty(const json_t *report);
+// Opens the trace of an item of the report's `processes` again.
+Trace *process_open(const char *trace_path, const json_t *process, const JobOptions *options, Error *error);

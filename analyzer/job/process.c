@@ -95,3 +95,18 @@ json_t *process_report(const char *file, const JobOptions *options, Error *error
   trace_close(trace);
   return report ? report : name_the_file(file, error);
 }
+
+// `file` is valid UTF-8, which the path itself need not be, so the folder is searched for it.
+Trace *process_open(const char *trace_path, const json_t *process, const JobOptions *options, Error *error) {
+  TraceFiles files;
+  if (!trace_files_list(trace_path, &files, error)) return NULL;
+  Trace *trace = NULL;
+  fail(error, "%s is gone", field_text(process, "file"));
+  for (size_t i = 0; i < files.count && !trace; i++) {
+    char *path = text_valid_utf8(files.paths[i]);
+    if (field_is(process, "file", path)) trace = trace_open(files.paths[i], &options->trace, error);
+    free(path);
+  }
+  trace_files_free(&files);
+  return trace;
+}

@@ -2,23 +2,17 @@
 
 #include "analyzer/util/fields.h"
 
-sqlite3_stmt *rows_start(Trace *trace, const char *sql) {
-  sqlite3_stmt *row = NULL;
-  sqlite3_prepare_v2(trace_db(trace), sql, -1, &row, NULL);
-  return row;
-}
-
-bool rows_next(sqlite3_stmt *row) { return row && sqlite3_step(row) == SQLITE_ROW; }
+sqlite3_stmt *rows_start(Trace *trace, const char *sql) { return query_prepare(trace_db(trace), sql); }
 
 int64_t first_number(Trace *trace, const char *sql) {
   sqlite3_stmt *row = rows_start(trace, sql);
-  int64_t number = rows_next(row) ? sqlite3_column_int64(row, 0) : 0;
+  int64_t number = query_next(row) ? sqlite3_column_int64(row, 0) : 0;
   sqlite3_finalize(row);
   return number;
 }
 
 const char *row_text(sqlite3_stmt *row, int column) {
-  const char *text = (const char *)sqlite3_column_text(row, column);
+  const char *text = query_text(row, column);
   return text ? text : "";
 }
 

@@ -3,14 +3,14 @@
 
 #include <jansson.h>
 
+#include "analyzer/trace/query.h"
 #include "analyzer/trace/trace.h"
 
 // Runs the body for each row. Leave it with `continue` only.
 #define FOR_EACH_ROW(row, trace, sql) \
-  for (sqlite3_stmt *row = rows_start(trace, sql); rows_next(row) || (sqlite3_finalize(row), false);)
+  for (sqlite3_stmt *row = rows_start(trace, sql); query_next(row) || (sqlite3_finalize(row), false);)
 
 sqlite3_stmt *rows_start(Trace *trace, const char *sql);
-bool rows_next(sqlite3_stmt *row);
 int64_t first_number(Trace *trace, const char *sql);  // the first value, or 0
 
 const char *row_text(sqlite3_stmt *row, int column);  // empty for NULL
@@ -21,14 +21,3 @@ double trace_origin_seconds(const Trace *trace);  // the first CUDA or NVRTC cal
 // The line that a stack is blamed on, as a finding's `location`; null where there is none.
 json_t *stack_location(Trace *trace, uint32_t stack);
 #pragma weak analyze_process
-#pragma weak trace_close
-#pragma weak trace_db
-#pragma weak trace_files_free
-#pragma weak trace_files_list
-#pragma weak trace_meta
-#pragma weak trace_meta_int
-#pragma weak trace_open
-#pragma weak trace_process_name
-#pragma weak trace_site
-#pragma weak trace_site_frame
-#pragma weak trace_stack

@@ -102,7 +102,7 @@ static void load_ranges(Scan *scan, Trace *trace) {
                  "SELECT start_ns, duration_ns FROM range_log"
                  " WHERE name_id IN (SELECT id FROM range_names WHERE name = ?) ORDER BY start_ns");
   sqlite3_bind_text(row, 1, scan->scope.range, -1, SQLITE_STATIC);
-  while (rows_next(row)) {
+  while (query_next(row)) {
     double start = row_seconds(row, 0) - scan->origin_s, end = start + row_seconds(row, 1);
     Stretch *last = scan->ranges.count ? &scan->ranges.items[scan->ranges.count - 1] : NULL;
     if (last && start <= last->end_s) {
@@ -171,7 +171,7 @@ bool scan_next(Scan *scan, ScannedCall *call) {
   sqlite3_stmt *row = scan->rows;
   double start_s;
   do {
-    if (!rows_next(row)) return false;
+    if (!query_next(row)) return false;
     start_s = row_seconds(row, START) - scan->origin_s;
   } while (!in_scope(scan, start_s));
   int64_t api = sqlite3_column_int64(row, API);

@@ -8,6 +8,7 @@
 
 typedef struct {
   const char *name;
+  const char *work;  // of a line: something that it puts on the GPU
   uint32_t stack;
   int64_t count;
   double seconds, gpu_seconds;
@@ -62,6 +63,7 @@ static json_t *line_table(Trace *trace, const Sums *sums) {
         add_row(table, key, sum->count, sum->seconds > sum->gpu_seconds ? sum->seconds : sum->gpu_seconds);
     json_object_set_new(row, "location", location);
     json_object_set_new(row, "api", json_string(sum->name));
+    json_object_set_new(row, "work", json_text(sum->work));
     free(key);
   }
   return table;
@@ -94,7 +96,10 @@ json_t *process_totals(Trace *trace, const AnalysisOptions *scope) {
     Sum *line = count_in(&lines, site, call.seconds);
     line->gpu_seconds += call.gpu_seconds;
     line->stack = call.stack;
-    if (!line->name || call.work) line->name = call.api;
+    if (!line->name || (call.work && !line->work)) {
+      line->name = call.api;
+      line->work = call.work;
+    }
   }
   json_t *totals =
       json_pack("{s:o,s:o,s:o,s:o}", "kernels", named_table(&kernels), "apis", named_table(&apis), "compiles",

@@ -35,14 +35,14 @@ static json_t *unfinished_rows(Trace *trace) {
                "= u.thread_id"
                " LEFT JOIN call_log AS c ON c.id = u.call_id LEFT JOIN apis AS b ON b.id = c.api_id"
                " ORDER BY u.start_ns LIMIT 1000") {
-    json_array_append_new(rows, json_pack("{s:s,s:o,s:o,s:I,s:f,s:o,s:o,s:I}", "what",
-                                          strcmp(row_text(row, 0), "callback") ? "call" : "callback", "call",
-                                          json_text(row_text(row, 1)), "kind", json_text(row_text(row, 2)),
-                                          "tid", (json_int_t)sqlite3_column_int64(row, 3), "seconds",
-                                          fmax(0, now - row_seconds(row, 4)), "gil",
-                                          json_text((const char *)sqlite3_column_text(row, 5)), "location",
-                                          stack_location(trace, sqlite3_column_int(row, 6)), "stream",
-                                          (json_int_t)sqlite3_column_int64(row, 7)));
+    json_array_append_new(
+        rows, json_pack("{s:s,s:o,s:o,s:I,s:f,s:o,s:o,s:I}", "what",
+                        strcmp(row_text(row, 0), "callback") ? "call" : "callback", "call",
+                        json_text(row_text(row, 1)), "kind", json_text(row_text(row, 2)), "tid",
+                        (json_int_t)sqlite3_column_int64(row, 3), "seconds",
+                        fmax(0, now - row_seconds(row, 4)), "gil", json_text(query_text(row, 5)), "location",
+                        stack_location(trace, sqlite3_column_int(row, 6)), "stream",
+                        (json_int_t)sqlite3_column_int64(row, 7)));
   }
   return rows;
 }

@@ -1,0 +1,65 @@
+#include <string.h>
+
+#include "analyzer/commands/command.h"
+#include "analyzer/compare/rule_names.h"
+#include "analyzer/util/memory.h"
+#include "analyzer/util/text.h"
+#include "embed.h"
+
+// The build defines RULE_PAGES with one X(symbol, name) for each file docs/rules/NAME.md.
+#define X(symbol, name) EMBED(symbol, "docs/rules/" name ".md");
+RULE_PAGES
+#undef X
+
+static const char *page_of(const char *rule) {
+#define X(symbol, name) {name, symbol},
+  static const char *const pages[][2] = {RULE_PAGES{NULL, NULL}};
+#undef X
+  size_t i = 0;
+  while (pages[i][0] && strcmp(pages[i][0], rule) != 0) i++;
+  return pages[i][1];
+}
+
+// The page is Markdown that reads well as it is, once headings stand out and code is indented.
+static void print_page(const char *page) {
+  bool in_code = false;
+  for (int length; *page; page += length + (page[length] != '\0')) {
+    length = (int)strcspn(page, "\n");
+    if (starts_with(page, "```")) {
+      in_code = !in_code;
+    } else if (!in_code && *page == '#') {
+      int marks = (int)strspn(page, "# ");
+      printf("%s%.*s%s\n", text_style(stdout, STYLE_BOLD), length - marks, page + marks,
+             text_style(stdout, STYLE_PLAIN));
+    } else {
+      printf("%s%.*s\n", in_code && length ? "    " : "", length, page);
+    }
+  }
+}
+
+static int list_rules(void) {
+  puts("`cuwhy explain RULE` describes one of these:\n");
+  for (const Rule *const *rule = RULES; *rule; rule++) printf("  %s\n", (*rule)->name);
+  return EXIT_SUCCESS;
+}
+
+static int run_explain(const Arguments *arguments) {
+  if (!arguments->word_count) return list_rules();
+  Error error;
+  const Rule *rule = rule_named(arguments->words[0], &error);
+  if (!rule) return command_error(&error);
+  const char *page = page_of(rule->name);
+  if (!page) return command_fail("this build has no page on %s", rule->name);
+  print_page(page);
+  return EXIT_SUCCESS;
+}
+
+const Command explain_command = {
+    .name = "explain",
+    .summary = "Describe a rule, with slow and fixed code",
+    .usage = "[RULE]",
+    .details = "Without RULE, lists the rules.\n",
+    .examples = "cuwhy explain allocation-churn\n",
+    .max_words = 1,
+    .run = run_explain,
+};

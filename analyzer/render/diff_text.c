@@ -1,0 +1,151 @@
+#include "analyzer/render/diff_text.h"
+
+#include <math.h>
+
+#include "analyzer/render/words.h"
+#include "analyzer/util/fields.h"
+
+enum { MOST_ROWS = 5 };
+static const double LEAST_SHARE = 0.005;  // of the run: a smaller change is noise
+
+static ShortText time_of(const json_t *object, const char *key) {
+  return human_seconds(field_number(object, key));
+}
+
+static Words change_words(double seconds) {
+  return words("%s%s", seconds < 0 ? "-" : "+", human_seconds(fabs(seconds)).text);
+}
+
+static Words values_words(const json_t *values) {
+  Words list = words("%s", values ? "" : "none");
+  FOR_EACH_ITEM(value, (json_t *)values)
+  list = words("%s%s%.120s", list.text, value_index ? ", " : "", json_string_value(value));
+  return list;
+}
+
+static void write_headline(Document *document, const json_t *diff) {
+  const json_t *before = field(diff, "before"), *after = field(diff, "after");
+  double saved = field_number(diff, "achieved_saving_s"), wall = field_number(before, "wall_s");
+  document_paragraph(document, STYLE_BOLD, "The run went from %s to %s: %s (%s) %s.",
+                     time_of(before, "wall_s").text, time_of(after, "wall_s").text,
+                     human_seconds(fabs(saved)).text, percent_words(fabs(saved), wall).text,
+                     saved < 0 ? "longer" : "shorter");
+  double steady_saved = field_number(before, "steady_s") - field_number(after, "steady_s");
+  Words steady = words("%s", "");
+  if (fabs(steady_saved - saved) > 0.1 * fabs(saved))
+    steady =
+        words(", or %s apart from start-up, waiting for input and tracing", human_seconds(steady_saved).text);
+  if (field(diff, "predicted_saving_s"))
+    document_point(document, STYLE_PLAIN, "Predicted saving: %s. Achieved: %s%s.",
+                   time_of(diff, "predicted_saving_s").text, human_seconds(saved).text, steady.text);
+  if (field(before, "gpu_busy_s") && field(after, "gpu_busy_s") && field_number(before, "gpu_busy_s") > 0)
+    document_point(document, STYLE_PLAIN, "GPU work went from %s to %s.", time_of(before, "gpu_busy_s").text,
+                   time_of(after, "gpu_busy_s").text);
+}
+
+// A change of compiler is named beside the change that it most likely explains.
+static void write_compile_time(Document *document, const json_t *diff) {
+  if (!field_count(diff, "compiles")) return;
+  Words versions = words("%s", "");
+  FOR_EACH_ITEM(fact, field(diff, "setup")) {
+    if ((field_is(fact, "name", "NVRTC") || field_is(fact, "name", "nvJitLink")) && field(fact, "before") &&
+        field(fact, "after"))
+      versions = words("%s, and %s from %s to %s", versions.text, field_text(fact, "name"),
+                       values_words(field(fact, "before")).text, values_words(field(fact, "after")).text);
+  }
+  document_point(document, STYLE_PLAIN, "Compile time went from %s to %s%s.",
+                 time_of(field(diff, "before"), "compile_s").text,
+                 time_of(field(diff, "after"), "compile_s").text, versions.text);
+}
+
+// A run that crashed early is shorter too.
+static void write_caveats(Document *document, const json_t *run, const char *which) {
+  if (field_is(run, "status", "empty"))
+    document_point(document, STYLE_RED, "%s: the GPU was given no work.", which);
+  FOR_EACH_ITEM(alert, field(run, "alerts"))
+  document_point(document, STYLE_YELLOW, "%s: %s", which, field_text(alert, "text"));
+}
+
+static Words finding_cost(const json_t *finding) {
+  if (!finding) return words("-");
+  if (field_true(finding, "wrong_results")) return words("wrong results");
+  return field(finding, "recoverable_s") ? words("~%s", time_of(finding, "recoverable_s").text)
+                                         : words("found");
+}
+
+static const json_t *latest(const json_t *pair) {
+  return field(pair, field(pair, "after") ? "after" : "before");
+}
+
+static Words moved_place(const json_t *pair) {
+  const json_t *was = field(field(pair, "before"), "location"), *is = field(latest(pair), "location");
+  if (!field(was, "line") || field_int(was, "line") == field_int(is, "line")) return place_words(is);
+  return words("%s (was line %lld)", place_words(is).text, field_int(was, "line"));
+}
+
+static void write_findings(Document *document, const json_t *diff) {
+  if (!field_count(diff, "findings")) {
+    document_paragraph(document, STYLE_PLAIN, "Neither run has a finding.");
+    return;
+  }
+  json_t *rows = json_array();
+  TABLE_ROW(rows, "change", "before", "after", "rule", "line");
+  FOR_EACH_ITEM(change, field(diff, "findings")) {
+    TABLE_ROW(rows, field_text(change, "change"), finding_cost(field(change, "before")).text,
+              finding_cost(field(change, "after")).text,
+              words("%s (%s)", field_text(latest(change), "rule"), field_text(latest(change), "cause")).text,
+              moved_place(change).text);
+  }
+  document_heading(document, "Findings");
+  document_table(document, "lrrll", rows);
+}
+
+static void write_setup(Document *document, const json_t *diff) {
+  if (!field_count(diff, "setup")) return;
+  json_t *rows = json_array();
+  TABLE_ROW(rows, "what", "before", "after");
+  FOR_EACH_ITEM(fact, field(diff, "setup")) {
+    TABLE_ROW(rows, field_text(fact, "name"), values_words(field(fact, "before")).text,
+              values_words(field(fact, "after")).text);
+  }
+  document_heading(document, "Differences in the set-up");
+  document_table(document, "lll", rows);
+}
+
+static void write_table(Document *document, const json_t *diff, const char *key, const char *title,
+                        bool all) {
+  double least = LEAST_SHARE * field_number(field(diff, "before"), "wall_s");
+  json_t *rows = json_array();
+  TABLE_ROW(rows, "change", "before", "after", "count", "name");
+  FOR_EACH_ITEM(pair, field(diff, key)) {
+    double change = field_number(pair, "change_s");
+    if (!all && (pair_index == MOST_ROWS || fabs(change) <= least)) break;
+    const json_t *before = field(pair, "before"), *after = field(pair, "after");
+    Words count = words("%s", human_count(field_int(before, "count")).text);
+    if (field_int(before, "count") != field_int(after, "count"))
+      count = words("%s to %s", count.text, human_count(field_int(after, "count")).text);
+    Words name =
+        field(latest(pair), "name") ? kernel_words(field_text(latest(pair), "name")) : moved_place(pair);
+    TABLE_ROW(rows, change_words(change).text, before ? time_of(before, "seconds").text : "-",
+              after ? time_of(after, "seconds").text : "-", count.text, name.text);
+  }
+  if (json_array_size(rows) == 1) {
+    json_decref(rows);
+    return;
+  }
+  document_heading(document, title);
+  document_table(document, "rrrrl", rows);
+}
+
+void write_diff(Document *document, const json_t *diff, bool all) {
+  write_headline(document, diff);
+  write_compile_time(document, diff);
+  write_caveats(document, field(diff, "before"), "Before");
+  write_caveats(document, field(diff, "after"), "After");
+  write_findings(document, diff);
+  write_setup(document, diff);
+  write_table(document, diff, "lines", "Time by source line", all);
+  write_table(document, diff, "kernels", "GPU time by kernel, graph or copy", all);
+  write_table(document, diff, "apis", "Time in CUDA calls", all);
+  write_table(document, diff, "compiles", "Time in compiles", all);
+}

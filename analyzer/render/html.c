@@ -1,0 +1,114 @@
+#include "analyzer/render/html.h"
+
+#include "analyzer/job/verdict.h"
+#include "analyzer/render/source.h"
+#include "analyzer/render/timeline.h"
+#include "analyzer/render/words.h"
+#include "analyzer/util/fields.h"
+#include "analyzer/util/text.h"
+#include "embed.h"
+
+EMBED(page_head, "analyzer/render/page/head.html");
+EMBED(page_style, "analyzer/render/page/style.css");
+EMBED(script_basics, "analyzer/render/page/basics.js");
+EMBED(script_lanes, "analyzer/render/page/lanes.js");
+EMBED(script_series, "analyzer/render/page/series.js");
+EMBED(script_tables, "analyzer/render/page/tables.js");
+EMBED(script_report, "analyzer/render/page/report.js");
+
+// These keep the page small whatever the trace holds.
+enum { MOST_ROWS = 300, MOST_FINDINGS = 50, MOST_FRAMES = 60, NAME_COLUMNS = 500 };
+
+static void keep_first(json_t *array, size_t count) {
+  while (json_array_size(array) > count) json_array_remove(array, json_array_size(array) - 1);
+}
+
+static void shorten(json_t *object, const char *key) {
+  if (!field(object, key)) return;
+  char *text = text_shorten(field_text(object, key), NAME_COLUMNS);
+  json_object_set_new(object, key, json_text(text));
+  free(text);
+}
+
+static void label_place(json_t *location) {
+  if (!location) return;
+  json_object_set_new(location, "label", json_text(place_words(location).text));
+  shorten(location, "function");
+}
+
+static void label_rows(json_t *rows) {
+  keep_first(rows, MOST_ROWS);
+  FOR_EACH_ITEM(row, rows) {
+    json_object_set_new(row, "label", json_text(kernel_words(field_text(row, "name")).text));
+    shorten(row, "name");
+    json_object_del(row, "work");
+    label_place(field(row, "location"));
+  }
+}
+
+static void add_source(json_t *owner, const json_t *report, bool with_sources) {
+  label_place(field(owner, "location"));
+  if (!with_sources) return;
+  double recorded = field_number(report_main_process(report), "started_unix_s");
+  json_object_set_new(owner, "source", source_excerpt(field(owner, "location"), recorded));
+}
+
+static void prepare_findings(json_t *findings, const json_t *report, bool with_sources) {
+  keep_first(findings, MOST_FINDINGS);
+  FOR_EACH_ITEM(finding, findings) {
+    add_source(finding, report, with_sources);
+    FOR_EACH_ITEM(related, field(finding, "related")) add_source(related, report, with_sources);
+    keep_first(field(finding, "stack"), MOST_FRAMES);
+    FOR_EACH_ITEM(frame, field(finding, "stack")) label_place(frame);
+    if (field_count(report, "processes") > 1)
+      json_object_set_new(finding, "shared_by",
+                          json_text(processes_words(report, field(finding, "processes")).text));
+  }
+}
+
+static const json_t *timeline_process(const json_t *report) {
+  FOR_EACH_ITEM(process, field(report, "processes")) {
+    if (json_equal(field(process, "name"), field(field(report, "straggler"), "process"))) return process;
+  }
+  return report_main_process(report);
+}
+
+static void add_timeline(const char *trace_path, json_t *report, const JobOptions *options) {
+  const json_t *process = timeline_process(report);
+  Error error;
+  Trace *trace = process_open(trace_path, process, options, &error);
+  if (!trace) return;
+  json_t *timeline = timeline_overview(trace, &options->analysis);
+  json_object_set(timeline, "process", field(process, "name"));
+  json_object_set_new(report, "timeline", timeline);
+  trace_close(trace);
+}
+
+// With every "<" escaped, no name can end the script element that holds the data.
+static int write_escaped(const char *bytes, size_t size, void *out) {
+  for (size_t i = 0; i < size; i++) {
+    if (bytes[i] == '<') {
+      fputs("\\u003c", out);
+    } else {
+      fputc(bytes[i], out);
+    }
+  }
+  return 0;
+}
+
+void write_html(const char *trace_path, json_t *report, const JobOptions *options, bool with_sources,
+                FILE *out) {
+  add_timeline(trace_path, report, options);
+  prepare_findings(field(report, "findings"), report, with_sources);
+  prepare_findings(field(report, "notes"), report, with_sources);
+  label_rows(field(report, "top_gpu_work"));
+  FOR_EACH_FIELD(table, rows, field(report, "totals")) label_rows(rows);
+  FOR_EACH_ITEM(row, field(report, "time")) {
+    json_object_set_new(row, "label", json_text(cause_words(field_text(row, "cause")).text));
+  }
+  fprintf(out, "%s<style>\n%s</style>\n<script id=\"report\" type=\"application/json\">", page_head,
+          page_style);
+  json_dump_callback(report, write_escaped, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+  fprintf(out, "</script>\n<script>\n%s%s%s%s%s</script>\n", script_basics, script_lanes, script_series,
+          script_tables, script_report);
+}

@@ -1,0 +1,157 @@
+
+const STATUSES = {
+  findings: ["costly", "Worth a look"],
+  empty: ["minor", "Nothing recorded"],
+  failed: ["bad", "Did not run cleanly"],
+  incomplete: ["unsure", "Partly checked"],
+  "gpu-bound": ["good", "GPU-bound"],
+  healthy: ["good", "Healthy"],
+};
+
+const TIME_COLORS = {
+  "gpu-busy": "var(--gpu)",
+  "start-up": "var(--host)",
+  "peer-wait": "var(--range)",
+  "outside-input": "var(--line)",
+  tracing: "var(--faint)",
+  other: "var(--wait)",
+};
+const FAULT_COLORS = ["var(--fault)", "var(--warning)", "var(--danger)", "#c75fa8"];
+
+function timeAccount(report) {
+  const rows = report.time.filter((row) => row.seconds > 0.002 * report.wall_s);
+  if (!rows.length || !report.gpu_busy_s) return null;
+  rows.sort((a, b) => (b.cause === "gpu-busy") - (a.cause === "gpu-busy") || b.seconds - a.seconds);
+  let faults = 0;
+  const colors = rows.map((row) => TIME_COLORS[row.cause] ?? FAULT_COLORS[faults++ % FAULT_COLORS.length]);
+  const parts = rows.map((row, index) => {
+    const part = titled(element("div"), row.label);
+    Object.assign(part.style, { flexGrow: (100 * row.seconds) / report.wall_s, background: colors[index] });
+    return part;
+  });
+  const amount = (row) => element("span.faint", ` ${seconds(row.seconds)}, ${percent(row.seconds, report.wall_s)}`);
+  return element("figure", element("figcaption", "Where the time went"), element("div.time-bar", parts),
+    legend(rows.map((row, index) => [colors[index], row.label, amount(row)])));
+}
+
+function verdictCard(report) {
+  const wrong = report.findings.some((finding) => finding.wrong_results);
+  const [tone, status] = wrong ? ["bad", "Wrong results"] : STATUSES[report.status];
+  const [, run, conclusion] = report.verdict.match(/^(.*(?:%\)|no work|no GPU times)\.) (.+)$/s) ?? [null, null, report.verdict];
+  const devices = [...new Set((report.devices ?? []).map((device) => device.name))];
+  return element("header.card",
+    element("div.row", element(`span.badge.${tone}`, status), element("span.faint", ["cuwhy report", ...devices].join(" \u00b7 "))),
+    element("h1", conclusion),
+    run && element("p.lead", run),
+    report.alerts.map((alert) => element(`p.callout.${alert.failure ? "bad" : "unsure"}`, alert.text)),
+    timeAccount(report),
+    report.hints.map((hint) => element("p.faint", hint)));
+}
+
+function place(location) {
+  return location && titled(element("span.place", location.label), location.file);
+}
+
+function sourceLines({ location, source }) {
+  if (!source) return null;
+  const lines = source.lines.map((text, index) => {
+    const line = source.first_line + index;
+    return element(line === location.line ? "div.blamed" : "div", element("span.number", String(line)), text);
+  });
+  return [element("pre", lines), source.changed && element("p.faint", "This file has changed since the run.")];
+}
+
+function evidencePicture(picture) {
+  const drawing = picture && (picture.kind === "lanes" ? lanesPicture(picture) : seriesPicture(picture));
+  return drawing && element("figure", element("figcaption", picture.title), drawing);
+}
+
+function evidenceValue(key, value) {
+  if (typeof value === "number") return key.endsWith("_s") ? seconds(value) : number(value);
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+function evidenceAndStack(finding) {
+  const evidence = Object.entries({ cause: finding.cause, count: finding.count, ...finding.evidence })
+    .filter(([, value]) => value != null)
+    .map(([key, value]) => element("tr", element("td.faint", key.replace(/_s$/, "").replaceAll("_", " ")), element("td", evidenceValue(key, value))));
+  const frames = (finding.stack ?? []).map((frame) => titled(element(frame.own ? "div" : "div.foreign", frame.label), frame.file));
+  return [
+    element("details", element("summary", "Measurements"), element("table", element("tbody", evidence))),
+    frames.length > 0 && element("details", element("summary", "Stack"), element("pre", frames)),
+  ];
+}
+
+function findingTitle(finding, title, tone, wall) {
+  const saving = finding.recoverable_s;
+  return [
+    element("h3", title),
+    finding.wrong_results && element("span.badge.bad", "wrong results"),
+    saving > 0 && element(`span.badge.${tone}`, `~${seconds(saving)} \u00b7 ${percent(saving, wall)} of the run`),
+    finding.shared_by && element("span.badge.minor", finding.shared_by),
+    finding.range && element("span.badge.minor", `in ${finding.range}`),
+    place(finding.location),
+  ];
+}
+
+function findingBody(finding) {
+  return [
+    element("p", finding.summary),
+    sourceLines(finding),
+    (finding.related ?? []).map((related) => [
+      element("div.row", element("span.faint", related.role), place(related.location)),
+      finding.wrong_results && sourceLines(related),
+    ]),
+    finding.fix && element("p.callout.good", element("strong", "Fix: "), finding.fix),
+    evidencePicture(finding.picture),
+    evidenceAndStack(finding),
+  ];
+}
+
+function findingCard(finding, index, report) {
+  const title = findingTitle(finding, `${index + 1}. ${finding.rule}`, "costly", report.wall_s);
+  return element("article.card.finding", element("div.row", title), findingBody(finding));
+}
+
+function noteCard(note, report) {
+  const card = element("details.card.note", element("summary.row", findingTitle(note, note.rule, "minor", report.wall_s)), findingBody(note));
+  card.open = Boolean(note.always_shown);
+  return card;
+}
+
+function section(title, content) {
+  return content && [element("h2", title), element("section.card", content)];
+}
+
+function costliestWork(report) {
+  if (!report.gpu_bound || !report.top_gpu_work.length) return null;
+  return [
+    sortableTable([nameColumn("Kernel or graph"), placeColumn("Launched at"), ...costColumns(report)], report.top_gpu_work),
+    report.next_command && [element("p", "To look inside the first, with Nsight Compute:"), element("pre.command", report.next_command)],
+  ];
+}
+
+function overview({ timeline, findings, processes }) {
+  if (!timeline?.lanes.length) return null;
+  const whose = processes.length > 1 ? `Process ${timeline.process}. ` : "";
+  return [
+    overviewChart(timeline, findings),
+    element("p.faint", `${whose}Drag to zoom; double-click to zoom out. A pale bar stands for many short ones.`),
+  ];
+}
+
+function showReport(report) {
+  document.title = `cuwhy: ${visible(report.processes.find((process) => process.main).program)}`;
+  const unchecked = report.not_checked.map((check) => element("p.faint", element("strong", check.rule), `: ${check.reason}`));
+  document.querySelector("main").replaceWith(element("main",
+    verdictCard(report),
+    report.findings.map((finding, index) => findingCard(finding, index, report)),
+    section("Costliest GPU work", costliestWork(report)),
+    section("Timeline", overview(report)),
+    report.notes.length > 0 && element("h2", "Smaller costs and start-up"),
+    report.notes.map((note) => noteCard(note, report)),
+    section("Totals", totalsTables(report)),
+    section("Not checked", unchecked.length > 0 && unchecked)));
+}
+
+showReport(JSON.parse(document.getElementById("report").textContent));

@@ -1,0 +1,83 @@
+
+// A column is {title, value(row)}. One with format(value) is numeric; one with hint(row) has a tooltip.
+function tableCell(column, row) {
+  const value = column.value(row);
+  if (column.format) return element("td.numeric", value == null ? "" : column.format(value));
+  return titled(element("td", value), column.hint?.(row));
+}
+
+function sortableTable(columns, rows) {
+  const body = element("tbody");
+  const fill = (ordered) => body.replaceChildren(...ordered.map((row) => element("tr", columns.map((column) => tableCell(column, row)))));
+  const headings = columns.map((column) => {
+    const heading = element(column.format ? "th.numeric" : "th", element("button", column.title));
+    heading.addEventListener("click", () => {
+      const previous = heading.getAttribute("aria-sort");
+      const descending = previous ? previous === "ascending" : Boolean(column.format);
+      for (const other of headings) other.removeAttribute("aria-sort");
+      heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
+      const compare = column.format ? (a, b) => a - b : (a, b) => (a ?? "").localeCompare(b ?? "", "en", { numeric: true });
+      fill([...rows].sort((a, b) => (descending ? -1 : 1) * compare(column.value(a), column.value(b))));
+    });
+    return heading;
+  });
+  fill(rows);
+  return element("div.scroll", element("table", element("thead", element("tr", headings)), body));
+}
+
+// Tabs are [title, columns, rows]; those without rows are left out.
+function tabbedTables(tabs) {
+  const panel = element("div");
+  const buttons = tabs.filter(([, , rows]) => rows?.length).map(([title, columns, rows]) => {
+    const button = element("button", title);
+    button.addEventListener("click", () => {
+      for (const other of buttons) other.setAttribute("aria-pressed", other === button);
+      panel.replaceChildren(sortableTable(columns, rows));
+    });
+    return button;
+  });
+  buttons[0]?.click();
+  return buttons.length ? [element("div.tabs", buttons), panel] : null;
+}
+
+function nameColumn(title) {
+  return { title, value: (row) => row.label, hint: (row) => row.name };
+}
+
+function placeColumn(title) {
+  return { title, value: (row) => row.location?.label, hint: (row) => row.location?.file };
+}
+
+function costColumns(report) {
+  const ranks = report.processes.filter((process) => process.role === "rank").length || 1;
+  return [
+    { title: "Count", value: (row) => row.count, format: number },
+    { title: "Mean", value: (row) => (row.seconds * ranks) / row.count, format: seconds },
+    { title: ranks > 1 ? "Time per rank" : "Time", value: (row) => row.seconds, format: seconds },
+    { title: "Of run", value: (row) => row.seconds, format: (value) => percent(value, report.wall_s) },
+  ];
+}
+
+const PROCESS_COLUMNS = [
+  { title: "Process", value: (row) => row.name, hint: (row) => row.command },
+  { title: "Role", value: (row) => (row.role === "rank" ? `rank ${row.rank}` : row.role) },
+  { title: "Host", value: (row) => row.host },
+  { title: "Ran", value: (row) => row.wall_s, format: seconds },
+  { title: "GPU worked", value: (row) => row.gpu_busy_s, format: seconds },
+  { title: "Waited for peers", value: (row) => row.time?.find(({ cause }) => cause === "peer-wait")?.seconds, format: seconds },
+  { title: "Could recover", value: (row) => row.recoverable_s, format: seconds },
+];
+
+function totalsTables(report) {
+  const { totals = {}, setup = {}, processes } = report;
+  const costs = costColumns(report);
+  const facts = [{ title: "Fact", value: ([key]) => key }, { title: "Value", value: ([, values]) => values.join(", ") }];
+  return tabbedTables([
+    ["GPU work", [nameColumn("Kernel, graph or copy"), ...costs], totals.kernels],
+    ["Source lines", [placeColumn("Line"), { title: "Call", value: (row) => row.api }, ...costs], totals.lines],
+    ["CUDA calls", [nameColumn("Call"), ...costs], totals.apis],
+    ["Compiles", [nameColumn("Program"), ...costs], totals.compiles],
+    ["Processes", PROCESS_COLUMNS, processes.length > 1 ? processes : []],
+    ["Set-up", facts, Object.entries(setup)],
+  ]);
+}

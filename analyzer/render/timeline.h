@@ -1,0 +1,9 @@
+// An overview of one process's threads and streams whose size does not grow with the number of calls.
+#pragma once
+
+#include "analyzer/analysis/analysis.h"
+
+// Returns {start_s, end_s, names, lanes: [{name, style, bars}]}. A bar is [start, length, name, count, busy]:
+// `count` things, of which the longest is names[name], that were busy for `busy` percent of its length. Its
+// times are microseconds.
+json_t *timeline_overview(Trace *trace, const AnalysisOptions *scope);

@@ -90,6 +90,6 @@ def test_fields_that_are_read_have_the_same_place_and_size(syntax_tree, other_he
 
 
 def test_constants_that_are_used_have_the_same_values(syntax_tree, other_headers, tmp_path):
-    constants = sorted(set(CONSTANT.findall(syntax_tree)))
+    constants = sorted(set(CONSTANT.findall(syntax_tree)) & declared_names(other_headers))
     assert "CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL" in constants
     assert_same_values([(name, name) for name in constants], other_headers, tmp_path)

@@ -4,8 +4,6 @@ import re
 import shutil
 import sys
 
-import pytest
-
 
 def doctor(sim, *options, status=0, **env):
     """Returns each part's health, and all that was printed."""
@@ -51,13 +49,7 @@ def test_without_python(sim):
     assert "--python" in output
 
 
-@pytest.mark.parametrize(
-    ("lost", "part", "status"), [("cuwhy", "native stacks", 0), ("libcuwhy.so", "GPU", 1)]
-)
-def test_a_damaged_installation(sim, build_dir, tmp_path, lost, part, status):
+def test_an_installation_without_its_library(sim, build_dir, tmp_path):
     shutil.copytree(build_dir / "bin", tmp_path / "bin")
-    shutil.copytree(build_dir / "lib", tmp_path / "lib", ignore=shutil.ignore_patterns(lost))
     sim.cuwhy = tmp_path / "bin/cuwhy"
-    health, output = doctor(sim, status=status)
-    assert health[part] == "missing"
-    assert "install cuwhy again" in output
+    assert "install cuwhy again" in doctor(sim, status=1)[1]

@@ -21,7 +21,7 @@ struct Store {
   Signal progress;  // rises with the phase, and with each step while the store closes
   atomic_bool closing;
 
-  pthread_mutex_t inside_sqlite;     // a fork waits for it, so that the child finds SQLite's locks free
+  pthread_mutex_t working;           // a fork waits for it, so that the child finds SQLite's locks free
   _Atomic pthread_t forking_thread;  // the thread that holds it for a fork
   _Atomic uint32_t forks_waiting;
 

@@ -119,7 +119,7 @@ Store *store_open(const StoreOptions *options) {
     store->max_bytes = options->max_bytes;
     store->pid = getpid();
     fstat(STDERR_FILENO, &store->first_stderr);
-    pthread_mutex_init(&store->inside_sqlite, NULL);
+    pthread_mutex_init(&store->working, NULL);
     started = start_threads(store);
   }
   errno = saved_errno;
@@ -147,14 +147,14 @@ void store_before_fork(Store *store) {
   clock_gettime(CLOCK_REALTIME, &deadline);
   deadline.tv_sec += FORK_PATIENCE_S;
   store->forks_waiting++;
-  if (pthread_mutex_timedlock(&store->inside_sqlite, &deadline) == 0) store->forking_thread = pthread_self();
+  if (pthread_mutex_timedlock(&store->working, &deadline) == 0) store->forking_thread = pthread_self();
   store->forks_waiting--;
 }
 
 static bool release_writer(Store *store) {
   if (!pthread_equal(store->forking_thread, pthread_self())) return false;
   store->forking_thread = 0;
-  pthread_mutex_unlock(&store->inside_sqlite);
+  pthread_mutex_unlock(&store->working);
   return true;
 }
 

@@ -34,13 +34,14 @@ static void rest(Writer *writer) {
   writer->paths.rings_descriptor = -1;
 }
 
-static void enter_sqlite(Writer *writer) {
+// A fork falls between two pieces of work.
+static void begin_work(Writer *writer) {
   Store *store = writer->store;
   // A mutex alone would let a busy writer win every time.
   for (uint32_t seen; seen = writer->pool->demand, store->forks_waiting;) {
     signal_wait(&writer->pool->demand, seen, MILLISECOND_NS);
   }
-  pthread_mutex_lock(&store->inside_sqlite);
+  pthread_mutex_lock(&store->working);
 }
 
 static void close_database(Writer *writer) {
@@ -59,21 +60,27 @@ static void give_up(Writer *writer, const char *reason) {
   pool_end(writer->pool);
 }
 
-static void leave_sqlite(Writer *writer, int result) {
-  if (result) give_up(writer, writer->vfs.error ? strerror(writer->vfs.error) : sqlite3_errstr(result));
+static const char *failure_reason(Writer *writer, int result) {
+  if (trace_vfs_was_deleted(&writer->vfs)) return "its file was deleted";
+  return writer->vfs.error ? strerror(writer->vfs.error) : sqlite3_errstr(result);
+}
+
+static void end_work(Writer *writer, int result) {
+  if (result) give_up(writer, failure_reason(writer, result));
   rest(writer);
-  pthread_mutex_unlock(&writer->store->inside_sqlite);
+  pthread_mutex_unlock(&writer->store->working);
 }
 
 static bool grow_pool(Writer *writer) {
   int *descriptor = &writer->paths.rings_descriptor;
   bool grew = false;
+  begin_work(writer);
   while (pool_wants_to_grow(writer->pool) && !(writer->store->closing && !writer->pool->waiters)) {
     if (*descriptor < 0) *descriptor = open_aside(writer->paths.rings, O_RDWR);
     if (*descriptor < 0 || !pool_grow(writer->pool, *descriptor)) break;
     grew = true;
   }
-  rest(writer);
+  end_work(writer, SQLITE_OK);
   return grew;
 }
 
@@ -82,16 +89,16 @@ static void open_database(Writer *writer) {
   static const char settings[] =
       "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = OFF;"
       "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096; PRAGMA secure_delete = OFF";
-  enter_sqlite(writer);
+  begin_work(writer);
   int result = trace_vfs_open(&writer->vfs, &writer->pool->header->log, writer->paths.database, &writer->db);
   if (!result) result = sqlite3_exec(writer->db, settings, NULL, NULL, NULL);
   if (!result)
     result = drain_open(writer->db, writer->pool->blocks, writer->store->max_bytes, &writer->drain);
-  leave_sqlite(writer, result);
+  end_work(writer, result);
 }
 
 static void look_at_rings(Writer *writer) {
-  enter_sqlite(writer);
+  begin_work(writer);
   uint32_t newest = writer->pool->newest_ring;
   int result = SQLITE_OK;
   for (uint32_t ring = newest; ring != writer->newest_ring && !result;) {
@@ -100,8 +107,7 @@ static void look_at_rings(Writer *writer) {
   }
   writer->newest_ring = newest;
   if (!result) drain_look(writer->drain, &writer->pool->block_count);
-  if (trace_vfs_was_deleted(&writer->vfs)) give_up(writer, "its file was deleted");
-  leave_sqlite(writer, writer->drain ? result : SQLITE_OK);
+  end_work(writer, trace_vfs_was_deleted(&writer->vfs) ? SQLITE_IOERR : result);
 }
 
 static void free_blocks(void *pool, uint32_t first, uint32_t end) { pool_give_chain(pool, first, end); }
@@ -110,8 +116,8 @@ static void write_round(Writer *writer) {
   bool helped = grow_pool(writer);
   look_at_rings(writer);
   while (writer->drain && drain_has_work(writer->drain)) {
-    enter_sqlite(writer);
-    leave_sqlite(writer, drain_step(writer->drain, free_blocks, writer->pool));
+    begin_work(writer);
+    end_work(writer, drain_step(writer->drain, free_blocks, writer->pool));
     signal_raise(&writer->pool->supply);
     writer->store->progress++;
     if (writer->drain) grow_pool(writer);
@@ -135,18 +141,20 @@ static void poll_requests(Writer *writer) {
 static void look_around(Writer *writer) {
   writer->pool->header->alive_ns = clock_ns(CLOCK_MONOTONIC);
   writer->pool->header->alive_realtime_ns = clock_ns(CLOCK_REALTIME);
+  begin_work(writer);
   poll_requests(writer);
   if (only_own_threads_remain()) {
     writer->store->program_has_ended = true;
     signal_raise(&writer->store->errand);
   }
+  end_work(writer, SQLITE_OK);
 }
 
 static void finish(Writer *writer) {
   if (writer->drain) write_round(writer);
   pool_end(writer->pool);
   if (!writer->drain) return;
-  enter_sqlite(writer);
+  begin_work(writer);
   int result = drain_begin_finish(writer->db, writer->pool->header);
   if (!result) result = run_sql(writer->db, "COMMIT", NULL);
   if (!result) {
@@ -155,7 +163,7 @@ static void finish(Writer *writer) {
     if (path_with_suffix(journal, writer->paths.database, JOURNAL_SUFFIX)) unlink(journal);
     unlink(writer->paths.rings);
   }
-  leave_sqlite(writer, result);
+  end_work(writer, result);
 }
 
 static void record(Writer *writer) {

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "store/system.h"
@@ -25,6 +26,10 @@ int recording_set_up(void **state) {
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
   (void)status, (void)type, (void)walk;
   return remove(path);
+}
+
+void recording_clear(const Recording *recording) {
+  nftw(recording->directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 int recording_tear_down(void **state) {
@@ -106,6 +111,24 @@ void recording_await_calls(Recording *recording, int64_t count) {
     usleep(10000);
   }
   fail_msg("the calls never reached the database: %s", text);
+}
+
+// Stores are opened in forked children, which ThreadSanitizer refuses by default.
+__attribute__((visibility("default"))) const char *__tsan_default_options(void) { return "die_after_fork=0"; }
+
+pid_t recording_spawn(const Recording *recording, int (*run)(const Recording *)) {
+  fflush(NULL);
+  pid_t child = fork();
+  assert_int_not_equal(child, -1);
+  if (child) return child;
+  alarm(120);
+  _exit(run(recording));
+}
+
+int await_status(pid_t child) {
+  int status = 0;
+  assert_int_equal(waitpid(child, &status, 0), child);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 static const char *warnings_path(const Recording *recording) {

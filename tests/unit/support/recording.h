@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include <cmocka.h>
 
@@ -26,11 +27,16 @@ int recording_tear_down(void **state);
 #define RECORDING_TEST(test) cmocka_unit_test_setup_teardown(test, recording_set_up, recording_tear_down)
 
 Store *recording_open(const Recording *recording, uint64_t max_bytes);
+void recording_clear(const Recording *recording);  // deletes the folder
 size_t recording_file_count(const Recording *recording, const char *pattern);
 const char *recording_trace(Recording *recording);      // the folder's only trace
 const char *recording_recovered(Recording *recording);  // a recovered copy of it
 // Waits until the live database itself has this many calls.
 void recording_await_calls(Recording *recording, int64_t count);
+
+// Runs the function in a child process, which must not use cmocka. What it returns is the exit status.
+pid_t recording_spawn(const Recording *recording, int (*run)(const Recording *));
+int await_status(pid_t child);  // as a shell gives it
 
 void recording_catch_warnings(Recording *recording);
 // Fails unless there was exactly one line since, with this in it.

@@ -104,13 +104,14 @@ static bool is_python_repeating(const void *caller) {
 }
 
 static bool keep_read(const Thread *thread, int64_t time_ns, const void *caller) {
-  if (gap.kept == MAX_KEPT || gap.unwinds == MAX_UNWINDS) return false;
+  if (gap.kept == MAX_KEPT || gap.unwinds >= MAX_UNWINDS) return false;
   if (gap.kept >= ALWAYS_KEPT && is_python_repeating(caller)) return false;
   int saved_errno = host_enter();
   uint32_t earlier_unwinds = stack_unwind_count(thread->stacks);
   uint32_t stack_id = stack_capture(thread->stacks, thread->ring, (uintptr_t)caller);
   gap.unwinds += stack_unwind_count(thread->stacks) != earlier_unwinds;
-  bool keep = gap.kept < ALWAYS_KEPT || !has_kept(stack_id, 0);
+  // A signal handler may have taken the last place since the check above.
+  bool keep = gap.kept < ALWAYS_KEPT || (gap.kept < MAX_KEPT && !has_kept(stack_id, 0));
   if (keep) {
     gap.reads[gap.kept++] = (KeptRead){time_ns, stack_id, gap.plain_count, python_position()};
     gap.plain_count = 0;

@@ -15,6 +15,8 @@ enum {
   MAX_CHECKS = MAX_WITNESSES + 256,
   HEADER_WORDS = sizeof(MemoEntry) / sizeof(uint64_t),
   MAX_ENTRY_WORDS = HEADER_WORDS + MAX_CHECKS + MAX_NATIVE_FRAMES / 2,
+  LINE_WORDS = 8,
+  PREFETCHED_WORDS = 8 * LINE_WORDS,
   FIRST_POSITION = 1,  // 0 is no id
 };
 
@@ -53,6 +55,9 @@ __attribute__((no_sanitize("address"))) MemoEntry *memo_find(const Memo *memo, u
   *key = hash_pair(base, hint);
   for (uint32_t position; (position = id_map_get(&memo->entries, *key));) {
     MemoEntry *entry = (MemoEntry *)(memo->words + position);
+    // A whole step of the program has usually run since this entry was last read.
+    for (int word = LINE_WORDS; word < PREFETCHED_WORDS; word += LINE_WORDS)
+      __builtin_prefetch(memo->words + position + word);
     const uint64_t *slot = first_difference(entry, (const uint64_t *)base);
     if (!slot) return entry;
     *key = hash_mix(hash_mix(*key, (uintptr_t)slot), *slot);

@@ -108,11 +108,11 @@ static void two_threads(void) {
 
 static void on_signal(int number) {
   (void)number;
-  plain();  // NOLINT(bugprone-signal-handler): raised by the thread itself
+  plain();
 }
 
 static void in_signal_handler(void) {
-  signal(SIGUSR1, on_signal);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
   raise(SIGUSR1);
   STAY();
 }

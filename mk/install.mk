@@ -14,4 +14,4 @@ install-files: $(PRODUCT) $(BUILD)/cuwhy.1
 	install -D -m 644 -t "$(TARGET)/share/licenses/cuwhy" LICENSE licenses/*
 
 run-demo: $(PRODUCT)
-	CC="$(CC)" scripts/demo $(BUILD) $(CUDA_ROOT) $(CUDA_LIB)
+	CC="$(CC)" scripts/demo $(BUILD) $(CUDA_INCLUDE) $(CUDA_LIB)

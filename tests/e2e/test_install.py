@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from support.installation import ROOT, make, pip_install, require_tools, run
-from support.sim import line_of
+from support.sim import Sim, line_of
 
 pytestmark = pytest.mark.unsanitized
 
@@ -89,9 +89,30 @@ def test_the_wheel_needs_no_more_than_glibc_2_28(dist):
     assert int(re.search(r'following platform tag: "manylinux_2_(\d+)_x86_64"', audit)[1]) <= 28
 
 
-@pytest.mark.integration
-def test_the_tarball_runs_where_it_is_unpacked(sim, dist, tmp_path):
+@pytest.fixture
+def unpacked(dist, tmp_path):
     (tarball,) = dist.glob("*.tar.gz")
     run("tar", "-xf", tarball, "-C", tmp_path)
     (prefix,) = tmp_path.glob("cuwhy-*")
-    assert_records_with_lines(sim, prefix)
+    return prefix
+
+
+@pytest.mark.integration
+def test_the_tarball_runs_where_it_is_unpacked(sim, unpacked):
+    assert_records_with_lines(sim, unpacked)
+
+
+@pytest.mark.integration
+def test_the_tarball_runs_on_glibc_2_28(unpacked, tmp_path):
+    """cuwhy, the program and the simulated driver all use the old loader and C library."""
+    toolchain = ROOT / ".deps/manylinux"
+    old = toolchain / "x86_64-conda-linux-gnu/sysroot/lib64"
+    build = "build/glibc-2.28"
+    compiler = toolchain / "bin/x86_64-conda-linux-gnu-gcc"
+    make(f"BUILD={build}", f"CC={compiler}", "NVRTC_LIBS=", f"{build}/tests/programs/basic")
+    sim = Sim(ROOT / build, tmp_path)
+    for program in (unpacked / "bin/cuwhy", sim.program("basic")):
+        run("patchelf", "--set-interpreter", old / "ld-linux-x86-64.so.2", program)
+        run("patchelf", "--force-rpath", "--set-rpath", old, program)
+    sim.library = unpacked / "lib/libcuwhy.so"
+    assert_records_with_lines(sim, unpacked)

@@ -1,0 +1,49 @@
+"""Where CUPTI is taken, missing or unfit, GPU times come from events."""
+
+import pytest
+
+SOURCES = "SELECT source FROM gpu_sources ORDER BY time_ns"
+NOT_COMPATIBLE, TAKEN = 14, 39
+
+
+@pytest.mark.parametrize(("start", "sources"), [("late", ["cupti", "events"]), ("early", ["events"])])
+def test_the_program_keeps_its_own_profiler(sim, start, sources):
+    trace = sim.run("own_profiler", start)
+    assert trace.stdout == "10 records, 10 launches\n"
+    assert trace.column(SOURCES) == sources
+    assert trace.count("kernels WHERE end_ns > start_ns") == 30
+    assert trace.rows("SELECT * FROM losses") == []
+
+
+@pytest.mark.parametrize("env", [{"SIM_CUPTI_ERROR": TAKEN}, {"CUDA_INJECTION64_PATH": "nsight.so"}])
+def test_a_profiler_around_the_program_keeps_cupti(sim, env):
+    trace = sim.run("basic", env=env)
+    assert trace.column(SOURCES) == ["events"]
+    assert trace.count("kernels WHERE end_ns > start_ns") == 10
+
+
+def test_events_mode_never_loads_cupti(sim):
+    trace = sim.run("own_profiler", "late", mode="events")
+    assert trace.stdout == "10 records, 10 launches\n"
+    assert trace.meta("cupti_path") is None
+    assert trace.count("kernels WHERE end_ns > start_ns") == 30
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"CUWHY_CUPTI": "absent.so"},
+        {"CUWHY_CUPTI": "libm.so.6"},
+        {"SIM_CUPTI_VERSION": 12},
+        {"SIM_CUPTI_ERROR": NOT_COMPATIBLE},
+    ],
+    ids=["missing", "another-library", "too-old", "mismatched"],
+)
+def test_an_unusable_cupti_costs_one_warning(sim, env):
+    trace = sim.run("basic", env=env)
+    assert trace.stdout == "callbacks=1\n"
+    (warning,) = trace.stderr.splitlines()
+    assert "CUPTI" in warning
+    assert trace.column(SOURCES) == ["events"]
+    assert trace.count("kernels WHERE end_ns > start_ns") == 10
+    assert "CUPTI" in trace.text()

@@ -1,0 +1,58 @@
+"""Recording only part of a run."""
+
+from support.sim import eventually, line_of
+
+PHASES = "SELECT grid_x FROM kernels WHERE end_ns > start_ns ORDER BY call_id"
+OPEN_WINDOWS = "windows WHERE end_ns IS NULL"
+
+
+def finish(job):
+    job.process.stdin.write(b"\n" * 5)
+    return job.finish()
+
+
+def test_capture_range_records_each_range_and_knows_earlier_state(sim, mode):
+    trace = sim.run("windows", "profiler_ranges", mode=mode, options=["--capture-range"])
+    assert trace.column(PHASES) == [2, 4]
+    assert trace.count("kernels") == trace.count("windows WHERE end_ns > start_ns") == 2
+    assert trace.column("SELECT node_count FROM graph_launches") == [3, 3]
+    assert trace.column("SELECT line FROM allocations") == [line_of("windows.c", "allocation")]
+    streams = "SELECT DISTINCT s.kind FROM kernels k JOIN streams s ON s.id = k.stream_id"
+    assert trace.column(streams) == ["non-blocking"]
+    assert trace.rows("SELECT * FROM losses") == []
+
+
+def test_without_capture_range_the_profiler_calls_change_nothing(sim):
+    assert sim.run("windows", "profiler_ranges").column(PHASES) == [1, 2, 3, 4, 5]
+
+
+def test_stop_and_start_steer_a_running_program(sim, mode):
+    with sim.start("windows", "when_told", mode=mode) as job:
+        trace = job.trace
+        job.wait_for("phase")
+        trace.cuwhy("stop", trace.path)
+        eventually(lambda: trace.count("windows WHERE end_ns > 0") == 1)
+        job.resume()
+        job.wait_for("phase")
+        trace.cuwhy("start", trace.path)
+        eventually(lambda: trace.count("windows") == 2)
+        finish(job)
+    assert trace.column(PHASES) == [1, 3, 4, 5]
+
+
+def test_delay_leaves_out_the_start(sim):
+    with sim.start("windows", "when_told", options=["--delay", "2"]) as job:
+        job.wait_for("phase")
+        eventually(lambda: job.trace.count(OPEN_WINDOWS) == 1)
+        trace = finish(job)
+    assert trace.column(PHASES) == [2, 3, 4, 5]
+    assert trace.value("SELECT max(start_ns) FROM windows") >= trace.meta("loaded_ns") + 2e9
+
+
+def test_duration_leaves_out_the_end(sim):
+    with sim.start("windows", "when_told", options=["--duration", "2"]) as job:
+        job.wait_for("phase")
+        eventually(lambda: job.trace.count("windows") == 1 and job.trace.count(OPEN_WINDOWS) == 0)
+        trace = finish(job)
+    assert trace.column(PHASES) == [1]
+    assert trace.count("kernels") == 1

@@ -1,0 +1,117 @@
+"""Each rule, from a running program to its finding. Only the planted fault is asserted on: on a loaded
+machine the host really does keep the GPU waiting."""
+
+from typing import NamedTuple
+
+import pytest
+from support.sim import cuda_library, line_of
+
+OLD_GPU = {"SIM_CALLBACK_DELAY_US": 2000}
+
+
+class Fault(NamedTuple):
+    program: str
+    scenario: str
+    rule: str
+    marks: list  # the lines that may be blamed
+    saves_s: float = 0  # by construction, on an idle machine
+    env: dict = {}
+
+
+FAULTS = {
+    fault.scenario: fault
+    for fault in [
+        Fault("host_faults", "long_callbacks", "callback-serialization", ["callback"], 0.26),
+        Fault("host_faults", "trivial_callbacks", "callback-serialization", ["callback"], 0.22, OLD_GPU),
+        Fault("host_faults", "device_churn", "allocation-churn", ["device-allocation", "device-free"], 0.31),
+        Fault("host_faults", "pinned_churn", "allocation-churn", ["pinned-allocation", "pinned-free"], 0.25),
+        Fault("host_faults", "pool_threshold", "allocation-churn", ["pool-allocation"], 0.3),
+        Fault("host_faults", "recompile", "slow-jit", ["compile"], 0.1),
+        Fault("host_faults", "reload_ptx", "slow-jit", ["load"], 0.13),
+        Fault("host_faults", "rebuild_graph", "graph-rebuild", ["instantiate"], 0.1),
+        Fault("host_faults", "full_queue", "queue-backpressure", ["graph-launch"]),
+        Fault("host_faults", "tiny_kernels", "launch-bound", ["tiny-launch"], 0.18, {"SIM_LAUNCH_US": 10}),
+        Fault("order_faults", "timer", "misleading-timer", ["stop-time"]),
+        Fault("order_faults", "handoff", "missing-sync", ["write", "read"]),
+        Fault("order_faults", "read_each_step", "hidden-sync", ["read-back"], 0.12),
+        Fault("order_faults", "upload", "pageable-copy", ["upload"], 0.22),
+        Fault("order_faults", "barrier", "default-stream", ["barrier"], 0.24),
+        Fault("order_faults", "loader", "gpu-idle", ["step"], 0.38),
+    ]
+}
+
+
+def findings_of(report, rule):
+    return [finding for finding in report["findings"] if finding["rule"] == rule]
+
+
+def find(sim, fault, mode=None):
+    report = sim.run(fault.program, fault.scenario, "slow", mode=mode, env=fault.env).report()
+    (finding,) = findings_of(report, fault.rule)
+    assert finding["location"]["file"].endswith(f"/{fault.program}.c")
+    assert finding["location"]["line"] in [line_of(f"{fault.program}.c", mark) for mark in fault.marks]
+    return finding, report
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+def test_the_fault_is_found_at_its_line(sim, fault):
+    finding, report = find(sim, fault)
+    if fault.saves_s:
+        assert fault.saves_s / 3 < finding["recoverable_s"] < report["wall_s"]
+    else:
+        assert finding["recoverable_s"] is None
+    assert sum(row["seconds"] for row in report["time"]) == pytest.approx(report["wall_s"], rel=0.01)
+    assert report["replay"]["replayed_s"] == pytest.approx(report["replay"]["recorded_s"], rel=0.02)
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+def test_the_fixed_twin_is_not_accused(sim, fault):
+    report = sim.run(fault.program, fault.scenario, "fixed", env=fault.env).report()
+    assert report["gpu_busy_s"] > 0
+    assert findings_of(report, fault.rule) == []
+
+
+@pytest.mark.parametrize("mode", ["events", "light"])
+@pytest.mark.parametrize("scenario", ["long_callbacks", "device_churn", "recompile", "full_queue"])
+def test_the_cheaper_modes_find_the_main_faults(sim, scenario, mode):
+    find(sim, FAULTS[scenario], mode)
+
+
+def test_light_mode_lists_what_it_cannot_check(sim):
+    report = sim.run("order_faults", "handoff", "slow", mode="light").report()
+    assert findings_of(report, "missing-sync") == []
+    assert "missing-sync" in [row["rule"] for row in report["not_checked"]]
+
+
+def test_a_race_names_both_lines(sim):
+    finding, _ = find(sim, FAULTS["handoff"])
+    lines = {finding["location"]["line"], *(place["location"]["line"] for place in finding["related"])}
+    assert lines >= {line_of("order_faults.c", "write"), line_of("order_faults.c", "read")}
+    assert finding["wrong_results"]
+
+
+def test_callbacks_that_cost_nothing_are_not_accused(sim):
+    trace = sim.run("host_faults", "harmless_callbacks")
+    assert trace.count("callbacks") == 8
+    assert findings_of(trace.report(), "callback-serialization") == []
+
+
+def test_a_server_that_waits_for_requests_is_healthy(sim):
+    report = sim.run("order_faults", "idle_server").report()
+    assert report["findings"] == []
+    waiting = sum(row["seconds"] for row in report["time"] if row["cause"] == "outside-input")
+    assert waiting > report["wall_s"] / 2
+
+
+def test_each_gpu_is_accounted_for_alone(sim):
+    report = sim.run("order_faults", "two_gpus", env={"SIM_DEVICES": 2}).report()
+    assert [device["busy_s"] for device in report["devices"]] == pytest.approx([0.2, 0.4], rel=0.01)
+    assert findings_of(report, "default-stream") == []
+
+
+def test_header_probing_is_found_without_a_driver(sim):
+    env = {"LD_LIBRARY_PATH": None, "CUWHY_CUPTI": None}
+    trace = sim.run("header_probing", cuda_library("nvrtc"), env=env, options=[])
+    (finding,) = trace.report()["findings"]
+    assert (finding["rule"], finding["cause"]) == ("slow-jit", "header-probing")
+    assert f"header_probing.c:{line_of('header_probing.c', 'compile')}" in trace.stderr

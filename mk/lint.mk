@@ -1,7 +1,7 @@
 # `make lint` checks everything; `make tidy/FILE.c` checks one file.
 .PHONY: check-format check-python tidy
 
-CODE = $(shell find analyzer bench include preload samples store tests -name '*.[ch]' -o -name '*.cu' \
+CODE = $(shell find analyzer bench include mk preload samples store tests -name '*.[ch]' -o -name '*.cu' \
   -o -name '*.cpp' 2>/dev/null)
 
 check-format:

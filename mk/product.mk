@@ -9,8 +9,9 @@ ANALYZER_OBJECTS := $(call objects,analyzer store) $(COMPATIBILITY)
 PRELOAD_OBJECTS := $(call objects,preload store) $(COMPATIBILITY)
 UNWINDER = $(BUILD)/lib/cuwhy/libunwind.so.8
 
-ANALYZER_LIBS = -Wl,-Bstatic -lsqlite3 -ljansson -ldw -lelf -lzstd -llzma -lbz2 -lz -lstdc++ -Wl,-Bdynamic \
-  -lm -ldl
+ELFUTILS_GAP = $(BUILD)/obj/elfutils-gap.a
+ANALYZER_LIBS = -Wl,-Bstatic -lsqlite3 -ljansson -ldw -lelf $(ELFUTILS_GAP) -lzstd -llzma -lbz2 -lz -lstdc++ \
+  -Wl,-Bdynamic -lm -ldl
 PRELOAD_LIBS = $(BUILD)/obj/sqlite-without-libm.a -l:libstdc++.a -ldl
 
 $(BUILD)/bin/cuwhy: $(ANALYZER_OBJECTS)
@@ -31,6 +32,10 @@ SQL_MATH = acos acosh asin asinh atan atan2 atanh ceil cos cosh exp floor fmod l
 $(BUILD)/obj/sqlite-without-libm.a:
 	@mkdir -p $(@D)
 	@objcopy $(SQL_MATH:%=-W %) "$$($(CC) $(LDFLAGS) -print-file-name=libsqlite3.a)" $@
+
+$(ELFUTILS_GAP): $(BUILD)/obj/mk/elfutils_gap.c.o
+# Whatever links ANALYZER_LIBS has the store in it.
+$(call objects,store): | $(ELFUTILS_GAP)
 
 $(UNWINDER): scripts/bundle-libunwind
 	@scripts/bundle-libunwind "$$($(CC) $(LDFLAGS) -print-file-name=libunwind.so.8)" $(@D)

@@ -14,7 +14,7 @@ double others_median(const Group *group, const double *values, size_t member) {
     if (i != member && !group->members[i].helper) ARRAY_PUSH(others, values[i]);
   }
   ARRAY_SORT(others, ascending);
-  double median = others.count ? others.items[(others.count - 1) / 2] : 0;
+  double median = others.count ? others.items[others.count / 2] : 0;
   free(others.items);
   return median;
 }

@@ -1,5 +1,7 @@
 """Fixtures for tests on the simulated driver."""
 
+import functools
+
 import pytest
 from support.sim import Sim
 
@@ -13,3 +15,9 @@ def sim(build_dir, tmp_path):
 def mode(request):
     """Runs the test with each source of GPU times."""
     return request.param
+
+
+@pytest.fixture(scope="session")
+def recorded(build_dir, tmp_path_factory):
+    """Records a program once for all the tests that only read its trace: recorded("host_faults", ...)."""
+    return functools.cache(Sim(build_dir, tmp_path_factory.mktemp("recorded")).run)

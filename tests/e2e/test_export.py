@@ -1,0 +1,63 @@
+"""`cuwhy export`."""
+
+import json
+
+import pytest
+from support.sim import line_of
+from support.traces import with_hostile_names
+
+GPU_BOUND = ("verdicts", "gpu_bound")
+
+
+def events(trace, *options):
+    return json.loads(trace.cuwhy("export", "--format", "chrome", *options, trace.path))["traceEvents"]
+
+
+def having(all_events, **wanted):
+    return [event for event in all_events if wanted.items() <= event.items()]
+
+
+def test_each_kernel_has_an_arrow_from_its_launch(recorded):
+    exported = events(recorded(*GPU_BOUND))
+    kernels = having(exported, cat="kernel")
+    assert len(kernels) == 40
+    assert (kernels[0]["name"], kernels[0]["dur"]) == ("produce(long, float*)", pytest.approx(30_000, abs=5))
+    for kernel in kernels:
+        arrow = kernel["args"]["correlation"]
+        assert having(exported, ph="f", id=arrow, pid=kernel["pid"], tid=kernel["tid"], ts=kernel["ts"])
+        (start,) = having(exported, ph="s", id=arrow)
+        (launch,) = having(exported, ph="X", name="cudaLaunchKernel", tid=start["tid"], ts=start["ts"])
+        if kernel["name"].startswith("produce"):
+            assert launch["args"]["line"] == f"verdicts.c:{line_of('verdicts.c', 'costliest')} in gpu_bound"
+
+
+def test_streams_threads_callbacks_and_findings_have_tracks(recorded):
+    exported = events(recorded("host_faults", "long_callbacks", "slow"))
+    named = {(event["pid"], event["tid"]) for event in having(exported, name="thread_name")}
+    assert {(event["pid"], event["tid"]) for event in having(exported, ph="X")} <= named
+    assert len({kernel["tid"] for kernel in having(exported, cat="kernel")}) == 4
+    assert len(having(exported, cat="callback")) == 24
+    finding = having(exported, name="Finding 1: callback-serialization")
+    assert len(having(finding, ph="b")) == len(having(finding, ph="e")) > 0
+
+
+def test_names_and_ranges_stay_text(recorded, tmp_path):
+    exported = events(with_hostile_names(recorded(*GPU_BOUND), tmp_path / "t"))
+    assert having(exported, cat="user_annotation")[0]["name"].startswith("</script>")
+
+
+@pytest.mark.parametrize("options", [("--format", "svg"), ("-o", "/dev/full")])
+def test_failures_get_one_line(recorded, cuwhy, options):
+    done = cuwhy("export", *options, recorded(*GPU_BOUND).path)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+
+
+@pytest.mark.integration
+def test_holistic_trace_analysis_reads_it(recorded, tmp_path):
+    hta = pytest.importorskip("hta.trace_analysis")
+    trace = recorded(*GPU_BOUND)
+    trace.cuwhy("export", "-o", tmp_path / "timeline.json", trace.path)
+    analysis = hta.TraceAnalysis(trace_dir=str(tmp_path))
+    (rank,) = analysis.get_temporal_breakdown(visualize=False).to_dict("records")
+    assert rank["compute_time(us)"] == pytest.approx(trace.report()["gpu_busy_s"] * 1e6, rel=0.001)
+    assert len(analysis.get_cuda_kernel_launch_stats(visualize=False)[0]) == 40

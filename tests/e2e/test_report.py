@@ -1,0 +1,177 @@
+"""What `cuwhy run`, `cuwhy report` and `cuwhy explain` tell a user."""
+
+import json
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from support.sim import ROOT, eventually, line_of
+from support.traces import edited, with_hostile_names
+
+CHURN = ("host_faults", "device_churn", "slow")
+GPU_BOUND = ("verdicts", "gpu_bound")
+
+
+def at(source, mark):
+    return f"{source}:{line_of(source, mark)}"
+
+
+def test_run_gives_the_finding_its_line_and_a_fix_on_stderr(sim):
+    trace = sim.run(*CHURN, options=())
+    finding = trace.report()["findings"][0]
+    assert trace.stdout == ""
+    assert trace.stderr.startswith("host_faults ran ")
+    for part in ("can be recovered", "1. allocation-churn: ~", "Fix: ", "Where the time went", str(trace.path)):
+        assert part in trace.stderr
+    assert f"host_faults.c:{finding['location']['line']} in device_churn" in trace.stderr
+    assert "\x1b" not in trace.stderr
+
+
+def test_all_adds_evidence_and_markdown_has_the_same_finding(recorded):
+    trace = recorded(*CHURN)
+    assert "cause: " not in trace.text()
+    assert "cause: " in trace.text("--all")
+    assert "**1. allocation-churn" in trace.text("--markdown")
+
+
+def test_a_gpu_bound_program_gets_its_kernels_and_an_ncu_command(recorded):
+    trace = recorded(*GPU_BOUND, "it's a $word")
+    text = trace.text()
+    assert "GPU-bound" in text
+    (row,) = [line for line in text.splitlines() if " produce " in line]
+    assert at("verdicts.c", "costliest") in row
+    (command,) = [shlex.split(line) for line in text.splitlines() if line.startswith("  ncu ")]
+    assert command[command.index("--kernel-name") + 1] == "_Z7producelPf"
+    assert command[-2:] == ["gpu_bound", "it's a $word"]
+
+
+def test_without_debug_info_the_function_is_named_with_a_hint(sim, tmp_path):
+    subprocess.run(["objcopy", "--strip-debug", sim.program("verdicts"), tmp_path / "app"], check=True)
+    text = sim.run(tmp_path / "app", "gpu_bound").text()
+    assert "gpu_bound (app+0x" in text
+    assert "Build with -g" in text
+
+
+@pytest.mark.parametrize(
+    ("scenario", "mode", "status"), [("only_starts", "full", "empty"), ("gpu_bound", "light", "incomplete")]
+)
+def test_no_data_is_never_healthy(sim, scenario, mode, status):
+    trace = sim.run("verdicts", scenario, mode=mode)
+    assert trace.report()["status"] == status
+    assert "healthy" not in trace.text()
+
+
+def test_a_loss_is_shown(recorded, tmp_path):
+    trace = edited(recorded(*GPU_BOUND), tmp_path / "t", "INSERT INTO loss_log VALUES ('calls', 1200, 'disk full')")
+    assert "Not recorded: calls (1,200): disk full" in trace.text()
+
+
+def test_from_and_to_narrow_the_report(recorded):
+    report = recorded(*GPU_BOUND).report("--from", "0.2", "--to", "0.5")
+    assert report["wall_s"] == pytest.approx(0.3, abs=0.001)
+
+
+def test_the_first_real_error_is_named_with_the_launch_before_it(sim):
+    text = sim.run("verdicts", "kernel_fault", status=1).text()
+    assert "It exited with status 1." in text
+    assert f"First CUDA error: cudaDeviceSynchronize at {at('verdicts.c', 'failed-sync')}" in text
+    assert "cudaErrorIllegalAddress" in text
+    assert f"produce at {at('verdicts.c', 'faulty-launch')}" in text
+    assert "healthy" not in text
+
+
+def test_a_crash_names_its_signal_and_the_work_in_flight(sim):
+    with sim.start("endings", "crash_when_told", "segfault") as job:
+        job.wait_for("launched")
+        job.resume()
+        verdict = job.finish(None).stderr
+    assert "ended by SIGSEGV" in verdict
+    assert f"In flight: spin at {at('endings.c', 'in-flight')}" in verdict
+
+
+def blocked(job, count):
+    def probe():
+        text = job.trace.text()
+        return text if text.count("Blocked: ") == count else None
+
+    return eventually(probe)
+
+
+def test_a_running_program_names_the_kernel_that_it_waits_for(sim):
+    with sim.start("verdicts", "long_kernel") as job:
+        job.wait_for("launched")
+        job.resume()
+        text = blocked(job, 1)
+    assert "still running" in text
+    assert f"cudaDeviceSynchronize at {at('verdicts.c', 'endless-sync')}" in text
+    assert f"the last work queued is spin at {at('verdicts.c', 'endless')}" in text
+
+
+def test_a_running_program_names_the_callback_that_it_waits_for(sim):
+    with sim.start("endings", "stuck_callback") as job:
+        job.wait_for("stuck")
+        text = blocked(job, 2)
+    assert f"cudaStreamSynchronize at {at('endings.c', 'stuck-sync')}" in text
+    assert f"It waits for the callback enqueued at {at('endings.c', 'stuck-callback')}" in text
+
+
+def test_the_gil_deadlock_is_explained(sim):
+    with sim.start("interpreter.py", "gil_deadlock") as job:
+        job.wait_for("waiting")
+        eventually(lambda: job.trace.files)
+        text = blocked(job, 2)
+    assert f"the callback enqueued at {at('interpreter.py', 'enqueue')}" in text
+    assert f"deadlock: cudaStreamSynchronize at {at('interpreter.py', 'wait')} holds the GIL" in text
+
+
+@pytest.mark.parametrize("program", [CHURN, GPU_BOUND])
+@pytest.mark.parametrize("form", ["--all", "--markdown", "--json"])
+def test_names_stay_text(recorded, tmp_path, program, form):
+    text = with_hostile_names(recorded(*program), tmp_path / "t").text(form)
+    assert "onerror" in text
+    assert all(line.isprintable() for line in text.split("\n"))
+    if form == "--json":
+        assert json.loads(text)["losses"][0]["kind"].startswith("</script>")
+    if form == "--markdown":
+        assert not any("><img" in line for line in text.splitlines() if not line.startswith("    "))
+
+
+def test_one_bad_file_does_not_hide_the_rest(recorded, cuwhy, tmp_path):
+    folder = shutil.copytree(recorded(*CHURN).path, tmp_path / "t")
+    (folder / "a-broken.db").write_text("no trace")
+    done = cuwhy("report", folder)
+    assert done.returncode == 0
+    assert "allocation-churn" in done.stdout
+    assert "Left out: " in done.stdout
+    assert "a-broken.db" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "options",
+    [("--json", "--markdown"), ("--from", "2", "--to", "1"), ("--range", "absent"), ("--html", "/absent/x.html")],
+)
+def test_bad_options_get_one_line(recorded, cuwhy, options):
+    done = cuwhy("report", *options, recorded(*CHURN).path)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_html_never_replaces_a_trace(recorded, cuwhy):
+    trace = recorded(*CHURN)
+    assert cuwhy("report", "--html", trace.files[0], trace.path).returncode == 2
+    assert trace.report()["findings"]
+
+
+def test_every_rule_has_a_page_with_code(cuwhy):
+    rules = [line.strip() for line in cuwhy("explain").stdout.splitlines() if line.startswith("  ")]
+    assert sorted(rules) == sorted(page.stem for page in (ROOT / "docs/rules").glob("*.md"))
+    for rule in rules:
+        page = cuwhy("explain", rule.upper().replace("-", "_")).stdout
+        assert rule in page.splitlines()[0]
+        assert "\n    " in page
+
+
+def test_explain_suggests_the_nearest_rule(cuwhy):
+    done = cuwhy("explain", "churn")
+    assert done.returncode == 2
+    assert "did you mean allocation-churn?" in done.stderr

@@ -1,0 +1,41 @@
+// One rank of a job. Usage: ranks SCENARIO, under a launcher. The ranks do not talk: a collective kernel
+// lasts as long as a real one would wait for the slowest rank.
+#include "tests/programs/program.h"
+
+enum { STRAGGLER = 1, STEPS = 12 };
+
+static int rank(void) {
+  const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"};
+  REPEAT(3) if (getenv(names[i])) return atoi(getenv(names[i]));
+  return 0;
+}
+
+static void all_reduce(long ns) {
+  CUfunction kernel;
+  CHECK(cuModuleGetFunction(&kernel, gpu.module, "ncclDevKernel_AllReduce"));
+  LAUNCH(kernel, NULL, &ns);
+}
+
+static void slow_loader(bool mine) {
+  use_device(0);
+  REPEAT(STEPS) {
+    if (mine) sleep_ns(80 * MS);
+    SPIN(NULL, 10 * MS);  // @step
+    all_reduce(mine ? US : 80 * MS);
+    SYNC();
+  }
+}
+
+static void all_load_slowly(void) { slow_loader(true); }
+static void one_loads_slowly(void) { slow_loader(rank() == STRAGGLER); }
+
+static void one_has_more_work(void) {
+  use_device(0);
+  REPEAT(STEPS) {
+    SPIN(NULL, rank() == STRAGGLER ? 80 * MS : 20 * MS);
+    all_reduce(rank() == STRAGGLER ? US : 60 * MS);
+  }
+  SYNC();
+}
+
+SCENARIOS(SCENARIO(all_load_slowly), SCENARIO(one_loads_slowly), SCENARIO(one_has_more_work))

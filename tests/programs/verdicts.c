@@ -1,0 +1,36 @@
+// Programs for each kind of verdict.
+#include "tests/programs/program.h"
+
+static void gpu_bound(void) {
+  use_device(0);
+  CUdeviceptr data = device_memory(MB);
+  REPEAT(20) {
+    PRODUCE(NULL, 30 * MS, data);  // @costliest
+    CONSUME(NULL, 10 * MS, data);
+  }
+  SYNC();
+}
+
+static void only_starts(void) { use_device(0); }
+
+static void kernel_fault(void) {
+  use_device(0);
+  CUdeviceptr data = device_memory(MB);
+  SPIN(NULL, 200 * MS);
+  cuStreamQuery(NULL);
+  void *host = aligned_alloc(4096, 4096);
+  CHECK(cuMemHostRegister(host, 4096, 0));
+  EXPECT(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, cuMemHostRegister(host, 4096, 0));
+  PRODUCE(NULL, -1, data);                                 // @faulty-launch
+  EXPECT(CUDA_ERROR_ILLEGAL_ADDRESS, cuCtxSynchronize());  // @failed-sync
+  exit(1);
+}
+
+static void long_kernel(void) {
+  use_device(0);
+  SPIN(NULL, 1000000 * MS);  // @endless
+  checkpoint("launched");
+  SYNC();  // @endless-sync
+}
+
+SCENARIOS(SCENARIO(gpu_bound), SCENARIO(only_starts), SCENARIO(kernel_fault), SCENARIO(long_kernel))

@@ -1,0 +1,74 @@
+#include "analyzer/compare/suppressions.h"
+#include "tests/unit/support/reports.h"
+
+// Whether the file accepts a slow-jit finding at line 88 of step() in "/src/my größe/train.py".
+static bool accepts(const char *bytes, size_t size) {
+  Suppressions list = {0};
+  Error error;
+  if (!suppressions_parse("file", bytes, size, &list, &error)) fail_msg("%s", error.message);
+  json_t *finding = fault("slow-jit", 88, 1);
+  json_object_set_new(field(finding, "location"), "file", json_string("/src/my größe/train.py"));
+  bool accepted = suppressions_match(&list, finding);
+  json_decref(finding);
+  suppressions_free(&list);
+  return accepted;
+}
+
+#define ACCEPTS(literal) accepts((const char *)(literal), sizeof(literal) - sizeof((literal)[0]))
+
+TEST(each_part_narrows_the_match) {
+  const char *const matching[] = {"slow-jit",
+                                  "* train.py",
+                                  "slow-jit/some-cause",
+                                  "slow-jit train.py:88",
+                                  "slow-jit in step",
+                                  "slow-jit train.py:88 in step",
+                                  "slow-jit /src/*.py in st*",
+                                  "slow-jit my größe/train.py"};
+  const char *const others[] = {"",
+                                "# slow-jit",
+                                "gpu-idle",
+                                "slow-jit/other",
+                                "slow-jit rain.py",
+                                "slow-jit train.py:8",
+                                "slow-jit train.py in ste",
+                                "slow-jit other/train.py"};
+  for (size_t i = 0; i < COUNT_OF(matching); i++) assert_true(accepts(matching[i], strlen(matching[i])));
+  for (size_t i = 0; i < COUNT_OF(others); i++) assert_false(accepts(others[i], strlen(others[i])));
+}
+
+TEST(any_editor_may_save_it) {
+  assert_true(ACCEPTS("\ufeff# accepted\r\n\r\n  SLOW_JIT/Some_Cause\tTrain.PY : 88  IN Step  # why\r\n"));
+  assert_true(ACCEPTS("gpu-idle\rslow-jit\u00a0\u201cmy größe\\train.py\u201d\r"));
+  assert_true(ACCEPTS("slow-jit my gr\366\337e/train.py"));
+  assert_true(ACCEPTS(u"\ufeff# \U0001F600\r\nslow-jit my größe/train.py\r\n"));
+  assert_true(ACCEPTS("\376\377\0*\0\n"));
+  assert_true(ACCEPTS("slow-jit, ./train.py;"));
+}
+
+TEST(a_wrong_line_is_named) {
+  const char *const cases[][2] = {
+      {"# a\r\n\r\nslow-jitt", "file:3: there is no rule 'slow-jitt'; did you mean slow-jit?"},
+      {"train.py:88", "file:1: there is no rule 'train.py'"},
+      {"*\nslow-jit a.py:x", "file:2: 'x' is no line number"},
+      {"slow-jit a.py:0", "file:1: '0' is no line number"},
+      {"slow-jit :4", "file:1: a line number needs a file"},
+      {"slow-jit step", "file:1: 'step' is no file name"},
+      {"slow-jit a.py known", "file:1: did not expect 'known'"}};
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    Suppressions list = {0};
+    Error error;
+    assert_false(suppressions_parse("file", cases[i][0], strlen(cases[i][0]), &list, &error));
+    assert_contains(error.message, cases[i][1]);
+    suppressions_free(&list);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(each_part_narrows_the_match),
+      cmocka_unit_test(any_editor_may_save_it),
+      cmocka_unit_test(a_wrong_line_is_named),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -118,7 +118,7 @@ static int run_check(const Arguments *arguments) {
   json_t *baseline = NULL, *report = NULL;
   bool ready = arguments_job_options(arguments, &options, &error) && read_gate(arguments, &gate, &error) &&
                (!baseline_path || (baseline = load_baseline(baseline_path, &options, &error)));
- if (ready) report = job_report(arguments->words[0], &options, &error);
+  if (ready) report = job_report(arguments->words[0], &options, &error);
   gate.baseline = baseline;
   int status = report ? judge_and_write(arguments, &gate, report) : command_error(&error);
   if (ready && !report && recorded_nothing(arguments->words[0])) status = EXIT_CHECK_FAILED;

@@ -26,7 +26,9 @@ def diff(before, after, *options):
 
 def test_diff_sets_the_prediction_beside_what_the_fix_achieved(slow, fixed):
     result = json.loads(diff(slow, fixed, "--json"))
-    assert [(row["change"], row["before"]["rule"]) for row in result["findings"]] == [("fixed", "allocation-churn")]
+    assert [(row["change"], row["before"]["rule"]) for row in result["findings"]] == [
+        ("fixed", "allocation-churn")
+    ]
     assert result["predicted_saving_s"] == pytest.approx(slow.report()["recoverable_s"])
     assert result["achieved_saving_s"] == pytest.approx(slow.report()["wall_s"] - fixed.report()["wall_s"])
     (frees,) = [row for row in result["apis"] if row["before"] and row["before"]["name"] == "cudaFreeHost"]
@@ -45,7 +47,9 @@ def test_diff_survives_shifted_lines_and_names_the_set_up(slow, tmp_path):
     )
     result = json.loads(diff(slow, moved, "--json"))
     assert [row["change"] for row in result["findings"]] == ["same"]
-    assert {row["after"]["location"]["line"] - row["before"]["location"]["line"] for row in result["lines"]} <= {0, 2}
+    assert {
+        row["after"]["location"]["line"] - row["before"]["location"]["line"] for row in result["lines"]
+    } <= {0, 2}
     assert {row["change_s"] for row in result["lines"]} == {0}
     setup = {row["name"]: row["after"] for row in result["setup"]}
     assert setup == {"GPU": ["Other GPU"], "driver": ["CUDA 12.4"], "CUDA_LAUNCH_BLOCKING": ["1"]}

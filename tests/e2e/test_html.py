@@ -58,7 +58,10 @@ def test_a_finding_has_its_source_picture_and_stack(show, browser, recorded, pro
     assert find(".finding h3")[0].text == f"1. {rule}"
     assert code in find(".finding .blamed")[0].text
     assert len(find(".finding canvas")) >= 1
-    assert all(browser.execute_script(PAINTED_COLORS, canvas) > 3 for canvas in find("article canvas, section canvas"))
+    assert all(
+        browser.execute_script(PAINTED_COLORS, canvas) > 3
+        for canvas in find("article canvas, section canvas")
+    )
     find(".finding summary")[1].click()
     assert f"in {program[1]}" in find(".finding details pre")[0].text
 

@@ -35,7 +35,9 @@ def under_slurm(sim, scenario):
     job = {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_NTASKS": RANKS}
     with contextlib.ExitStack() as stack:
         tasks = [
-            stack.enter_context(sim.start("ranks", scenario, env=job | {"SLURM_PROCID": rank}, output=sim.folder / "job"))
+            stack.enter_context(
+                sim.start("ranks", scenario, env=job | {"SLURM_PROCID": rank}, output=sim.folder / "job")
+            )
             for rank in range(RANKS)
         ]
         return [task.finish() for task in tasks][0]
@@ -47,7 +49,9 @@ def assert_one_shared_finding(trace):
     (finding,) = report["findings"]
     assert (finding["rule"], finding["location"]["line"]) == ("gpu-idle", line_of("ranks.c", "step"))
     assert sorted(finding["ranks"]) == list(range(RANKS))
-    assert 0 < report["recoverable_s"] <= max(process["recoverable_s"] for process in report["processes"]) + 1e-9
+    assert (
+        0 < report["recoverable_s"] <= max(process["recoverable_s"] for process in report["processes"]) + 1e-9
+    )
     assert report["wall_s"] == max(process["wall_s"] for process in report["processes"])
     assert f"In all {RANKS} ranks" in trace.text()
 

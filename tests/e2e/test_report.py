@@ -22,7 +22,13 @@ def test_run_gives_the_finding_its_line_and_a_fix_on_stderr(sim):
     finding = trace.report()["findings"][0]
     assert trace.stdout == ""
     assert trace.stderr.startswith("host_faults ran ")
-    for part in ("can be recovered", "1. allocation-churn: ~", "Fix: ", "Where the time went", str(trace.path)):
+    for part in (
+        "can be recovered",
+        "1. allocation-churn: ~",
+        "Fix: ",
+        "Where the time went",
+        str(trace.path),
+    ):
         assert part in trace.stderr
     assert f"host_faults.c:{finding['location']['line']} in device_churn" in trace.stderr
     assert "\x1b" not in trace.stderr
@@ -63,7 +69,9 @@ def test_no_data_is_never_healthy(sim, scenario, mode, status):
 
 
 def test_a_loss_is_shown(recorded, tmp_path):
-    trace = edited(recorded(*GPU_BOUND), tmp_path / "t", "INSERT INTO loss_log VALUES ('calls', 1200, 'disk full')")
+    trace = edited(
+        recorded(*GPU_BOUND), tmp_path / "t", "INSERT INTO loss_log VALUES ('calls', 1200, 'disk full')"
+    )
     assert "Not recorded: calls (1,200): disk full" in trace.text()
 
 
@@ -149,7 +157,12 @@ def test_one_bad_file_does_not_hide_the_rest(recorded, cuwhy, tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [("--json", "--markdown"), ("--from", "2", "--to", "1"), ("--range", "absent"), ("--html", "/absent/x.html")],
+    [
+        ("--json", "--markdown"),
+        ("--from", "2", "--to", "1"),
+        ("--range", "absent"),
+        ("--html", "/absent/x.html"),
+    ],
 )
 def test_bad_options_get_one_line(recorded, cuwhy, options):
     done = cuwhy("report", *options, recorded(*CHURN).path)

@@ -168,7 +168,7 @@ static char *table_cell(const TablePrinter *printer, sqlite3_stmt *row, int colu
   bool is_file = printer->for_people && !strcmp(sqlite3_column_name(row, column), "file");
   char *safe = text_for_terminal(is_file ? path_name(text) : text);
   free(text);
-  if (!printer->for_people) return safe;
+  if (!printer->for_people || column + 1 == sqlite3_column_count(row)) return safe;
   char *shortened = text_shorten(safe, MAX_WIDTH_FOR_PEOPLE);
   free(safe);
   return shortened;

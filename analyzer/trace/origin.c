@@ -228,9 +228,7 @@ static bool is_stub(const Frame *frame) {
 // nvcc's host function that has the kernel's name. It often ends in a jump and so has no frame; the
 // frame in its place may then be the user's overload of that name.
 static bool is_kernel_wrapper(const Frame *frame, const Frame *callee, const KernelNames *kernels) {
-  if (!frame->function || !callee->function ||
-      !(is_stub(callee) || strstr(callee->function, "cudaLaunchKernel")))
-    return false;
+  if (!frame->function) return false;
   if (strings_contain(&kernels->full, frame->function)) return true;
   Name name = parse_name(frame->function);
   const char *plain = unscoped(&name);
@@ -241,14 +239,23 @@ static bool is_kernel_wrapper(const Frame *frame, const Frame *callee, const Ker
   return *plain && is_stub(callee) && strstr(callee->function, mangled);
 }
 
+// __cudaLaunchKernel ends in a jump, so a launch whose stub was inlined may show only the runtime's inner
+// frames. Every other call shows its entry point.
+static bool may_launch(const Frame *callee) {
+  if (!callee->function) return false;
+  return is_stub(callee) || strstr(callee->function, "cudaLaunchKernel") ||
+         starts_with(callee->function, "libcudart_static_");
+}
+
 static void refine_kernel_wrapper(Frame *frames, size_t count, const KernelNames *kernels) {
   size_t first = 0;
   while (first < count && frames[first].origin == ORIGIN_CUDA) first++;
   if (first == 0 || first == count) return;
-  // __cudaLaunchKernel ends in a jump, so without its stub a launch shows only the runtime's inner frames.
-  bool by_name_alone = frames[first].function && strchr(frames[first].function, '(') &&
-                       strings_contain(&kernels->full, frames[first].function);
-  if (by_name_alone || is_kernel_wrapper(&frames[first], &frames[first - 1], kernels))
+  const Frame *callee = &frames[first - 1];
+  // A shared runtime has no names for its inner frames.
+  bool in_shared_runtime =
+      !callee->function && callee->binary && starts_with(path_name(callee->binary), "libcudart");
+  if ((may_launch(callee) || in_shared_runtime) && is_kernel_wrapper(&frames[first], callee, kernels))
     frames[first].origin = ORIGIN_CUDA;
 }
 

@@ -1,0 +1,107 @@
+"""Files that are no traces, are damaged, or were made to do harm."""
+
+import os
+import random
+import sqlite3
+
+import pytest
+from support.written import WrittenTrace, assert_refused, printed_rows
+
+COUNT = "SELECT count(*) FROM kernels"
+FOREVER = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT * FROM n"
+PAGE = 4096
+
+
+def write(path, script="", kernels=3):
+    with WrittenTrace(path) as trace:
+        for number in range(kernels):
+            trace.kernel("k", 100 * number, gpu=(100 * number, 5), stack_id=trace.stack(("/app.py", number)))
+        trace.db.executescript(script)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("PRAGMA user_version = 2", "newer format"),
+        ("PRAGMA application_id = 5", "not a cuwhy trace"),
+        ("DROP TABLE call_log", "call_log is missing or changed"),
+        (
+            f"DROP TABLE meta; CREATE VIEW meta AS SELECT i AS key, i AS value FROM ({FOREVER})",
+            "meta is missing",
+        ),
+        (
+            "DROP TABLE windows; CREATE TABLE windows (start_ns INTEGER PRIMARY KEY, end_ns INT AS (1))",
+            "windows",
+        ),
+        ("DROP TABLE stacks; CREATE TABLE stacks (id INTEGER, native TEXT, python TEXT, cut INT)", "stacks"),
+    ],
+)
+def test_a_wrong_schema_is_refused(cuwhy, tmp_path, script, words):
+    assert_refused(cuwhy("sql", write(tmp_path / "a.db", script), COUNT), words)
+
+
+def test_what_is_no_trace_is_refused(cuwhy, tmp_path):
+    assert_refused(cuwhy("sql", tmp_path, COUNT), "holds no trace")
+    assert_refused(cuwhy("sql", tmp_path / "absent\n.db", COUNT), "No such file")
+    (tmp_path / "empty.db").touch()
+    (tmp_path / "text.db").write_text("words\n" * 100)
+    os.mkfifo(tmp_path / "fifo.db")
+    for file in tmp_path.iterdir():
+        assert_refused(cuwhy("sql", file, COUNT), "not a cuwhy trace")
+    assert_refused(cuwhy("sql", tmp_path, COUNT), "none of the 3 files")
+
+
+def test_the_files_own_views_and_triggers_never_run(cuwhy, tmp_path):
+    script = f"""DROP VIEW kernels; CREATE VIEW kernels AS {FOREVER};
+                 CREATE TRIGGER t AFTER INSERT ON stack_blame BEGIN SELECT count(*) FROM kernels; END;
+                 CREATE TABLE notes (text); ALTER TABLE apis ADD COLUMN remark"""
+    assert printed_rows(cuwhy("sql", "-f", "json", write(tmp_path / "a.db", script), COUNT)) == [(3,)]
+
+
+def test_a_binary_that_is_a_fifo_or_device_is_not_opened(cuwhy, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    with WrittenTrace(tmp_path / "a.db") as trace:
+        for path in [tmp_path / "fifo", "/dev/zero", tmp_path, tmp_path / "a.db"]:
+            frame = trace.add(
+                "frames", binary_id=trace.add("binaries", path=str(path), build_id="ab"), address=9
+            )
+            trace.kernel("k", 100, stack_id=trace.add("stacks", native=f"[{frame}, 999]"))
+    result = cuwhy("sql", "-f", "json", tmp_path, "SELECT function FROM kernels LIMIT 2")
+    assert printed_rows(result) == [("at fifo+0x9",), ("at zero+0x9",)]
+
+
+def test_a_page_with_two_parents_is_refused(cuwhy, tmp_path):
+    path = write(tmp_path / "a.db", kernels=500)
+    db = sqlite3.connect(path)
+    (root,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'call_log'").fetchone()
+    db.close()
+    data = bytearray(path.read_bytes())
+    page = (root - 1) * PAGE
+    first_cell = page + int.from_bytes(data[page + 12 : page + 14], "big")
+    data[first_cell : first_cell + 4] = data[page + 8 : page + 12]
+    path.write_bytes(data)
+    assert_refused(cuwhy("sql", path, COUNT), "pages do not fit")
+
+
+def test_one_bad_file_does_not_hide_the_rest(cuwhy, tmp_path):
+    write(tmp_path / "good.db")
+    cut = write(tmp_path / "cut.db", kernels=500)
+    os.truncate(cut, cut.stat().st_size // 2)
+    result = cuwhy("sql", "-f", "json", tmp_path, f"SELECT ({COUNT}), process, kind FROM losses")
+    assert printed_rows(result) == [(3, "cut.db", "unreadable-file")]
+    assert "cut.db is damaged" in result.stderr
+
+
+@pytest.mark.parametrize("verb", ["stats", "report"])
+def test_random_damage_gives_rows_or_one_line(cuwhy, tmp_path, verb):
+    path = write(tmp_path / "a.db", kernels=300)
+    whole = path.read_bytes()
+    chance = random.Random(1)
+    for _ in range(25):
+        data = bytearray(whole)
+        for _ in range(20):
+            data[chance.randrange(len(data))] = chance.randrange(256)
+        path.write_bytes(data)
+        result = cuwhy(verb, path)
+        assert (result.returncode, result.stderr.count("\n")) in [(0, 0), (2, 1)], result.stderr

@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "analyzer/commands/command.h"
@@ -106,7 +107,10 @@ static int run_program(const Arguments *arguments) {
   bool started = start(arguments, &run, &error);
   if (started) {
     run.wait_status = child_wait(run.child);
-    child_run_apart(finish, &run);
+    int status = child_run_apart(finish, &run);
+    if (WIFSIGNALED(status))
+      command_warn("the analysis did not finish (%s); the trace is in %s", strsignal(WTERMSIG(status)),
+                   run.folder.name);
   }
   folder_free(&run.folder);
   return started ? child_end_likewise(run.wait_status) : command_error(&error);

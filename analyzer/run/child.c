@@ -134,18 +134,16 @@ int child_wait(pid_t child) {
   return status;
 }
 
-void child_run_apart(void (*work)(void *context), void *context) {
+int child_run_apart(void (*work)(void *context), void *context) {
   // What is still pending was meant for the program.
   sigset_t awaited = awaited_signals();
   while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0) continue;
   // It outlives a launcher's SIGKILL, so that no file is left half written.
   pid_t worker = fork();
-  if (worker > 0) {
-    child_wait(worker);
-    return;
-  }
+  if (worker > 0) return child_wait(worker);
   work(context);
   if (worker == 0) exit(EXIT_SUCCESS);
+  return 0;
 }
 
 void child_allow_interruption(void) {

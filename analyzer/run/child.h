@@ -13,7 +13,8 @@ bool child_start(char *const *command, pid_t *child, Error *error);
 int child_wait(pid_t child);
 
 // Runs `work` in a process of its own, so that no failure in it changes this one's exit status.
-void child_run_apart(void (*work)(void *context), void *context);
+// Returns its wait status.
+int child_run_apart(void (*work)(void *context), void *context);
 // Within that work, lets Ctrl-C and its like end it.
 void child_allow_interruption(void);
 

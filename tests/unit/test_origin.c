@@ -2,9 +2,10 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include <cmocka.h>
-
 #include "analyzer/trace/origin.h"
+
+// Last, since it defines `fail` as a macro.
+#include <cmocka.h>
 
 #define APP "/home/me/app"
 #define PACKAGES "/env/lib/python3.12/site-packages/"

@@ -2,7 +2,7 @@
 BUILD ?= build
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.SECONDARY:
+.PRECIOUS: $(BUILD)/obj/%.o $(BUILD)/fuzz_%
 .SUFFIXES:
 .PHONY: all demo test test-asan test-tsan lint fuzz install dist clean
 

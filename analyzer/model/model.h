@@ -195,6 +195,9 @@ typedef struct Model {
   int64_t warm;        // when the main work is under way: whatever is over by then is start-up
   Intervals scope;     // the time that the report is about: sorted and disjoint
 
+  const Intervals *busy;  // when any device did useful work
+  Intervals busy_on_several;
+
   ARRAY(Call) calls;  // by start
   ARRAY(CallExtra) extras;
   ARRAY(Op) ops;
@@ -267,12 +270,16 @@ const Edge *op_edges(const Model *model, uint32_t op, size_t *count);
 // When its call, its stream and its edges would have let it start.
 int64_t op_ready(const Model *model, uint32_t op);
 
+// Room for the deepest stack, with its inlined functions.
+enum { MAX_STACK_FRAMES = 384 };
+
 // Whether a function, file or binary in the stack has `part` in its name, in any letter case.
 bool stack_mentions(const Model *model, uint32_t stack, const char *part);
 bool stack_is_python(const Model *model, uint32_t stack);
 
 int64_t intervals_length(const Intervals *intervals);
 int64_t intervals_overlap(const Intervals *sorted, Interval interval);  // for disjoint intervals
+size_t intervals_after(const Intervals *sorted, int64_t time);  // the first that ends after it
 void intervals_add(Intervals *intervals, Interval interval);  // joins it to the last where they touch
 void intervals_clip(Intervals *sorted, const Intervals *to);
 void intervals_merge(Intervals *intervals);  // makes them sorted and disjoint

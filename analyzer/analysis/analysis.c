@@ -1,0 +1,147 @@
+#include "analyzer/analysis/analysis.h"
+
+#include "analyzer/analysis/accounting.h"
+#include "analyzer/analysis/coverage.h"
+#include "analyzer/analysis/places.h"
+#include "analyzer/analysis/top_work.h"
+#include "analyzer/util/fields.h"
+#include "analyzer/util/progress.h"
+
+static const int64_t LEAST_FINDING = 20 * MILLISECOND;
+static const double LEAST_FINDING_SHARE = 0.05;
+static const double GPU_BOUND_SHARE = 0.8;
+
+static int64_t threshold_of(const Analysis *analysis) {
+  const Model *model = analysis->model;
+  bool waits_outside = false;
+  for (size_t i = 0; i < model->waits.count; i++) waits_outside |= model->waits.items[i].outside;
+  int64_t working = intervals_length(&model->scope) - (waits_outside ? account_time(analysis).idle[OWNER_OUTSIDE] : 0);
+  return later(LEAST_FINDING, (int64_t)(LEAST_FINDING_SHARE * (double)working));
+}
+
+static void run_rules(Analysis *analysis, const json_t *losses) {
+  size_t count = 0;
+  while (RULES[count]) count++;
+  for (analysis->rule = 0; analysis->rule < count; analysis->rule++) {
+    const Rule *rule = RULES[analysis->rule];
+    const char *lack = unmet_need(analysis->model, losses, rule->needs);
+    progress_update("Looking for causes", analysis->rule, count);
+    if (lack) analysis_not_checked(analysis, lack);
+    else rule->run(analysis, analysis->model);
+  }
+}
+
+static void note_start_up(Analysis *analysis, const Accounts *accounts) {
+  const Model *model = analysis->model;
+  if (accounts->idle[OWNER_START_UP] < analysis->threshold) return;
+  uint32_t call = accounts->longest_start_up_call;
+  Interval longest = accounts->longest_start_up;
+  Finding *note = finding_start(analysis, "one-off");
+  note->weighing = WEIGH_START_UP;
+  finding_add(note, model->calls.items[call].blamed_stack, longest);
+  finding_summary(note,
+                  "%s went into what happens only once, such as creating the context, imports, lazy loading and "
+                  "warm-up. The longest piece, %s, was %s %s.",
+                  human_duration(accounts->idle[OWNER_START_UP]).text, human_duration(length_of(longest)).text,
+                  longest.end <= model->calls.items[call].start ? "host work before" : "in", call_name(model, call));
+  finding_fix(note, "This cost does not grow with the run. For many short runs, keep one process alive.");
+  evidence_seconds(note, "start_up_s", accounts->idle[OWNER_START_UP]);
+  finding_submit(note);
+}
+
+// Takes the list.
+static json_t *ranked(json_t *entries) {
+  sort_by_field(entries, "recoverable_s");
+  json_t *result = json_array();
+  for (int wrong = 1; wrong >= 0; wrong--) {
+    FOR_EACH_ITEM(entry, entries) {
+      if (field_true(entry, "wrong_results") == wrong) json_array_append(result, entry);
+    }
+  }
+  json_decref(entries);
+  return result;
+}
+
+static bool has_gpu_times(const Model *model) { return model->timed_work_count || (!model->work_count && model->mode != MODE_LIGHT); }
+
+static json_t *devices_json(const Model *model) {
+  json_t *devices = json_array();
+  for (size_t i = 0; i < model->devices.count; i++) {
+    const Device *device = &model->devices.items[i];
+    if (!*device->name && !device->busy.count) continue;
+    int64_t busy = 0;
+    for (size_t at = 0; at < model->scope.count; at++) busy += intervals_overlap(&device->busy, model->scope.items[at]);
+    json_array_append_new(devices, json_pack("{s:I,s:o,s:o}", "device", (json_int_t)device->ordinal, "name", json_text(device->name),
+                                             "busy_s", has_gpu_times(model) ? seconds_json(busy) : json_null()));
+  }
+  return devices;
+}
+
+static bool is_gpu_bound(const Accounts *accounts, int64_t recoverable) {
+  int64_t steady = accounts->wall - accounts->idle[OWNER_START_UP] - accounts->idle[OWNER_OUTSIDE] - accounts->idle[OWNER_TRACING];
+  double least = GPU_BOUND_SHARE * (double)steady;
+  // A run that is nearly all start-up is bound by that.
+  return accounts->busy >= later(LEAST_FINDING, accounts->idle[OWNER_START_UP] / 10) && (double)accounts->busy >= least &&
+         (double)(steady - recoverable) >= least;
+}
+
+static json_t *replay_json(const Analysis *analysis) {
+  int64_t replayed = replay_run(analysis->replay, REPLAY_AS_RECORDED, NULL, 0);
+  int64_t explained = replay_run(analysis->replay, REPLAY_EXPLAINED, NULL, 0);
+  return json_pack("{s:o,s:o,s:o}", "recorded_s", seconds_json(analysis->model->end - analysis->model->start), "replayed_s",
+                   seconds_json(replayed), "unexplained_s", seconds_json(later(0, replayed - explained)));
+}
+
+static json_t *write_report(Analysis *analysis, json_t *losses) {
+  const Model *model = analysis->model;
+  Accounts accounts = account_time(analysis);
+  if (has_gpu_times(model)) note_start_up(analysis, &accounts);
+  list_blind_spots(model, analysis->not_checked);
+  int64_t recoverable = later(0, earlier(accounts.wall, analysis->untraced_length - analysis->fixed_length));
+  return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:o}", "format", 1,  //
+                   "wall_s", seconds_json(accounts.wall),  //
+                   "gpu_busy_s", has_gpu_times(model) ? seconds_json(accounts.busy) : json_null(),  //
+                   "recoverable_s", seconds_json(recoverable),  //
+                   "findings", ranked(analysis->findings),  //
+                   "notes", ranked(analysis->notes),  //
+                   "losses", losses,  //
+                   "not_checked", analysis->not_checked,  //
+                   "time", accounts_json(&accounts),  //
+                   "devices", devices_json(model),  //
+                   "gpu_bound", is_gpu_bound(&accounts, recoverable),  //
+                   "top_gpu_work", top_gpu_work(model),  //
+                   "replay", replay_json(analysis));
+}
+
+static json_t *analyze(const Model *model) {
+  Analysis analysis = {.model = model,
+                       .replay = replay_new(model),
+                       .call_owners = allocate(model->calls.count, 1),
+                       .gap_owners = allocate(model->calls.count, 1),
+                       .findings = json_array(),
+                       .notes = json_array(),
+                       .not_checked = json_array()};
+  analysis.threshold = threshold_of(&analysis);
+  analysis.untraced_length = analysis.fixed_length = replay_run(analysis.replay, REPLAY_UNTRACED, NULL, 0);
+  load_ranges(&analysis);
+  json_t *losses = trace_losses(model);
+  run_rules(&analysis, losses);
+  for (size_t i = 0; i < analysis.fixes.count; i++) free(analysis.fixes.items[i].items);
+  analysis.fixes.count = 0;
+  json_t *report = write_report(&analysis, losses);
+  free(analysis.fixes.items);
+  free(analysis.ranges.items);
+  free(analysis.call_owners);
+  free(analysis.gap_owners);
+  replay_free(analysis.replay);
+  return report;
+}
+
+json_t *analyze_process(Trace *trace, const AnalysisOptions *options, Error *error) {
+  ModelOptions selection = {options->from_s, options->to_s, options->range, options->parallel};
+  Model *model = model_load(trace, &selection, error);
+  if (!model) return NULL;
+  json_t *report = analyze(model);
+  model_free(model);
+  return report;
+}

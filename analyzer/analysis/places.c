@@ -1,0 +1,95 @@
+#include "analyzer/analysis/places.h"
+
+#include "analyzer/model/rows.h"
+#include "analyzer/model/search.h"
+#include "analyzer/util/fields.h"
+
+static json_t *line_json(const Frame *frame) { return frame->line ? json_integer(frame->line) : json_null(); }
+
+json_t *frame_location(const Frame *frame) {
+  if (!frame) return json_null();
+  json_t *location = json_pack("{s:o,s:o,s:o}", "file", json_text(frame->file), "line", line_json(frame), "function",
+                               json_text(frame->function));
+  if (!frame->file) {
+    json_object_set_new(location, "binary", json_text(frame->binary));
+    json_object_set_new(location, "address", json_integer((json_int_t)frame->address));
+  }
+  return location;
+}
+
+json_t *site_location(Trace *trace, uint32_t stack) {
+  return frame_location(stack ? trace_site_frame(trace, trace_site(trace, stack)) : NULL);
+}
+
+json_t *stack_frames(Trace *trace, uint32_t stack) {
+  Frame frames[MAX_STACK_FRAMES];
+  size_t count = stack ? trace_stack(trace, stack, frames, MAX_STACK_FRAMES) : 0;
+  json_t *list = json_array();
+  for (const Frame *frame = frames; frame < frames + count; frame++)
+    json_array_append_new(list, json_pack("{s:o,s:o,s:o,s:o,s:b}", "function", json_text(frame->function), "file",
+                                          json_text(frame->file), "line", line_json(frame), "binary",
+                                          json_text(frame->binary), "own", frame->origin == ORIGIN_USER));
+  return list;
+}
+
+static void take_range(void *context, Row row) {
+  Analysis *analysis = context;
+  int64_t start = model_time(analysis->model, row_int(row, 1));
+  ARRAY_PUSH(analysis->ranges, (NvtxRange){{start, start + model_duration(row_int(row, 2))}, row_id(row, 0)});
+}
+
+void load_ranges(Analysis *analysis) {
+  rows_visit(trace_db(analysis->model->trace), "name_id, start_ns, duration_ns", "range_log", take_range, analysis);
+}
+
+static void take_name(void *context, Row row) { *(json_t **)context = json_text(row_text(row, 0)); }
+
+static int64_t middle_of(Interval span) { return span.start + length_of(span) / 2; }
+
+json_t *range_holding(const Analysis *analysis, const Interval *spans, size_t count) {
+  Map held = {0}, lengths = {0};
+  for (size_t i = 0; i < analysis->ranges.count; i++) {
+    const NvtxRange *range = &analysis->ranges.items[i];
+    size_t first, end;
+    FIRST_NOT(first, count, middle_of(spans[at]) < range->when.start);
+    FIRST_NOT(end, count, middle_of(spans[at]) <= range->when.end);
+    if (first >= end) continue;
+    *map_slot(&held, range->name) += (int64_t)(end - first);
+    *map_slot(&lengths, range->name) += length_of(range->when);
+  }
+  const MapEntry *best = NULL;
+  for (size_t i = 0; i < lengths.capacity; i++) {
+    const MapEntry *entry = &lengths.entries[i];
+    if (entry->used && 2 * *map_find(&held, entry->key) > (int64_t)count && (!best || entry->value < best->value)) best = entry;
+  }
+  json_t *name = json_null();
+  if (best) {
+    char *source = format_text("(SELECT name FROM range_names WHERE id = %u LIMIT 1)", (unsigned)best->key);
+    rows_visit(trace_db(analysis->model->trace), "name", source, take_name, &name);
+    free(source);
+  }
+  map_free(&held);
+  map_free(&lengths);
+  return name;
+}
+
+static uint32_t site_of(Trace *trace, uint64_t stack) { return stack ? trace_site(trace, (uint32_t)stack) : 0; }
+
+uint32_t heaviest_stack(Trace *trace, const Map *weights, const uint32_t *taken, size_t taken_count) {
+  Map by_site = {0};
+  for (size_t i = 0; i < weights->capacity; i++)
+    if (weights->entries[i].used) *map_slot(&by_site, site_of(trace, weights->entries[i].key)) += weights->entries[i].value + 1;
+  *map_slot(&by_site, 0) = 0;
+  for (size_t i = 0; i < taken_count; i++) *map_slot(&by_site, site_of(trace, taken[i])) = 0;
+  const MapEntry *best = NULL;
+  int64_t best_weight = 0;
+  for (size_t i = 0; i < weights->capacity; i++) {
+    const MapEntry *entry = &weights->entries[i];
+    int64_t weight = entry->used ? *map_find(&by_site, site_of(trace, entry->key)) : 0;
+    if (weight < best_weight || !weight || (weight == best_weight && entry->value <= best->value)) continue;
+    best = entry;
+    best_weight = weight;
+  }
+  map_free(&by_site);
+  return best ? (uint32_t)best->key : 0;
+}

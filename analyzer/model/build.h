@@ -1,0 +1,39 @@
+// The steps that model_load takes, in their order.
+#pragma once
+
+#include "analyzer/model/model.h"
+#include "analyzer/model/rows.h"
+
+typedef struct {
+  int64_t work_id, start, end;
+} WorkTime;
+
+// What is needed only while the model is built.
+typedef struct {
+  Model *model;
+  Map api_by_id;  // to an index into Model.api_names, times KIND_COUNT, plus the kind
+  Map device_by_ordinal, context_by_id;
+  ARRAY(WorkTime) work_times;  // by work_id
+} Builder;
+
+void load_tables(Builder *builder);
+void load_calls(Builder *builder, bool parallel);
+void load_callbacks(Builder *builder);
+void link_ops(Builder *builder);
+void link_callbacks(Model *model);
+void load_host_time(Builder *builder);
+void link_threads(Model *model);
+void blame_foreign_calls(Model *model);
+void mark_outside_waits(Model *model);
+bool select_scope(Builder *builder, const ModelOptions *options, Error *error);
+
+// Reads rows of the model's trace, and notes where it is damaged.
+void visit_table(Builder *builder, const char *columns, const char *source, RowVisitor visit);
+Interval row_interval(const Model *model, Row row, int start_column);  // the duration is the next column
+
+// Both add the thread or stream where its table lacks it.
+uint32_t intern_thread(Model *model, int64_t id);
+uint32_t intern_stream(Model *model, int64_t id);
+
+// Until link_ops, a call's `op` and `awaited` hold its work id.
+static inline int64_t held_work_id(const Call *call) { return (int64_t)((uint64_t)call->awaited << 32 | call->op); }

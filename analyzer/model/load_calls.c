@@ -1,0 +1,141 @@
+// The large tables: calls and their GPU times.
+#include <pthread.h>
+
+#include "analyzer/model/build.h"
+#include "analyzer/util/progress.h"
+
+// Indexes must leave a bit free for the replay's order, and a call can make two ops.
+enum { MAX_CALLS = 1 << 29, PROGRESS_STEP = 1 << 16 };
+
+static bool is_query(const Call *call) {
+  return call->kind == KIND_STREAM_QUERY || call->kind == KIND_EVENT_QUERY;
+}
+
+static void take_call(void *context, Row row) {
+  Builder *builder = context;
+  Model *model = builder->model;
+  if (model->calls.count >= MAX_CALLS) {
+    model->damaged = true;
+    return;
+  }
+  if (model->calls.count % PROGRESS_STEP == 0) progress_update("Reading calls", model->calls.count, 0);
+  const int64_t *api = map_find(&builder->api_by_id, (uint64_t)row_int(row, 1));
+  Interval when = row_interval(model, row, 3);
+  uint64_t work_id = (uint64_t)row_int(row, 8);
+  int32_t result = (int32_t)row_int(row, 7);
+  Call call = {.start = when.start,
+               .end = when.end,
+               .thread = intern_thread(model, row_int(row, 2)),
+               .stack = row_id(row, 5),
+               .stream = intern_stream(model, row_int(row, 6)),
+               .op = (uint32_t)work_id,
+               .awaited = (uint32_t)(work_id >> 32),
+               .flags = (uint16_t)row_int(row, 9),
+               .object = row_id(row, 10),
+               .detail = row_id(row, 11),
+               .api = (uint16_t)(api ? *api / KIND_COUNT : 0),
+               .kind = (uint8_t)(api ? *api % KIND_COUNT : KIND_OTHER)};
+  call.blamed_stack = call.stack;
+  if (result) call.marks = result == RESULT_NOT_READY && is_query(&call) ? MARK_NOT_READY : MARK_FAILED;
+  if (call.kind != KIND_LAUNCH) {
+    call.extra = (uint32_t)model->extras.count;
+    ARRAY_PUSH(model->extras, (CallExtra){.id = (uint64_t)row_int(row, 0),
+                                          .address = (uint64_t)row_int(row, 12),
+                                          .source = (uint64_t)row_int(row, 13),
+                                          .bytes = (uint64_t)row_int(row, 14),
+                                          .result = result});
+  }
+  ARRAY_PUSH(model->calls, call);
+}
+
+typedef struct {
+  Builder *builder;
+  sqlite3 *db;
+  bool complete;
+} TimesJob;
+
+static void take_work_time(void *context, Row row) {
+  Builder *builder = context;
+  if (row_int(row, 1) <= 0 || row_is_null(row, 2)) return;
+  Interval when = row_interval(builder->model, row, 1);
+  ARRAY_PUSH(builder->work_times, (WorkTime){row_int(row, 0), when.start, when.end});
+}
+
+static void *load_work_times(void *argument) {
+  TimesJob *job = argument;
+  job->complete = rows_visit(job->db, "work_id, start_ns, duration_ns", "gpu_times", take_work_time, job->builder);
+  return NULL;
+}
+
+static int by_start(const void *a, const void *b) {
+  const Call *left = a, *right = b;
+  return left->start != right->start ? COMPARE(left->start, right->start) : COMPARE(right->end, left->end);
+}
+
+// Ids rise with time, but threads that race leave neighbours swapped: insertion is then the fastest sort.
+static void sort_calls(Model *model) {
+  Call *calls = model->calls.items;
+  size_t moves_left = 16 * model->calls.count;
+  for (size_t i = 2; i < model->calls.count; i++) {
+    if (calls[i - 1].start <= calls[i].start) continue;
+    Call call = calls[i];
+    size_t at = i;
+    for (; at > 1 && calls[at - 1].start > call.start; at--) calls[at] = calls[at - 1];
+    calls[at] = call;
+    if (i - at > moves_left) {
+      qsort(calls + 1, model->calls.count - 1, sizeof *calls, by_start);
+      return;
+    }
+    moves_left -= i - at;
+  }
+}
+
+static bool same_question(const Call *a, const Call *b) {
+  return a->kind == b->kind && (a->kind == KIND_EVENT_QUERY ? a->object == b->object : a->stream == b->stream);
+}
+
+static void follow_on_thread(Model *model, uint32_t index) {
+  Call *call = &model->calls.items[index];
+  Indexes *calls = &model->threads.items[call->thread].calls;
+  uint32_t last = calls->count ? calls->items[calls->count - 1] : 0;
+  call->previous = model->calls.items[last].marks & MARK_NESTED ? model->calls.items[last].previous : last;
+  ARRAY_PUSH(*calls, index);
+  const Call *previous = &model->calls.items[call->previous];
+  if (call->start < previous->end) {
+    call->marks |= MARK_NESTED;
+    call->end = earlier(call->end, previous->end);
+  } else if ((previous->marks & MARK_NOT_READY) && same_question(previous, call)) {
+    call->marks |= MARK_POLLING;
+  }
+}
+
+static void index_calls(Model *model) {
+  Map seen_stacks = {0};
+  for (uint32_t index = 1; index < model->calls.count; index++) {
+    Call *call = &model->calls.items[index];
+    follow_on_thread(model, index);
+    model->kind_counts[call->kind]++;
+    if (call->extra) model->extras.items[call->extra].call = index;
+    if (call->kind == KIND_STREAM_CREATE && call->stream) model->streams.items[call->stream].created_by = index;
+    if ((*map_slot(&seen_stacks, call->stack))++) call->marks |= MARK_REPEATS;
+  }
+  map_free(&seen_stacks);
+}
+
+void load_calls(Builder *builder, bool parallel) {
+  Model *model = builder->model;
+  TimesJob job = {.builder = builder, .db = parallel ? trace_db_again(model->trace) : NULL};
+  pthread_t helper;
+  bool helped = job.db && pthread_create(&helper, NULL, load_work_times, &job) == 0;
+  visit_table(builder,
+              "id, api_id, thread_id, start_ns, duration_ns, stack_id, stream_id, result, work_id, flags, "
+              "object_id, detail_id, address, source, bytes",
+              "call_log", take_call);
+  sort_calls(model);
+  index_calls(model);
+  if (helped) pthread_join(helper, NULL);
+  sqlite3_close(job.db);
+  job.db = trace_db(model->trace);
+  if (!helped) load_work_times(&job);
+  if (!job.complete) model->damaged = true;
+}

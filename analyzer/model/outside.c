@@ -1,0 +1,79 @@
+// Tells a program that waits for its next request from one that waits for its own data.
+//
+// A server finishes its GPU work, answers, and only then waits, for most of its time. A loop that is
+// starved by its loader waits while its last step still runs, or inside a loader's code.
+#include "analyzer/model/build.h"
+
+// The waits of one stack.
+typedef struct {
+  uint32_t stack;
+  uint8_t kind;
+  size_t count, after_finishing;
+  int64_t total;
+  Interval span;
+  bool outside;
+} WaitGroup;
+
+static bool is_loader(const Model *model, uint32_t stack) {
+  static const char *const LOADERS[] = {"dataloader", "torch/utils/data/", "tensorflow/python/data/", "/grain/",
+                                        "nvidia/dali/", "multiprocessing/pool", "concurrent/futures/_base"};
+  for (size_t i = 0; i < COUNT_OF(LOADERS); i++)
+    if (stack_mentions(model, stack, LOADERS[i])) return true;
+  return false;
+}
+
+// Whether the thread waited for the GPU after the last work that it gave it.
+static bool finished_its_work(const Model *model, const Wait *wait) {
+  enum { LOOK_BACK = 64 };
+  uint32_t index = model->calls.items[wait->call].previous;
+  for (int step = 0; index && step < LOOK_BACK; step++) {
+    const Call *call = &model->calls.items[index];
+    if (call->awaited && (!call->op || call->op == call->awaited)) return true;
+    const Op *op = &model->ops.items[call->op];
+    if (op_is_work(op)) return op->timed && op->end <= wait->start;
+    index = call->previous;
+  }
+  return true;
+}
+
+static bool waits_for_outside(const Model *model, const WaitGroup *group) {
+  enum { SEVERAL = 3 };
+  if (group->kind == WAIT_TERMINAL) return true;
+  if (group->kind == WAIT_FILE || group->kind == WAIT_GIL) return false;
+  bool finishes = 2 * group->after_finishing > group->count;
+  double share = (double)group->total / (double)later(1, length_of(group->span));
+  bool idles = false;
+  if (group->kind == WAIT_SOCKET || group->kind == WAIT_POLL) idles = finishes || group->count < SEVERAL;
+  else if (group->kind == WAIT_PIPE) idles = finishes && share >= 0.5;
+  else idles = finishes && share >= 0.8 && group->count >= SEVERAL;
+  return idles && !is_loader(model, group->stack);
+}
+
+static uint64_t group_key(const Wait *wait) { return (uint64_t)wait->stack * WAIT_KINDS + wait->kind; }
+
+void mark_outside_waits(Model *model) {
+  Map group_by_key = {0};
+  ARRAY(WaitGroup) groups = {0};
+  Wait *waits = model->waits.items;
+  for (size_t i = 0; i < model->waits.count; i++) {
+    const Wait *wait = &waits[i];
+    if (!wait->call || wait->woken) continue;
+    int64_t *number = map_slot(&group_by_key, group_key(wait));
+    if (!*number) {
+      ARRAY_PUSH(groups, (WaitGroup){.stack = wait->stack, .kind = wait->kind, .span = {wait->start, wait->end}});
+      *number = (int64_t)groups.count;
+    }
+    WaitGroup *group = &groups.items[*number - 1];
+    group->count++;
+    group->after_finishing += finished_its_work(model, wait);
+    group->total += wait->end - wait->start;
+    group->span = (Interval){earlier(group->span.start, wait->start), later(group->span.end, wait->end)};
+  }
+  for (size_t i = 0; i < groups.count; i++) groups.items[i].outside = waits_for_outside(model, &groups.items[i]);
+  for (size_t i = 0; i < model->waits.count && groups.count; i++) {
+    const int64_t *number = map_find(&group_by_key, group_key(&waits[i]));
+    waits[i].outside = number && !waits[i].woken && groups.items[*number - 1].outside;
+  }
+  free(groups.items);
+  map_free(&group_by_key);
+}

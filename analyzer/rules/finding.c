@@ -1,0 +1,151 @@
+// A finding while its rule fills it in.
+#include <math.h>
+#include <stdarg.h>
+
+#include "analyzer/analysis/places.h"
+#include "analyzer/rules/occurrences.h"
+#include "analyzer/util/fields.h"
+
+enum { CLAIMS_PER_BYTE = 4, OTHER_SITES = 3 };
+
+Finding *finding_start(Analysis *analysis, const char *cause) {
+  Finding *finding = allocate(1, sizeof *finding);
+  *finding = (Finding){.cause = cause,
+                       .analysis = analysis,
+                       .evidence = json_object(),
+                       .related = json_array(),
+                       .occurrences = allocate(1, sizeof(Occurrences))};
+  finding->occurrences->stride = 1;
+  return finding;
+}
+
+void finding_discard(Finding *finding) {
+  map_free(&finding->occurrences->weights);
+  free(finding->occurrences->claims);
+  free(finding->occurrences);
+  free(finding->summary);
+  free(finding->fix);
+  free(finding->edits.items);
+  json_decref(finding->evidence);
+  json_decref(finding->picture);
+  json_decref(finding->related);
+  free(finding);
+}
+
+static void keep_span(Occurrences *occurrences, Interval when) {
+  if (occurrences->seen++ & (occurrences->stride - 1)) return;
+  if (occurrences->span_count == MAX_SPANS) {
+    occurrences->span_count /= 2;
+    occurrences->stride *= 2;
+    for (size_t i = 0; i < occurrences->span_count; i++) occurrences->spans[i] = occurrences->spans[2 * i];
+  }
+  occurrences->spans[occurrences->span_count++] = when;
+}
+
+static void count_occurrence(Finding *finding, uint32_t stack, Interval when) {
+  Occurrences *occurrences = finding->occurrences;
+  Interval extent = occurrences->seen ? occurrences->extent : when;
+  occurrences->extent = (Interval){earlier(extent.start, when.start), later(extent.end, when.end)};
+  *map_slot(&occurrences->weights, stack) += model_duration(length_of(when));
+  keep_span(occurrences, when);
+  finding->count++;
+}
+
+void finding_add(Finding *finding, uint32_t stack, Interval when) {
+  const Intervals *scope = &finding->analysis->model->scope;
+  size_t at = intervals_after(scope, when.start - 1);
+  if (at < scope->count && (scope->items[at].start <= when.start || when.start < finding->analysis->model->start))
+    count_occurrence(finding, stack, when);
+}
+
+void finding_add_call(Finding *finding, uint32_t index) {
+  const Call *call = &finding->analysis->model->calls.items[index];
+  if (!call_in_scope(call)) return;
+  count_occurrence(finding, call->blamed_stack, (Interval){call->start, call->end});
+  finding_claim_call(finding, index);
+}
+
+static int by_start(const void *a, const void *b) { return COMPARE(((const Interval *)a)->start, ((const Interval *)b)->start); }
+
+void finding_sort_spans(Finding *finding) {
+  qsort(finding->occurrences->spans, finding->occurrences->span_count, sizeof(Interval), by_start);
+}
+
+uint32_t finding_stack(const Finding *finding) {
+  if (finding->stack) return finding->stack;
+  return heaviest_stack(finding->analysis->model->trace, &finding->occurrences->weights, NULL, 0);
+}
+
+static unsigned claim_bit(uint32_t call, bool gap) { return 1U << (call % CLAIMS_PER_BYTE * 2 + gap); }
+
+static void claim(Finding *finding, uint32_t call, bool gap) {
+  Occurrences *occurrences = finding->occurrences;
+  if (!occurrences->claims) occurrences->claims = allocate(finding->analysis->model->calls.count / CLAIMS_PER_BYTE + 1, 1);
+  if (call) occurrences->claims[call / CLAIMS_PER_BYTE] |= claim_bit(call, gap);
+}
+
+bool finding_has_claimed(const Finding *finding, uint32_t call, bool gap) {
+  const uint8_t *claims = finding->occurrences->claims;
+  return claims && (claims[call / CLAIMS_PER_BYTE] & claim_bit(call, gap));
+}
+
+void finding_claim_call(Finding *finding, uint32_t call) { claim(finding, call, false); }
+void finding_claim_gap(Finding *finding, uint32_t call) { claim(finding, call, true); }
+bool call_is_claimed(const Analysis *analysis, uint32_t call) { return analysis->call_owners[call]; }
+bool gap_is_claimed(const Analysis *analysis, uint32_t call) { return analysis->gap_owners[call]; }
+
+__attribute__((format(printf, 2, 0))) static void set_text(char **text, const char *format, va_list arguments) {
+  char *made = NULL;
+  if (vasprintf(&made, format, arguments) < 0) made = NULL;
+  free(*text);
+  *text = made;
+}
+
+void finding_summary(Finding *finding, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  set_text(&finding->summary, format, arguments);
+  va_end(arguments);
+}
+
+void finding_fix(Finding *finding, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  set_text(&finding->fix, format, arguments);
+  va_end(arguments);
+}
+
+void finding_relate_frame(Finding *finding, const char *role, const Frame *frame) {
+  if (frame) json_array_append_new(finding->related, json_pack("{s:o,s:o}", "role", json_text(role), "location", frame_location(frame)));
+}
+
+void finding_relate(Finding *finding, const char *role, uint32_t stack) {
+  Trace *trace = finding->analysis->model->trace;
+  if (stack) finding_relate_frame(finding, role, trace_site_frame(trace, trace_site(trace, stack)));
+}
+
+void finding_relate_other_sites(Finding *finding, const char *role) {
+  uint32_t taken[OTHER_SITES + 1] = {finding_stack(finding)};
+  for (size_t count = 1; count <= OTHER_SITES && taken[count - 1]; count++) {
+    taken[count] = heaviest_stack(finding->analysis->model->trace, &finding->occurrences->weights, taken, count);
+    finding_relate(finding, role, taken[count]);
+  }
+}
+
+void evidence_count(Finding *finding, const char *key, uint64_t count) {
+  json_object_set_new(finding->evidence, key, json_integer(count > INT64_MAX ? INT64_MAX : (json_int_t)count));
+}
+
+void evidence_number(Finding *finding, const char *key, double number) {
+  json_object_set_new(finding->evidence, key, isfinite(number) ? json_real(number) : json_null());
+}
+
+void evidence_seconds(Finding *finding, const char *key, int64_t ns) { evidence_number(finding, key, to_seconds(ns)); }
+
+void evidence_moment(Finding *finding, const char *key, int64_t time) {
+  evidence_seconds(finding, key, time - finding->analysis->model->origin);
+}
+
+void evidence_text(Finding *finding, const char *key, const char *text) {
+  json_object_set_new(finding->evidence, key, json_text(text));
+}

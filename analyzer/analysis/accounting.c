@@ -54,7 +54,8 @@ static uint32_t walk_gap(Ledger *ledger, uint32_t index) {
   const Model *model = ledger->model;
   size_t count;
   const Wake *wakes = call_wakes(model, index, &count);
-  uint32_t before = count && wakes[count - 1].by_call ? wakes[count - 1].by_call : model->calls.items[index].previous;
+  uint32_t before =
+      count && wakes[count - 1].by_call ? wakes[count - 1].by_call : model->calls.items[index].previous;
   unsigned owner = ledger->analysis->gap_owners[index];
   const Wait *waits = call_waits(model, index, &count);
   while (count--) {
@@ -62,7 +63,8 @@ static uint32_t walk_gap(Ledger *ledger, uint32_t index) {
     book(ledger, index, waits[count].end, owner, 0);
     book(ledger, index, waits[count].start, OWNER_OUTSIDE, 0);
   }
-  book(ledger, index, model->calls.items[before].end, owner, model->hook_cost_ns + own_time(model, index, false));
+  book(ledger, index, model->calls.items[before].end, owner,
+       model->hook_cost_ns + own_time(model, index, false));
   return before;
 }
 
@@ -73,7 +75,8 @@ static void walk_back(Ledger *ledger, uint32_t index, Interval idle) {
   ledger->left = idle;
   unsigned behind = callback_owner(ledger, model->ops.items[call->op].previous);
   book(ledger, index, call->end, behind ? behind : owners[index], 0);
-  if (call->start > idle.end + CLOCK_SKEW) index = model->threads.items[call->thread].calls.items[thread_position(model, call->thread, idle.end)];
+  if (call->start > idle.end + CLOCK_SKEW)
+    index = model->threads.items[call->thread].calls.items[thread_position(model, call->thread, idle.end)];
   while (index && length_of(ledger->left)) {
     call = &model->calls.items[index];
     unsigned owner = owners[index] ? owners[index] : callback_owner(ledger, call->awaited);
@@ -93,7 +96,8 @@ static uint32_t *find_starters(const Model *model, const Intervals *busy) {
     if (at < busy->count && busy->items[at].start == op->start) starters[at++] = op->call;
   }
   uint32_t last = (uint32_t)model->calls.count - 1;
-  while (last > 1 && model->work_count && !model->threads.items[model->calls.items[last].thread].enqueues) last--;
+  while (last > 1 && model->work_count && !model->threads.items[model->calls.items[last].thread].enqueues)
+    last--;
   while (model->calls.items[last].marks & MARK_NESTED) last = model->calls.items[last].previous;
   starters[busy->count] = last;
   return starters;
@@ -102,7 +106,8 @@ static uint32_t *find_starters(const Model *model, const Intervals *busy) {
 static Intervals peer_waits(const Model *model) {
   Intervals waits = {0};
   for (size_t i = 1; i < model->ops.count; i++)
-    if (model->ops.items[i].waits_for_peer) intervals_add(&waits, (Interval){model->ops.items[i].start, model->ops.items[i].end});
+    if (model->ops.items[i].waits_for_peer)
+      intervals_add(&waits, (Interval){model->ops.items[i].start, model->ops.items[i].end});
   intervals_merge(&waits);
   intervals_clip(&waits, &model->scope);
   return waits;
@@ -116,7 +121,8 @@ Accounts account_time(const Analysis *analysis) {
   accounts->wall = intervals_length(&model->scope);
   uint32_t *starters = find_starters(model, busy);
   for (size_t i = 0; i <= busy->count; i++) {
-    Interval idle = {i ? busy->items[i - 1].end : model->start, i < busy->count ? busy->items[i].start : model->end};
+    Interval idle = {i ? busy->items[i - 1].end : model->start,
+                     i < busy->count ? busy->items[i].start : model->end};
     accounts->peer_wait += intervals_overlap(&ledger.peer_waits, idle);
     if (length_of(idle)) walk_back(&ledger, starters[i], idle);
     if (i < busy->count) accounts->busy += intervals_overlap(&model->scope, busy->items[i]);
@@ -127,13 +133,15 @@ Accounts account_time(const Analysis *analysis) {
 }
 
 static void add_row(json_t *rows, const char *cause, int64_t ns) {
-  if (ns > 0) json_array_append_new(rows, json_pack("{s:s,s:o}", "cause", cause, "seconds", seconds_json(ns)));
+  if (ns > 0)
+    json_array_append_new(rows, json_pack("{s:s,s:o}", "cause", cause, "seconds", seconds_json(ns)));
 }
 
 json_t *accounts_json(const Accounts *accounts) {
   json_t *rows = json_array();
   add_row(rows, "gpu-busy", accounts->busy);
-  for (size_t rule = 0; RULES[rule]; rule++) add_row(rows, RULES[rule]->name, accounts->idle[OWNER_RULES + rule]);
+  for (size_t rule = 0; RULES[rule]; rule++)
+    add_row(rows, RULES[rule]->name, accounts->idle[OWNER_RULES + rule]);
   add_row(rows, "start-up", accounts->idle[OWNER_START_UP]);
   add_row(rows, "outside-input", accounts->idle[OWNER_OUTSIDE]);
   add_row(rows, "peer-wait", accounts->peer_wait);

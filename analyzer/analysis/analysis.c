@@ -15,7 +15,8 @@ static int64_t threshold_of(const Analysis *analysis) {
   const Model *model = analysis->model;
   bool waits_outside = false;
   for (size_t i = 0; i < model->waits.count; i++) waits_outside |= model->waits.items[i].outside;
-  int64_t working = intervals_length(&model->scope) - (waits_outside ? account_time(analysis).idle[OWNER_OUTSIDE] : 0);
+  int64_t working =
+      intervals_length(&model->scope) - (waits_outside ? account_time(analysis).idle[OWNER_OUTSIDE] : 0);
   return later(LEAST_FINDING, (int64_t)(LEAST_FINDING_SHARE * (double)working));
 }
 
@@ -26,8 +27,10 @@ static void run_rules(Analysis *analysis, const json_t *losses) {
     const Rule *rule = RULES[analysis->rule];
     const char *lack = unmet_need(analysis->model, losses, rule->needs);
     progress_update("Looking for causes", analysis->rule, count);
-    if (lack) analysis_not_checked(analysis, lack);
-    else rule->run(analysis, analysis->model);
+    if (lack)
+      analysis_not_checked(analysis, lack);
+    else
+      rule->run(analysis, analysis->model);
   }
 }
 
@@ -39,11 +42,12 @@ static void note_start_up(Analysis *analysis, const Accounts *accounts) {
   Finding *note = finding_start(analysis, "one-off");
   note->weighing = WEIGH_START_UP;
   finding_add(note, model->calls.items[call].blamed_stack, longest);
-  finding_summary(note,
-                  "%s went into what happens only once, such as creating the context, imports, lazy loading and "
-                  "warm-up. The longest piece, %s, was %s %s.",
-                  human_duration(accounts->idle[OWNER_START_UP]).text, human_duration(length_of(longest)).text,
-                  longest.end <= model->calls.items[call].start ? "host work before" : "in", call_name(model, call));
+  finding_summary(
+      note,
+      "%s went into what happens only once, such as creating the context, imports, lazy loading and "
+      "warm-up. The longest piece, %s, was %s %s.",
+      human_duration(accounts->idle[OWNER_START_UP]).text, human_duration(length_of(longest)).text,
+      longest.end <= model->calls.items[call].start ? "host work before" : "in", call_name(model, call));
   finding_fix(note, "This cost does not grow with the run. For many short runs, keep one process alive.");
   evidence_seconds(note, "start_up_s", accounts->idle[OWNER_START_UP]);
   finding_submit(note);
@@ -62,7 +66,9 @@ static json_t *ranked(json_t *entries) {
   return result;
 }
 
-static bool has_gpu_times(const Model *model) { return model->timed_work_count || (!model->work_count && model->mode != MODE_LIGHT); }
+static bool has_gpu_times(const Model *model) {
+  return model->timed_work_count || (!model->work_count && model->mode != MODE_LIGHT);
+}
 
 static json_t *devices_json(const Model *model) {
   json_t *devices = json_array();
@@ -70,26 +76,30 @@ static json_t *devices_json(const Model *model) {
     const Device *device = &model->devices.items[i];
     if (!*device->name && !device->busy.count) continue;
     int64_t busy = 0;
-    for (size_t at = 0; at < model->scope.count; at++) busy += intervals_overlap(&device->busy, model->scope.items[at]);
-    json_array_append_new(devices, json_pack("{s:I,s:o,s:o}", "device", (json_int_t)device->ordinal, "name", json_text(device->name),
-                                             "busy_s", has_gpu_times(model) ? seconds_json(busy) : json_null()));
+    for (size_t at = 0; at < model->scope.count; at++)
+      busy += intervals_overlap(&device->busy, model->scope.items[at]);
+    json_array_append_new(devices, json_pack("{s:I,s:o,s:o}", "device", (json_int_t)device->ordinal, "name",
+                                             json_text(device->name), "busy_s",
+                                             has_gpu_times(model) ? seconds_json(busy) : json_null()));
   }
   return devices;
 }
 
 static bool is_gpu_bound(const Accounts *accounts, int64_t recoverable) {
-  int64_t steady = accounts->wall - accounts->idle[OWNER_START_UP] - accounts->idle[OWNER_OUTSIDE] - accounts->idle[OWNER_TRACING];
+  int64_t steady = accounts->wall - accounts->idle[OWNER_START_UP] - accounts->idle[OWNER_OUTSIDE] -
+                   accounts->idle[OWNER_TRACING];
   double least = GPU_BOUND_SHARE * (double)steady;
   // A run that is nearly all start-up is bound by that.
-  return accounts->busy >= later(LEAST_FINDING, accounts->idle[OWNER_START_UP] / 10) && (double)accounts->busy >= least &&
-         (double)(steady - recoverable) >= least;
+  return accounts->busy >= later(LEAST_FINDING, accounts->idle[OWNER_START_UP] / 10) &&
+         (double)accounts->busy >= least && (double)(steady - recoverable) >= least;
 }
 
 static json_t *replay_json(const Analysis *analysis) {
   int64_t replayed = replay_run(analysis->replay, REPLAY_AS_RECORDED, NULL, 0);
   int64_t explained = replay_run(analysis->replay, REPLAY_EXPLAINED, NULL, 0);
-  return json_pack("{s:o,s:o,s:o}", "recorded_s", seconds_json(analysis->model->end - analysis->model->start), "replayed_s",
-                   seconds_json(replayed), "unexplained_s", seconds_json(later(0, replayed - explained)));
+  return json_pack("{s:o,s:o,s:o}", "recorded_s", seconds_json(analysis->model->end - analysis->model->start),
+                   "replayed_s", seconds_json(replayed), "unexplained_s",
+                   seconds_json(later(0, replayed - explained)));
 }
 
 static json_t *write_report(Analysis *analysis, json_t *losses) {
@@ -98,18 +108,18 @@ static json_t *write_report(Analysis *analysis, json_t *losses) {
   if (has_gpu_times(model)) note_start_up(analysis, &accounts);
   list_blind_spots(model, analysis->not_checked);
   int64_t recoverable = later(0, earlier(accounts.wall, analysis->untraced_length - analysis->fixed_length));
-  return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:o}", "format", 1,  //
-                   "wall_s", seconds_json(accounts.wall),  //
+  return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:o}", "format", 1,            //
+                   "wall_s", seconds_json(accounts.wall),                                           //
                    "gpu_busy_s", has_gpu_times(model) ? seconds_json(accounts.busy) : json_null(),  //
-                   "recoverable_s", seconds_json(recoverable),  //
-                   "findings", ranked(analysis->findings),  //
-                   "notes", ranked(analysis->notes),  //
-                   "losses", losses,  //
-                   "not_checked", analysis->not_checked,  //
-                   "time", accounts_json(&accounts),  //
-                   "devices", devices_json(model),  //
-                   "gpu_bound", is_gpu_bound(&accounts, recoverable),  //
-                   "top_gpu_work", top_gpu_work(model),  //
+                   "recoverable_s", seconds_json(recoverable),                                      //
+                   "findings", ranked(analysis->findings),                                          //
+                   "notes", ranked(analysis->notes),                                                //
+                   "losses", losses,                                                                //
+                   "not_checked", analysis->not_checked,                                            //
+                   "time", accounts_json(&accounts),                                                //
+                   "devices", devices_json(model),                                                  //
+                   "gpu_bound", is_gpu_bound(&accounts, recoverable),                               //
+                   "top_gpu_work", top_gpu_work(model),                                             //
                    "replay", replay_json(analysis));
 }
 

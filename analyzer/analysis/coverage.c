@@ -6,18 +6,21 @@
 static const char DAMAGED[] = "damaged";
 
 static void add_loss(json_t *losses, const char *kind, int64_t count, const char *detail) {
-  json_array_append_new(losses, json_pack("{s:o,s:I,s:o}", "kind", json_text(kind), "count", (json_int_t)count, "detail", json_text(detail)));
+  json_array_append_new(losses, json_pack("{s:o,s:I,s:o}", "kind", json_text(kind), "count",
+                                          (json_int_t)count, "detail", json_text(detail)));
 }
 
 static void take_loss(void *context, Row row) {
-  add_loss(context, row_text(row, 0), (int64_t)earlier(later(0, row_int(row, 1)), INT64_C(1) << 48), row_text(row, 2));
+  add_loss(context, row_text(row, 0), (int64_t)earlier(later(0, row_int(row, 1)), INT64_C(1) << 48),
+           row_text(row, 2));
 }
 
 json_t *trace_losses(const Model *model) {
   json_t *losses = json_array();
-  bool read = rows_visit(trace_db(model->trace), "kind, count, detail",
-                         "(SELECT kind, total(count) AS count, max(detail) AS detail FROM loss_log GROUP BY kind LIMIT 100)",
-                         take_loss, losses);
+  bool read = rows_visit(
+      trace_db(model->trace), "kind, count, detail",
+      "(SELECT kind, total(count) AS count, max(detail) AS detail FROM loss_log GROUP BY kind LIMIT 100)",
+      take_loss, losses);
   if (model->damaged || !read) add_loss(losses, DAMAGED, 1, "a part of the trace file cannot be read");
   return losses;
 }
@@ -27,7 +30,9 @@ static bool lost_calls(const json_t *losses) {
   static const char *const HARMLESS[] = {"gpu", "cupti", "stack", "python", "source", "name"};
   for (size_t i = 0; i < json_array_size(losses); i++) {
     size_t word = 0;
-    while (word < COUNT_OF(HARMLESS) && !strstr(field_text(json_array_get(losses, i), "kind"), HARMLESS[word])) word++;
+    while (word < COUNT_OF(HARMLESS) &&
+           !strstr(field_text(json_array_get(losses, i), "kind"), HARMLESS[word]))
+      word++;
     if (word == COUNT_OF(HARMLESS)) return true;
   }
   return false;
@@ -50,7 +55,9 @@ const char *unmet_need(const Model *model, const json_t *losses, unsigned needs)
 static bool downloads_to_pinned_memory(const Model *model) {
   for (size_t i = 1; i < model->extras.count; i++) {
     const Call *call = &model->calls.items[model->extras.items[i].call];
-    if (call->kind == KIND_COPY && call_destination_memory(call) == MEMORY_PINNED && !(call->flags & CALL_SYNCHRONOUS)) return true;
+    if (call->kind == KIND_COPY && call_destination_memory(call) == MEMORY_PINNED &&
+        !(call->flags & CALL_SYNCHRONOUS))
+      return true;
   }
   return false;
 }
@@ -63,5 +70,6 @@ void list_blind_spots(const Model *model, json_t *not_checked) {
   if (model->kind_counts[KIND_ALLOC_MANAGED])
     add_blind_spot(not_checked, "managed-memory", "page migration is not recorded");
   if (downloads_to_pinned_memory(model))
-    add_blind_spot(not_checked, "pinned-memory-reads", "the CPU's own reads of pinned memory are not recorded");
+    add_blind_spot(not_checked, "pinned-memory-reads",
+                   "the CPU's own reads of pinned memory are not recorded");
 }

@@ -8,8 +8,8 @@ static json_t *line_json(const Frame *frame) { return frame->line ? json_integer
 
 json_t *frame_location(const Frame *frame) {
   if (!frame) return json_null();
-  json_t *location = json_pack("{s:o,s:o,s:o}", "file", json_text(frame->file), "line", line_json(frame), "function",
-                               json_text(frame->function));
+  json_t *location = json_pack("{s:o,s:o,s:o}", "file", json_text(frame->file), "line", line_json(frame),
+                               "function", json_text(frame->function));
   if (!frame->file) {
     json_object_set_new(location, "binary", json_text(frame->binary));
     json_object_set_new(location, "address", json_integer((json_int_t)frame->address));
@@ -26,8 +26,8 @@ json_t *stack_frames(Trace *trace, uint32_t stack) {
   size_t count = stack ? trace_stack(trace, stack, frames, MAX_STACK_FRAMES) : 0;
   json_t *list = json_array();
   for (const Frame *frame = frames; frame < frames + count; frame++)
-    json_array_append_new(list, json_pack("{s:o,s:o,s:o,s:o,s:b}", "function", json_text(frame->function), "file",
-                                          json_text(frame->file), "line", line_json(frame), "binary",
+    json_array_append_new(list, json_pack("{s:o,s:o,s:o,s:o,s:b}", "function", json_text(frame->function),
+                                          "file", json_text(frame->file), "line", line_json(frame), "binary",
                                           json_text(frame->binary), "own", frame->origin == ORIGIN_USER));
   return list;
 }
@@ -39,7 +39,8 @@ static void take_range(void *context, Row row) {
 }
 
 void load_ranges(Analysis *analysis) {
-  rows_visit(trace_db(analysis->model->trace), "name_id, start_ns, duration_ns", "range_log", take_range, analysis);
+  rows_visit(trace_db(analysis->model->trace), "name_id, start_ns, duration_ns", "range_log", take_range,
+             analysis);
 }
 
 static void take_name(void *context, Row row) { *(json_t **)context = json_text(row_text(row, 0)); }
@@ -60,7 +61,9 @@ json_t *range_holding(const Analysis *analysis, const Interval *spans, size_t co
   const MapEntry *best = NULL;
   for (size_t i = 0; i < lengths.capacity; i++) {
     const MapEntry *entry = &lengths.entries[i];
-    if (entry->used && 2 * *map_find(&held, entry->key) > (int64_t)count && (!best || entry->value < best->value)) best = entry;
+    if (entry->used && 2 * *map_find(&held, entry->key) > (int64_t)count &&
+        (!best || entry->value < best->value))
+      best = entry;
   }
   json_t *name = json_null();
   if (best) {
@@ -73,12 +76,15 @@ json_t *range_holding(const Analysis *analysis, const Interval *spans, size_t co
   return name;
 }
 
-static uint32_t site_of(Trace *trace, uint64_t stack) { return stack ? trace_site(trace, (uint32_t)stack) : 0; }
+static uint32_t site_of(Trace *trace, uint64_t stack) {
+  return stack ? trace_site(trace, (uint32_t)stack) : 0;
+}
 
 uint32_t heaviest_stack(Trace *trace, const Map *weights, const uint32_t *taken, size_t taken_count) {
   Map by_site = {0};
   for (size_t i = 0; i < weights->capacity; i++)
-    if (weights->entries[i].used) *map_slot(&by_site, site_of(trace, weights->entries[i].key)) += weights->entries[i].value + 1;
+    if (weights->entries[i].used)
+      *map_slot(&by_site, site_of(trace, weights->entries[i].key)) += weights->entries[i].value + 1;
   *map_slot(&by_site, 0) = 0;
   for (size_t i = 0; i < taken_count; i++) *map_slot(&by_site, site_of(trace, taken[i])) = 0;
   const MapEntry *best = NULL;

@@ -25,5 +25,7 @@ struct Analysis {
 };
 
 // A moment as the report gives it.
-static inline json_t *moment_json(const Model *model, int64_t time) { return json_real(to_seconds(time - model->origin)); }
+static inline json_t *moment_json(const Model *model, int64_t time) {
+  return json_real(to_seconds(time - model->origin));
+}
 static inline json_t *seconds_json(int64_t ns) { return json_real(to_seconds(ns)); }

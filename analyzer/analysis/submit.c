@@ -15,11 +15,13 @@ typedef struct {
 static Saving replay_fix(Analysis *analysis, const Edits *edits) {
   if (!edits->count) return (Saving){0, analysis->fixed_length};
   ARRAY_PUSH(analysis->fixes, *edits);
-  int64_t together = replay_run(analysis->replay, REPLAY_UNTRACED, analysis->fixes.items, analysis->fixes.count);
+  int64_t together =
+      replay_run(analysis->replay, REPLAY_UNTRACED, analysis->fixes.items, analysis->fixes.count);
   analysis->fixes.count--;
   int64_t saved = analysis->fixed_length - together;
   if (analysis->fixes.count && saved >= LEAST_NOTE)
-    saved = earlier(saved, analysis->untraced_length - replay_run(analysis->replay, REPLAY_UNTRACED, edits, 1));
+    saved =
+        earlier(saved, analysis->untraced_length - replay_run(analysis->replay, REPLAY_UNTRACED, edits, 1));
   return (Saving){later(0, saved), together};
 }
 
@@ -27,8 +29,8 @@ int64_t analysis_saving(Analysis *analysis, const Edits *edits) { return replay_
 int64_t analysis_threshold(const Analysis *analysis) { return analysis->threshold; }
 
 void analysis_not_checked(Analysis *analysis, const char *reason) {
-  json_array_append_new(analysis->not_checked,
-                        json_pack("{s:s,s:o}", "rule", RULES[analysis->rule]->name, "reason", json_text(reason)));
+  json_array_append_new(analysis->not_checked, json_pack("{s:s,s:o}", "rule", RULES[analysis->rule]->name,
+                                                         "reason", json_text(reason)));
 }
 
 static bool worth_acting_on(const Finding *finding, int64_t saving) {
@@ -39,10 +41,13 @@ static bool worth_acting_on(const Finding *finding, int64_t saving) {
 
 static void take_claims(const Finding *finding) {
   Analysis *analysis = finding->analysis;
-  uint8_t owner = finding->weighing == WEIGH_START_UP ? OWNER_START_UP : (uint8_t)(OWNER_RULES + analysis->rule);
+  uint8_t owner =
+      finding->weighing == WEIGH_START_UP ? OWNER_START_UP : (uint8_t)(OWNER_RULES + analysis->rule);
   for (uint32_t call = 1; finding->occurrences->claims && call < analysis->model->calls.count; call++) {
-    if (finding_has_claimed(finding, call, false) && !analysis->call_owners[call]) analysis->call_owners[call] = owner;
-    if (finding_has_claimed(finding, call, true) && !analysis->gap_owners[call]) analysis->gap_owners[call] = owner;
+    if (finding_has_claimed(finding, call, false) && !analysis->call_owners[call])
+      analysis->call_owners[call] = owner;
+    if (finding_has_claimed(finding, call, true) && !analysis->gap_owners[call])
+      analysis->gap_owners[call] = owner;
   }
 }
 
@@ -51,7 +56,8 @@ static json_t *spans_json(const Finding *finding) {
   json_t *spans = json_array();
   for (size_t i = 0; i < finding->occurrences->span_count; i++) {
     Interval span = finding->occurrences->spans[i];
-    json_array_append_new(spans, json_pack("[o,o]", moment_json(model, span.start), moment_json(model, span.end)));
+    json_array_append_new(spans,
+                          json_pack("[o,o]", moment_json(model, span.start), moment_json(model, span.end)));
   }
   return spans;
 }
@@ -62,15 +68,17 @@ static json_t *finding_json(Finding *finding, const char *rule, json_t *recovera
   uint32_t stack = finding_stack(finding);
   const Frame *frame = &finding->frame;
   finding_sort_spans(finding);
-  json_t *entry = json_pack("{s:s,s:s,s:o,s:o,s:o,s:I,s:b,s:b}", "rule", rule, "cause", finding->cause, "summary",
-                            json_text(finding->summary), "fix", json_text(finding->fix), "recoverable_s", recoverable,
-                            "count", (json_int_t)finding->count, "wrong_results", finding->wrong_results,
-                            "always_shown", finding->always_shown);
-  json_object_set_new(entry, "location",
-                      frame->function || frame->file || frame->binary ? frame_location(frame) : site_location(trace, stack));
+  json_t *entry = json_pack("{s:s,s:s,s:o,s:o,s:o,s:I,s:b,s:b}", "rule", rule, "cause", finding->cause,
+                            "summary", json_text(finding->summary), "fix", json_text(finding->fix),
+                            "recoverable_s", recoverable, "count", (json_int_t)finding->count,
+                            "wrong_results", finding->wrong_results, "always_shown", finding->always_shown);
+  json_object_set_new(
+      entry, "location",
+      frame->function || frame->file || frame->binary ? frame_location(frame) : site_location(trace, stack));
   json_object_set(entry, "related", finding->related);
   json_object_set_new(entry, "stack", stack_frames(trace, stack));
-  json_object_set_new(entry, "range", range_holding(analysis, finding->occurrences->spans, finding->occurrences->span_count));
+  json_object_set_new(entry, "range",
+                      range_holding(analysis, finding->occurrences->spans, finding->occurrences->span_count));
   json_object_set_new(entry, "spans", spans_json(finding));
   json_object_set(entry, "evidence", finding->evidence);
   json_object_set(entry, "picture", finding->picture ? finding->picture : json_null());

@@ -27,8 +27,11 @@ static Works sum_work(const Model *model) {
   for (uint32_t index = 1; index < model->ops.count; index++) {
     const Op *op = &model->ops.items[index];
     const Call *call = &model->calls.items[op->call];
-    if ((op->kind != OP_KERNEL && op->kind != OP_GRAPH) || !op->timed || op->waits_for_peer || !call_in_scope(call)) continue;
-    uint64_t key = op->kind == OP_KERNEL ? call_shape(model, op->call)->function : UINT64_C(1) << 32 | call->detail;
+    if ((op->kind != OP_KERNEL && op->kind != OP_GRAPH) || !op->timed || op->waits_for_peer ||
+        !call_in_scope(call))
+      continue;
+    uint64_t key =
+        op->kind == OP_KERNEL ? call_shape(model, op->call)->function : UINT64_C(1) << 32 | call->detail;
     const int64_t *twin = map_find(&first_twin, key);
     int64_t *number = map_slot(&number_by_key, twin ? (uint64_t)*twin : key);
     if (!*number) {
@@ -54,10 +57,12 @@ static json_t *work_json(const Model *model, const Work *work) {
   const Op *op = &model->ops.items[work->first_op];
   bool is_graph = op->kind == OP_GRAPH;
   uint32_t nodes = call_graph(model, op->call)->node_count;
-  json_t *name = is_graph ? json_formatted("graph of %u node%s", nodes, nodes == 1 ? "" : "s") : json_text("an unknown kernel");
-  json_t *entry = json_pack("{s:s,s:o,s:n,s:I,s:o,s:o}", "kind", is_graph ? "graph" : "kernel", "name", name, "mangled_name",
-                            "count", (json_int_t)work->count, "seconds", seconds_json(work->time), "location",
-                            site_location(model->trace, heaviest_stack(model->trace, &work->time_by_stack, NULL, 0)));
+  json_t *name = is_graph ? json_formatted("graph of %u node%s", nodes, nodes == 1 ? "" : "s")
+                          : json_text("an unknown kernel");
+  json_t *entry = json_pack(
+      "{s:s,s:o,s:n,s:I,s:o,s:o}", "kind", is_graph ? "graph" : "kernel", "name", name, "mangled_name",
+      "count", (json_int_t)work->count, "seconds", seconds_json(work->time), "location",
+      site_location(model->trace, heaviest_stack(model->trace, &work->time_by_stack, NULL, 0)));
   if (is_graph) return entry;
   char *source = format_text("kernel_functions WHERE id = %u", call_shape(model, op->call)->function);
   rows_visit(trace_db(model->trace), "name, mangled_name", source, take_names, entry);
@@ -67,7 +72,8 @@ static json_t *work_json(const Model *model, const Work *work) {
 
 static int longest_first(const void *a, const void *b) {
   const Work *left = a, *right = b;
-  return left->time != right->time ? COMPARE(right->time, left->time) : COMPARE(left->first_op, right->first_op);
+  return left->time != right->time ? COMPARE(right->time, left->time)
+                                   : COMPARE(left->first_op, right->first_op);
 }
 
 json_t *top_gpu_work(const Model *model) {

@@ -36,4 +36,6 @@ uint32_t intern_thread(Model *model, int64_t id);
 uint32_t intern_stream(Model *model, int64_t id);
 
 // Until link_ops, a call's `op` and `awaited` hold its work id.
-static inline int64_t held_work_id(const Call *call) { return (int64_t)((uint64_t)call->awaited << 32 | call->op); }
+static inline int64_t held_work_id(const Call *call) {
+  return (int64_t)((uint64_t)call->awaited << 32 | call->op);
+}

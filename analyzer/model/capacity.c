@@ -30,8 +30,10 @@ static Resource *resource_of(const Capacity *capacity, const Op *op) {
   if (op->kind == OP_COPY) {
     const Call *call = &model->calls.items[op->call];
     MemoryKind from = call_source_memory(call), to = call_destination_memory(call);
-    if (from == MEMORY_PINNED || from == MEMORY_PAGEABLE) resource = UPLOAD;
-    else if (to == MEMORY_PINNED || to == MEMORY_PAGEABLE) resource = DOWNLOAD;
+    if (from == MEMORY_PINNED || from == MEMORY_PAGEABLE)
+      resource = UPLOAD;
+    else if (to == MEMORY_PINNED || to == MEMORY_PAGEABLE)
+      resource = DOWNLOAD;
   }
   return &capacity->resources[model->streams.items[op->stream].device * RESOURCES + resource];
 }
@@ -58,10 +60,12 @@ Capacity *capacity_new(const Model *model) {
   }
   // Slots are wide enough that an average op covers only a few, which keeps the replay linear.
   int64_t run = model->end - model->start;
-  capacity->slot_ns = 1 + later(run / (MOST_SLOTS / contended), (int64_t)(total / SLOTS_PER_OP / (double)model->timed_work_count));
+  capacity->slot_ns = 1 + later(run / (MOST_SLOTS / contended),
+                                (int64_t)(total / SLOTS_PER_OP / (double)model->timed_work_count));
   capacity->slot_count = (size_t)(run / capacity->slot_ns) + 1;
   for (size_t i = 0; i < capacity->resource_count; i++)
-    if (capacity->resources[i].contended) capacity->resources[i].slots = allocate(capacity->slot_count + 1, sizeof(Slot));
+    if (capacity->resources[i].contended)
+      capacity->resources[i].slots = allocate(capacity->slot_count + 1, sizeof(Slot));
   return capacity;
 }
 
@@ -74,11 +78,13 @@ void capacity_free(Capacity *capacity) {
 
 void capacity_clear(Capacity *capacity) {
   for (size_t i = 0; capacity && i < capacity->resource_count; i++)
-    if (capacity->resources[i].slots) memset(capacity->resources[i].slots, 0, capacity->slot_count * sizeof(Slot));
+    if (capacity->resources[i].slots)
+      memset(capacity->resources[i].slots, 0, capacity->slot_count * sizeof(Slot));
 }
 
 static size_t slot_at(const Capacity *capacity, int64_t time) {
-  return (size_t)earlier(later(0, time - capacity->model->start) / capacity->slot_ns, (int64_t)capacity->slot_count);
+  return (size_t)earlier(later(0, time - capacity->model->start) / capacity->slot_ns,
+                         (int64_t)capacity->slot_count);
 }
 
 static Interval slot_span(const Capacity *capacity, size_t slot) {
@@ -99,8 +105,10 @@ static void calibrate_op(Capacity *capacity, Op *op, bool all_counted) {
     Slot *slot = &resource->slots[at];
     Interval span = slot_span(capacity, at);
     int64_t inside = length_of((Interval){later(span.start, op->start), earlier(span.end, op->end)});
-    if (!all_counted) slot->used += (float)((double)inside * rate_of(capacity, op));
-    else if (inside && slot->used > peak) peak = slot->used;
+    if (!all_counted)
+      slot->used += (float)((double)inside * rate_of(capacity, op));
+    else if (inside && slot->used > peak)
+      peak = slot->used;
   }
   op->share = (uint16_t)(op->share / peak);
 }

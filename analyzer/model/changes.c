@@ -30,13 +30,19 @@ static void change_call(Changes *changes, const Model *model, Edit edit) {
       if (!(*flags & CHANGE_COST) || edit.ns < change->most_cost) change->most_cost = edit.ns;
       *flags |= CHANGE_COST;
       break;
-    case EDIT_NO_WAIT: *flags |= CHANGE_NO_WAIT; break;
-    case EDIT_DEFER_WAIT: *flags |= CHANGE_NO_WAIT | CHANGE_DEFER_WAIT; break;
+    case EDIT_NO_WAIT:
+      *flags |= CHANGE_NO_WAIT;
+      break;
+    case EDIT_DEFER_WAIT:
+      *flags |= CHANGE_NO_WAIT | CHANGE_DEFER_WAIT;
+      break;
     case EDIT_INTO_GRAPH:
       *flags |= CHANGE_INTO_GRAPH | CHANGE_NO_WAIT;
-      if (model->calls.items[edit.target].op) changes->op_flags[model->calls.items[edit.target].op] |= CHANGE_GRAPH_NODE | CHANGE_PROMPT;
+      if (model->calls.items[edit.target].op)
+        changes->op_flags[model->calls.items[edit.target].op] |= CHANGE_GRAPH_NODE | CHANGE_PROMPT;
       break;
-    default: cut(changes, edit.target, edit.kind == EDIT_SHORTEN_CALL, edit.ns);
+    default:
+      cut(changes, edit.target, edit.kind == EDIT_SHORTEN_CALL, edit.ns);
   }
 }
 
@@ -52,10 +58,17 @@ static void change_op(Changes *changes, const Model *model, Edit edit) {
       *flags |= CHANGE_MOVED | CHANGE_NO_BARRIERS;
       changes->ops[edit.target].stream = edit.stream;
       break;
-    case EDIT_OP_PROMPT: *flags |= CHANGE_PROMPT; break;
-    case EDIT_NO_BARRIERS: *flags |= CHANGE_NO_BARRIERS; break;
-    case EDIT_OFFLOAD_CALLBACK: *flags |= CHANGE_OFFLOADED; break;
-    default: *flags |= CHANGE_NO_QUEUE;
+    case EDIT_OP_PROMPT:
+      *flags |= CHANGE_PROMPT;
+      break;
+    case EDIT_NO_BARRIERS:
+      *flags |= CHANGE_NO_BARRIERS;
+      break;
+    case EDIT_OFFLOAD_CALLBACK:
+      *flags |= CHANGE_OFFLOADED;
+      break;
+    default:
+      *flags |= CHANGE_NO_QUEUE;
   }
 }
 
@@ -63,9 +76,12 @@ void changes_add_edits(Changes *changes, const Model *model, const Edits *edits)
   for (size_t i = 0; i < edits->count; i++) {
     Edit edit = edits->items[i];
     bool of_op = edit.kind >= EDIT_OP_DURATION;
-    if (!call_in_scope(&model->calls.items[of_op ? model->ops.items[edit.target].call : edit.target])) continue;
-    if (of_op) change_op(changes, model, edit);
-    else change_call(changes, model, edit);
+    if (!call_in_scope(&model->calls.items[of_op ? model->ops.items[edit.target].call : edit.target]))
+      continue;
+    if (of_op)
+      change_op(changes, model, edit);
+    else
+      change_call(changes, model, edit);
   }
 }
 

@@ -9,7 +9,8 @@ static uint32_t call_at(const Model *model, uint32_t thread, size_t position) {
 }
 
 static void take_wait(void *context, Row row) {
-  static const char *const KINDS[WAIT_KINDS] = {"sleep", "thread", "gil", "socket", "pipe", "terminal", "file", "poll"};
+  static const char *const KINDS[WAIT_KINDS] = {"sleep", "thread",   "gil",  "socket",
+                                                "pipe",  "terminal", "file", "poll"};
   Model *model = ((Builder *)context)->model;
   uint32_t thread = model_thread_by_id(model, row_int(row, 0));
   if (!thread) return;

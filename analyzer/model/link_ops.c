@@ -53,7 +53,8 @@ static bool is_blocking(const Model *model, uint32_t stream) {
 }
 
 static uint32_t add_op(Model *model, OpKind kind, uint32_t call) {
-  ARRAY_PUSH(model->ops, (Op){.kind = (uint8_t)kind, .call = call, .first_edge = (uint32_t)model->edges.count});
+  ARRAY_PUSH(model->ops,
+             (Op){.kind = (uint8_t)kind, .call = call, .first_edge = (uint32_t)model->edges.count});
   return (uint32_t)model->ops.count - 1;
 }
 
@@ -83,7 +84,8 @@ static uint32_t join_pending(Linker *linker, ContextState *context, PendingSet s
   Pending *pending = &context->pending[set];
   if (!pending->streams.count) return pending->joined;
   uint32_t first = pending->streams.items[0];
-  if (pending->streams.count == 1 && (!pending->joined || model->ops.items[pending->joined].stream == first)) {
+  if (pending->streams.count == 1 &&
+      (!pending->joined || model->ops.items[pending->joined].stream == first)) {
     pending->streams.count = 0;
     linker->streams[first].listed[set] = false;
     return pending->joined = linker->streams[first].last;
@@ -99,7 +101,8 @@ static uint32_t join_stream(Linker *linker, uint32_t stream, uint32_t call) {
   Model *model = linker->model;
   ContextState *context = context_of(linker, stream);
   uint32_t last = linker->streams[stream].last, other = 0;
-  if (model->streams.items[stream].kind == STREAM_LEGACY) other = join_pending(linker, context, PENDING_BLOCKING, call);
+  if (model->streams.items[stream].kind == STREAM_LEGACY)
+    other = join_pending(linker, context, PENDING_BLOCKING, call);
   if (is_blocking(model, stream) && context->legacy > last) other = context->legacy;
   if (!other || !last) return other ? other : last;
   uint32_t join = add_op(model, OP_JOIN, call);
@@ -204,19 +207,23 @@ static void link_to_queue(Linker *linker, Call *call, bool timed) {
   const Indexes *work = &stream->work;
   double cost = (double)call_duration(call);
   if (work->count >= LEAST_FULL_QUEUE && cost > 3 * stream->usual_cost + 5 * MICROSECOND) {
-    size_t done = timed ? work_done_by(model, work, call->end)
-                        : (size_t)later((int64_t)stream->known_done,
-                                        (int64_t)work_done_by(model, work, context_of(linker, call->stream)->drained));
+    size_t done =
+        timed ? work_done_by(model, work, call->end)
+              : (size_t)later((int64_t)stream->known_done,
+                              (int64_t)work_done_by(model, work, context_of(linker, call->stream)->drained));
     uint32_t freed = timed && done ? work->items[done - 1] : 0;
-    if (work->count - done >= LEAST_FULL_QUEUE && (!timed || model->ops.items[freed].end > call->start - CLOCK_SKEW)) {
+    if (work->count - done >= LEAST_FULL_QUEUE &&
+        (!timed || model->ops.items[freed].end > call->start - CLOCK_SKEW)) {
       call->marks |= MARK_QUEUE_FULL;
       await(call, freed);
       return;
     }
   }
   // It falls fast and rises slowly, so that first launches and other outliers leave no mark.
-  if (!work->count || cost < stream->usual_cost) stream->usual_cost = work->count ? (stream->usual_cost + cost) / 2 : cost;
-  else stream->usual_cost *= 1.02;
+  if (!work->count || cost < stream->usual_cost)
+    stream->usual_cost = work->count ? (stream->usual_cost + cost) / 2 : cost;
+  else
+    stream->usual_cost *= 1.02;
   uint32_t ahead = timed && work->count >= QUEUE_DEPTH ? work->items[work->count - QUEUE_DEPTH] : 0;
   if (model->ops.items[ahead].end <= call->start) await(call, ahead);
 }
@@ -237,8 +244,10 @@ static void enqueue(Linker *linker, uint32_t index, OpKind kind, int64_t work_id
     op->share = shape->waits_for_peer ? 0 : shape->share;
   }
   if (kind == OP_COPY) op->share = WHOLE_DEVICE;
-  if (kind == OP_COPY && copy_blocks(model, call, op)) await(call, call->op);
-  else if (op_is_work(op)) link_to_queue(linker, call, op->timed);
+  if (kind == OP_COPY && copy_blocks(model, call, op))
+    await(call, call->op);
+  else if (op_is_work(op))
+    link_to_queue(linker, call, op->timed);
   settle(model, call->op);
   if (!op_is_work(op)) return;
   ARRAY_PUSH(linker->streams[call->stream].work, call->op);
@@ -271,32 +280,57 @@ static void link_call(Linker *linker, uint32_t index, int64_t work_id) {
   Model *model = linker->model;
   Call *call = &model->calls.items[index];
   switch (call->kind) {
-    case KIND_LAUNCH: enqueue(linker, index, OP_KERNEL, work_id); break;
-    case KIND_COPY: enqueue(linker, index, OP_COPY, work_id); break;
-    case KIND_MEMSET: enqueue(linker, index, OP_MEMSET, work_id); break;
-    case KIND_GRAPH_LAUNCH: enqueue(linker, index, OP_GRAPH, work_id); break;
-    case KIND_CALLBACK: enqueue(linker, index, OP_CALLBACK, 0); break;
+    case KIND_LAUNCH:
+      enqueue(linker, index, OP_KERNEL, work_id);
+      break;
+    case KIND_COPY:
+      enqueue(linker, index, OP_COPY, work_id);
+      break;
+    case KIND_MEMSET:
+      enqueue(linker, index, OP_MEMSET, work_id);
+      break;
+    case KIND_GRAPH_LAUNCH:
+      enqueue(linker, index, OP_GRAPH, work_id);
+      break;
+    case KIND_CALLBACK:
+      enqueue(linker, index, OP_CALLBACK, 0);
+      break;
     case KIND_PREFETCH:
     case KIND_STREAM_WRITE:
     case KIND_STREAM_WAIT_VALUE:
     case KIND_ALLOC_POOL:
     case KIND_FREE_POOL:
     case KIND_STREAM_WAIT_EVENT:
-    case KIND_EVENT_RECORD: enqueue(linker, index, OP_MARKER, 0); break;
-    case KIND_STREAM_SYNC: await(call, join_stream(linker, call->stream, index)); break;
-    case KIND_EVENT_SYNC: await(call, event_record(linker, call->object)); break;
-    case KIND_STREAM_QUERY: answer_query(model, call, join_stream(linker, call->stream, index)); break;
-    case KIND_EVENT_QUERY: answer_query(model, call, event_record(linker, call->object)); break;
+    case KIND_EVENT_RECORD:
+      enqueue(linker, index, OP_MARKER, 0);
+      break;
+    case KIND_STREAM_SYNC:
+      await(call, join_stream(linker, call->stream, index));
+      break;
+    case KIND_EVENT_SYNC:
+      await(call, event_record(linker, call->object));
+      break;
+    case KIND_STREAM_QUERY:
+      answer_query(model, call, join_stream(linker, call->stream, index));
+      break;
+    case KIND_EVENT_QUERY:
+      answer_query(model, call, event_record(linker, call->object));
+      break;
     case KIND_CONTEXT_SYNC:
       await(call, join_pending(linker, context_of(linker, call->stream), PENDING_ALL, index));
       context_of(linker, call->stream)->drained = call->end;
       break;
     case KIND_FREE_DEVICE:
-    case KIND_FREE_PINNED: link_implicit_sync(linker, index, call_extra(model, call)->address != 0); break;
+    case KIND_FREE_PINNED:
+      link_implicit_sync(linker, index, call_extra(model, call)->address != 0);
+      break;
     case KIND_FREE_REGISTERED:
     case KIND_MODULE_UNLOAD:
-    case KIND_CONTEXT_DESTROY: link_implicit_sync(linker, index, false); break;
-    default: break;
+    case KIND_CONTEXT_DESTROY:
+      link_implicit_sync(linker, index, false);
+      break;
+    default:
+      break;
   }
 }
 
@@ -325,7 +359,8 @@ void link_ops(Builder *builder) {
                    .contexts = allocate(model->context_count, sizeof(ContextState)),
                    .streams = allocate(model->streams.count, sizeof(StreamState))};
   for (size_t i = 0; i < model->callbacks.count; i++)
-    if (!model->callbacks.items[i].in_graph) *map_slot(&linker.run_by_call, model->callbacks.items[i].call) = (int64_t)i;
+    if (!model->callbacks.items[i].in_graph)
+      *map_slot(&linker.run_by_call, model->callbacks.items[i].call) = (int64_t)i;
   for (uint32_t index = 1; index < model->calls.count; index++) {
     Call *call = &model->calls.items[index];
     int64_t work_id = held_work_id(call);

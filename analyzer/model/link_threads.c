@@ -15,7 +15,9 @@ typedef struct {
 
 typedef ARRAY(Signal) Signals;
 
-static int by_time(const void *a, const void *b) { return COMPARE(((const Signal *)a)->time, ((const Signal *)b)->time); }
+static int by_time(const void *a, const void *b) {
+  return COMPARE(((const Signal *)a)->time, ((const Signal *)b)->time);
+}
 
 static bool is_idle_query(const Call *call) {
   return (call->kind == KIND_EVENT_QUERY || call->kind == KIND_STREAM_QUERY) && !(call->marks & MARK_WAITS);
@@ -27,7 +29,8 @@ static Signals late_signals(const Model *model) {
   Signals signals = {0};
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
-    if (call_duration(call) > UNSEEN_WAKE_DELAY && !is_idle_query(call)) ARRAY_PUSH(signals, (Signal){call->end, index, 0});
+    if (call_duration(call) > UNSEEN_WAKE_DELAY && !is_idle_query(call))
+      ARRAY_PUSH(signals, (Signal){call->end, index, 0});
   }
   for (size_t i = 1; i < model->threads.count; i++) {
     const Thread *thread = &model->threads.items[i];
@@ -56,7 +59,8 @@ static Signal last_signal(const Model *model, const Signals *late, uint32_t woke
   Signal best = last_late_signal(late, time);
   for (uint32_t index = (uint32_t)after - 1; index && after - index <= CANDIDATES; index--) {
     const Call *call = &model->calls.items[index];
-    if (call->end <= time && call->end > best.time && !is_idle_query(call)) best = (Signal){call->end, index, 0};
+    if (call->end <= time && call->end > best.time && !is_idle_query(call))
+      best = (Signal){call->end, index, 0};
   }
   return best;
 }
@@ -76,7 +80,8 @@ static void link_wait(Model *model, const Signals *late, Wait *wait) {
   int64_t blocked = wait->end - wait->start;
   // A thread whose call waited for the GPU often works on the result before it signals.
   bool delivers = signal.call && call_wait_ns(model, signal.call) > 0;
-  if (signal.time > wait->start && wait->end - signal.time <= later(WAKE_DELAY, blocked / (delivers ? 2 : 10)))
+  if (signal.time > wait->start &&
+      wait->end - signal.time <= later(WAKE_DELAY, blocked / (delivers ? 2 : 10)))
     wait->woken = add_wake(model, wait->call, signal, blocked);
 }
 

@@ -4,7 +4,8 @@
 #include "analyzer/model/capacity.h"
 
 void visit_table(Builder *builder, const char *columns, const char *source, RowVisitor visit) {
-  if (!rows_visit(trace_db(builder->model->trace), columns, source, visit, builder)) builder->model->damaged = true;
+  if (!rows_visit(trace_db(builder->model->trace), columns, source, visit, builder))
+    builder->model->damaged = true;
 }
 
 Interval row_interval(const Model *model, Row row, int start_column) {
@@ -51,7 +52,8 @@ static void measure_run(Model *model) {
     const Op *op = &model->ops.items[i];
     model->end = later(model->end, op->end);
     if (op->timed && op_is_work(op) && !op->waits_for_peer)
-      intervals_add(&model->devices.items[model->streams.items[op->stream].device].busy, (Interval){op->start, op->end});
+      intervals_add(&model->devices.items[model->streams.items[op->stream].device].busy,
+                    (Interval){op->start, op->end});
   }
 }
 
@@ -66,7 +68,8 @@ static void merge_busy_time(Model *model) {
   for (size_t i = 0; i < model->devices.count; i++) {
     const Intervals *busy = &model->devices.items[i].busy;
     if (used == 1 && busy->count) model->busy = busy;
-    for (size_t at = 0; used > 1 && at < busy->count; at++) intervals_add(&model->busy_on_several, busy->items[at]);
+    for (size_t at = 0; used > 1 && at < busy->count; at++)
+      intervals_add(&model->busy_on_several, busy->items[at]);
   }
   intervals_merge(&model->busy_on_several);
 }
@@ -84,7 +87,8 @@ static int64_t warm_time(const Model *model) {
   count /= 10;
   time /= 10;
   for (size_t i = 1; i < model->ops.count; i++)
-    if (computes(&ops[i]) && (--count < 0 || (time -= op_duration(&ops[i])) < 0)) return model->calls.items[ops[i].call].start;
+    if (computes(&ops[i]) && (--count < 0 || (time -= op_duration(&ops[i])) < 0))
+      return model->calls.items[ops[i].call].start;
   return model->start;
 }
 
@@ -130,12 +134,15 @@ void model_free(Model *model) {
     free(model->graphs.items[i].awaited_events.items);
   }
   for (size_t i = 0; i < model->api_names.count; i++) free(model->api_names.items[i]);
-  void *arrays[] = {model->busy_on_several.items, model->scope.items, model->calls.items, model->extras.items, model->ops.items, model->edges.items,
-                    model->threads.items, model->streams.items, model->devices.items, model->callbacks.items,
-                    model->waits.items, model->wakes.items, model->own_times.items, model->api_names.items,
-                    model->shapes.items, model->graphs.items};
+  void *arrays[] = {model->busy_on_several.items, model->scope.items,     model->calls.items,
+                    model->extras.items,          model->ops.items,       model->edges.items,
+                    model->threads.items,         model->streams.items,   model->devices.items,
+                    model->callbacks.items,       model->waits.items,     model->wakes.items,
+                    model->own_times.items,       model->api_names.items, model->shapes.items,
+                    model->graphs.items};
   for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
-  Map *maps[] = {&model->queued_behind, &model->thread_by_id, &model->stream_by_id, &model->shape_by_id, &model->graph_by_id};
+  Map *maps[] = {&model->queued_behind, &model->thread_by_id, &model->stream_by_id, &model->shape_by_id,
+                 &model->graph_by_id};
   for (size_t i = 0; i < COUNT_OF(maps); i++) map_free(maps[i]);
   free(model);
 }

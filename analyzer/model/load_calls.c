@@ -63,7 +63,8 @@ static void take_work_time(void *context, Row row) {
 
 static void *load_work_times(void *argument) {
   TimesJob *job = argument;
-  job->complete = rows_visit(job->db, "work_id, start_ns, duration_ns", "gpu_times", take_work_time, job->builder);
+  job->complete =
+      rows_visit(job->db, "work_id, start_ns, duration_ns", "gpu_times", take_work_time, job->builder);
   return NULL;
 }
 
@@ -91,7 +92,8 @@ static void sort_calls(Model *model) {
 }
 
 static bool same_question(const Call *a, const Call *b) {
-  return a->kind == b->kind && (a->kind == KIND_EVENT_QUERY ? a->object == b->object : a->stream == b->stream);
+  return a->kind == b->kind &&
+         (a->kind == KIND_EVENT_QUERY ? a->object == b->object : a->stream == b->stream);
 }
 
 static void follow_on_thread(Model *model, uint32_t index) {
@@ -116,7 +118,8 @@ static void index_calls(Model *model) {
     follow_on_thread(model, index);
     model->kind_counts[call->kind]++;
     if (call->extra) model->extras.items[call->extra].call = index;
-    if (call->kind == KIND_STREAM_CREATE && call->stream) model->streams.items[call->stream].created_by = index;
+    if (call->kind == KIND_STREAM_CREATE && call->stream)
+      model->streams.items[call->stream].created_by = index;
     if ((*map_slot(&seen_stacks, call->stack))++) call->marks |= MARK_REPEATS;
   }
   map_free(&seen_stacks);

@@ -132,8 +132,10 @@ static void take_graph_node(void *context, Row row) {
 
 static void take_gpu_source(void *context, Row row) {
   Model *model = ((Builder *)context)->model;
-  if (strcmp(row_text(row, 1), "cupti") == 0) model->cupti_until = INT64_MAX;
-  else model->cupti_until = earlier(model->cupti_until, row_int(row, 0));
+  if (strcmp(row_text(row, 1), "cupti") == 0)
+    model->cupti_until = INT64_MAX;
+  else
+    model->cupti_until = earlier(model->cupti_until, row_int(row, 0));
 }
 
 void load_tables(Builder *builder) {

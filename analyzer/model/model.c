@@ -16,8 +16,12 @@ static uint32_t index_of(const Map *map, uint64_t id) {
   return index ? (uint32_t)*index : 0;
 }
 
-uint32_t model_thread_by_id(const Model *model, int64_t id) { return index_of(&model->thread_by_id, (uint64_t)id); }
-uint32_t model_stream_by_id(const Model *model, int64_t id) { return index_of(&model->stream_by_id, (uint64_t)id); }
+uint32_t model_thread_by_id(const Model *model, int64_t id) {
+  return index_of(&model->thread_by_id, (uint64_t)id);
+}
+uint32_t model_stream_by_id(const Model *model, int64_t id) {
+  return index_of(&model->stream_by_id, (uint64_t)id);
+}
 
 uint32_t model_call_by_id(const Model *model, int64_t id) {
   const CallExtra *extras = model->extras.items + 1;
@@ -41,7 +45,9 @@ uint32_t call_next(const Model *model, uint32_t call) {
   return found < calls->count ? calls->items[found] : 0;
 }
 
-const char *call_name(const Model *model, uint32_t call) { return model->api_names.items[model->calls.items[call].api]; }
+const char *call_name(const Model *model, uint32_t call) {
+  return model->api_names.items[model->calls.items[call].api];
+}
 
 uint32_t call_site(const Model *model, uint32_t call) {
   uint32_t stack = model->calls.items[call].blamed_stack;
@@ -50,7 +56,8 @@ uint32_t call_site(const Model *model, uint32_t call) {
 
 uint32_t call_event_record(const Model *model, uint32_t index) {
   const Call *call = &model->calls.items[index];
-  if (call->kind == KIND_EVENT_SYNC || call->kind == KIND_EVENT_QUERY) return model->ops.items[call->awaited].call;
+  if (call->kind == KIND_EVENT_SYNC || call->kind == KIND_EVENT_QUERY)
+    return model->ops.items[call->awaited].call;
   size_t count;
   const Edge *edges = op_edges(model, call->op, &count);
   for (size_t i = 0; i < count; i++)
@@ -70,13 +77,16 @@ int64_t call_cost_ns(const Model *model, uint32_t call) {
 
 Interval call_gap(const Model *model, uint32_t index) {
   const Call *call = &model->calls.items[index];
-  return (Interval){call->previous ? earlier(call->start, model->calls.items[call->previous].end) : call->start, call->start};
+  return (Interval){
+      call->previous ? earlier(call->start, model->calls.items[call->previous].end) : call->start,
+      call->start};
 }
 
 const Wait *call_waits(const Model *model, uint32_t call, size_t *count) {
   size_t first;
   FIRST_NOT(first, model->waits.count, model->waits.items[at].call < call);
-  for (*count = 0; first + *count < model->waits.count && model->waits.items[first + *count].call == call;) ++*count;
+  for (*count = 0; first + *count < model->waits.count && model->waits.items[first + *count].call == call;)
+    ++*count;
   return *count ? &model->waits.items[first] : NULL;
 }
 

@@ -279,7 +279,7 @@ bool stack_is_python(const Model *model, uint32_t stack);
 
 int64_t intervals_length(const Intervals *intervals);
 int64_t intervals_overlap(const Intervals *sorted, Interval interval);  // for disjoint intervals
-size_t intervals_after(const Intervals *sorted, int64_t time);  // the first that ends after it
+size_t intervals_after(const Intervals *sorted, int64_t time);          // the first that ends after it
 void intervals_add(Intervals *intervals, Interval interval);  // joins it to the last where they touch
 void intervals_clip(Intervals *sorted, const Intervals *to);
 void intervals_merge(Intervals *intervals);  // makes them sorted and disjoint

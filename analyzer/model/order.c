@@ -28,7 +28,8 @@ static void need_earlier_ops(Search *search, uint32_t index) {
   size_t count;
   const Edge *edges = op_edges(model, index, &count);
   for (size_t i = 0; i < count; i++) need_op(search, edges[i].from);
-  const int64_t *ahead = model->ops.items[index].kind == OP_CALLBACK ? map_find(&model->queued_behind, index) : NULL;
+  const int64_t *ahead =
+      model->ops.items[index].kind == OP_CALLBACK ? map_find(&model->queued_behind, index) : NULL;
   if (ahead) need_op(search, (uint32_t)*ahead);
 }
 
@@ -42,8 +43,10 @@ static void need_dependencies(Search *search, uint32_t step) {
   }
   const Call *call = &model->calls.items[index];
   need_call(search, call->previous);
-  if (call->op && call->awaited == call->op) need_earlier_ops(search, call->op);
-  else if (call->marks & MARK_WAITS) need_op(search, call->awaited);
+  if (call->op && call->awaited == call->op)
+    need_earlier_ops(search, call->op);
+  else if (call->marks & MARK_WAITS)
+    need_op(search, call->awaited);
   size_t count;
   const Wake *wakes = call_wakes(model, index, &count);
   for (size_t i = 0; i < count; i++) {
@@ -67,7 +70,9 @@ static void place_needed(Search *search, Indexes *order) {
 }
 
 Indexes model_order(const Model *model) {
-  Search search = {.model = model, .states = allocate((size_t)later((int64_t)model->calls.count, (int64_t)model->ops.count), 2)};
+  Search search = {
+      .model = model,
+      .states = allocate((size_t)later((int64_t)model->calls.count, (int64_t)model->ops.count), 2)};
   Indexes order = {0};
   for (uint32_t call = 1; call < model->calls.count; call++) {
     need_op(&search, model->calls.items[call].op);

@@ -15,8 +15,9 @@ typedef struct {
 } WaitGroup;
 
 static bool is_loader(const Model *model, uint32_t stack) {
-  static const char *const LOADERS[] = {"dataloader", "torch/utils/data/", "tensorflow/python/data/", "/grain/",
-                                        "nvidia/dali/", "multiprocessing/pool", "concurrent/futures/_base"};
+  static const char *const LOADERS[] = {
+      "dataloader",   "torch/utils/data/",    "tensorflow/python/data/", "/grain/",
+      "nvidia/dali/", "multiprocessing/pool", "concurrent/futures/_base"};
   for (size_t i = 0; i < COUNT_OF(LOADERS); i++)
     if (stack_mentions(model, stack, LOADERS[i])) return true;
   return false;
@@ -43,9 +44,12 @@ static bool waits_for_outside(const Model *model, const WaitGroup *group) {
   bool finishes = 2 * group->after_finishing > group->count;
   double share = (double)group->total / (double)later(1, length_of(group->span));
   bool idles = false;
-  if (group->kind == WAIT_SOCKET || group->kind == WAIT_POLL) idles = finishes || group->count < SEVERAL;
-  else if (group->kind == WAIT_PIPE) idles = finishes && share >= 0.5;
-  else idles = finishes && share >= 0.8 && group->count >= SEVERAL;
+  if (group->kind == WAIT_SOCKET || group->kind == WAIT_POLL)
+    idles = finishes || group->count < SEVERAL;
+  else if (group->kind == WAIT_PIPE)
+    idles = finishes && share >= 0.5;
+  else
+    idles = finishes && share >= 0.8 && group->count >= SEVERAL;
   return idles && !is_loader(model, group->stack);
 }
 
@@ -60,7 +64,8 @@ void mark_outside_waits(Model *model) {
     if (!wait->call || wait->woken) continue;
     int64_t *number = map_slot(&group_by_key, group_key(wait));
     if (!*number) {
-      ARRAY_PUSH(groups, (WaitGroup){.stack = wait->stack, .kind = wait->kind, .span = {wait->start, wait->end}});
+      ARRAY_PUSH(groups,
+                 (WaitGroup){.stack = wait->stack, .kind = wait->kind, .span = {wait->start, wait->end}});
       *number = (int64_t)groups.count;
     }
     WaitGroup *group = &groups.items[*number - 1];
@@ -69,7 +74,8 @@ void mark_outside_waits(Model *model) {
     group->total += wait->end - wait->start;
     group->span = (Interval){earlier(group->span.start, wait->start), later(group->span.end, wait->end)};
   }
-  for (size_t i = 0; i < groups.count; i++) groups.items[i].outside = waits_for_outside(model, &groups.items[i]);
+  for (size_t i = 0; i < groups.count; i++)
+    groups.items[i].outside = waits_for_outside(model, &groups.items[i]);
   for (size_t i = 0; i < model->waits.count && groups.count; i++) {
     const int64_t *number = map_find(&group_by_key, group_key(&waits[i]));
     waits[i].outside = number && !waits[i].woken && groups.items[*number - 1].outside;

@@ -67,7 +67,8 @@ static void follow_ops(const Replay *replay, Start *start, uint32_t index, int64
   size_t count;
   const Edge *edges = op_edges(model, index, &count);
   for (size_t i = 0; i < count; i++) {
-    bool lifted = edges[i].kind == EDGE_BARRIER && ((flags[index] | flags[edges[i].from]) & CHANGE_NO_BARRIERS);
+    bool lifted =
+        edges[i].kind == EDGE_BARRIER && ((flags[index] | flags[edges[i].from]) & CHANGE_NO_BARRIERS);
     follow_op(replay, start, edges[i].from, delay, !lifted);
   }
   const int64_t *ahead = op->kind == OP_CALLBACK ? map_find(&model->queued_behind, index) : NULL;
@@ -90,7 +91,8 @@ static int64_t op_start(const Replay *replay, uint32_t index, const StreamState 
     follow(&start, recorded_enqueue(&model->calls.items[op->call], op), replay->op_times[index],
            op->timed ? LAUNCH_DELAY : 0, true);
   follow_ops(replay, &start, index, delay);
-  bool prompt = (flags & CHANGE_PROMPT) || (replay->mode == REPLAY_EXPLAINED && start.least_excess > PLAUSIBLE_DELAY);
+  bool prompt =
+      (flags & CHANGE_PROMPT) || (replay->mode == REPLAY_EXPLAINED && start.least_excess > PLAUSIBLE_DELAY);
   int64_t time = prompt ? start.by_usual_delays : later(start.by_usual_delays, start.by_measured_delay);
   return later(time, (flags & CHANGE_MOVED ? stream->end : stream->moved_end) + delay);
 }
@@ -98,7 +100,8 @@ static int64_t op_start(const Replay *replay, uint32_t index, const StreamState 
 static void run_op(Replay *replay, uint32_t index) {
   const Op *op = &replay->model->ops.items[index];
   unsigned flags = replay->changes.op_flags[index];
-  StreamState *stream = &replay->streams[flags & CHANGE_MOVED ? replay->changes.ops[index].stream : op->stream];
+  StreamState *stream =
+      &replay->streams[flags & CHANGE_MOVED ? replay->changes.ops[index].stream : op->stream];
   int64_t start = earlier(op_start(replay, index, stream), LATEST), duration = op_duration(op);
   if (replay->mode == REPLAY_UNTRACED) duration -= tracing_in_op(replay->model, index);
   if (flags & CHANGE_DURATION) duration = model_duration((int64_t)replay->changes.ops[index].duration);
@@ -132,13 +135,15 @@ static int64_t call_start(const Replay *replay, uint32_t index) {
   int64_t blocked_later = 0;
   for (size_t i = count; i-- > 0;) {
     const Wake *wake = &wakes[i];
-    int64_t recorded = wake->by_call ? model->calls.items[wake->by_call].end : model->ops.items[wake->by_op].end;
+    int64_t recorded =
+        wake->by_call ? model->calls.items[wake->by_call].end : model->ops.items[wake->by_op].end;
     int64_t replayed = wake->by_call ? replay->call_ends[wake->by_call] : replay->op_times[wake->by_op];
     woken = later(woken, replayed + later(0, call->start - recorded - blocked_later - cut));
     blocked_later += wake->blocked_ns;
   }
   if (!call->previous) return count ? woken : call->start;
-  return earlier(later(woken, replay->threads[call->thread].clock + later(0, gap - blocked_later - cut)), LATEST);
+  return earlier(later(woken, replay->threads[call->thread].clock + later(0, gap - blocked_later - cut)),
+                 LATEST);
 }
 
 static int64_t call_cost(const Replay *replay, uint32_t index, int64_t recorded) {
@@ -146,7 +151,8 @@ static int64_t call_cost(const Replay *replay, uint32_t index, int64_t recorded)
   unsigned flags = replay->changes.call_flags[index];
   if ((flags & CHANGE_INTO_GRAPH) || (call->marks & (MARK_NESTED | MARK_POLLED))) return 0;
   int64_t cost = recorded;
-  if (replay->mode == REPLAY_UNTRACED && call->op) cost = later(cost - tracing_in_call(replay->model, index), earlier(cost / 2, 2 * MICROSECOND));
+  if (replay->mode == REPLAY_UNTRACED && call->op)
+    cost = later(cost - tracing_in_call(replay->model, index), earlier(cost / 2, 2 * MICROSECOND));
   if (flags & CHANGE_CUT) cost -= (int64_t)replay->changes.calls[index].cost_cut;
   if (flags & CHANGE_COST) cost = earlier(cost, (int64_t)replay->changes.calls[index].most_cost);
   return later(0, cost);
@@ -167,7 +173,8 @@ static void enqueue(Replay *replay, const Call *call, Interval replayed) {
 
 // Threads that only watch, such as NCCL's watchdog, would keep any run from ending sooner.
 static bool ends_the_run(const Model *model, const Call *call) {
-  return !model->work_count || model->threads.items[call->thread].enqueues || call->thread == model->calls.items[1].thread;
+  return !model->work_count || model->threads.items[call->thread].enqueues ||
+         call->thread == model->calls.items[1].thread;
 }
 
 static void run_call(Replay *replay, uint32_t index) {
@@ -185,7 +192,8 @@ static void run_call(Replay *replay, uint32_t index) {
     // Negative where the GPU's clock is ahead, or where the call returns before its copy has ended.
     // A polling loop notices the end of the work only at its next turn, which is a part of its cost.
     int64_t done = model->ops.items[call->awaited].end;
-    cost = call->end - later(done, call->marks & MARK_POLLING ? model->calls.items[call->previous].start : call->start);
+    cost = call->end -
+           later(done, call->marks & MARK_POLLING ? model->calls.items[call->previous].start : call->start);
     if (!(flags & CHANGE_NO_WAIT)) free_at = later(start, awaited_end(replay, call) + earlier(0, cost));
     if (flags & CHANGE_DEFER_WAIT) thread->fence = later(thread->fence, awaited_end(replay, call));
   }
@@ -237,8 +245,10 @@ int64_t replay_run(Replay *replay, ReplayMode mode, const Edits *lists, size_t l
   replay->finish = model->start;
   for (size_t i = 0; i < replay->order.count; i++) {
     uint32_t step = replay->order.items[i];
-    if (step & STEP_OP) run_op(replay, step >> 1);
-    else run_call(replay, step >> 1);
+    if (step & STEP_OP)
+      run_op(replay, step >> 1);
+    else
+      run_call(replay, step >> 1);
   }
   changes_free(&replay->changes);
   return replay->finish - model->start + (model->end - replay->recorded_finish);

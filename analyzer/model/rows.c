@@ -15,8 +15,10 @@ static const char VISIT_TYPE[] = "visit";
 // each row and a lock for each column.
 static void visit_row(sqlite3_context *call, int count, sqlite3_value **values) {
   const Visit *visit = count > 1 ? sqlite3_value_pointer(values[0], VISIT_TYPE) : NULL;
-  if (visit) visit->visit(visit->context, values + 1);
-  else sqlite3_result_error(call, "visit_rows is for cuwhy's own use", -1);
+  if (visit)
+    visit->visit(visit->context, values + 1);
+  else
+    sqlite3_result_error(call, "visit_rows is for cuwhy's own use", -1);
 }
 
 static void visit_end(sqlite3_context *call) { sqlite3_result_null(call); }

@@ -24,7 +24,8 @@ static void take_range(void *context, Row row) {
 }
 
 // Returns whether there was anything to narrow it to.
-static bool narrow(Model *model, const char *range, const char *columns, const char *source, RowVisitor visit) {
+static bool narrow(Model *model, const char *range, const char *columns, const char *source,
+                   RowVisitor visit) {
   Selection selection = {.model = model, .range = range};
   if (!rows_visit(trace_db(model->trace), columns, source, visit, &selection)) model->damaged = true;
   bool any = selection.intervals.count > 0;
@@ -36,7 +37,8 @@ static bool narrow(Model *model, const char *range, const char *columns, const c
 
 static int64_t moment(const Model *model, double seconds) {
   double longest = to_seconds(model->end - model->origin);
-  return seconds < longest ? model->origin + (int64_t)((seconds > 0 ? seconds : 0) * 1e9) : later(model->end, model->origin);
+  return seconds < longest ? model->origin + (int64_t)((seconds > 0 ? seconds : 0) * 1e9)
+                           : later(model->end, model->origin);
 }
 
 static void mark_calls(Model *model) {
@@ -44,7 +46,8 @@ static void mark_calls(Model *model) {
   for (size_t index = 1; index < model->calls.count; index++) {
     Call *call = &model->calls.items[index];
     while (at < model->scope.count && model->scope.items[at].end < call->start) at++;
-    if (at < model->scope.count && model->scope.items[at].start <= call->start && !(call->flags & CALL_OUTSIDE_WINDOW))
+    if (at < model->scope.count && model->scope.items[at].start <= call->start &&
+        !(call->flags & CALL_OUTSIDE_WINDOW))
       call->marks |= MARK_IN_SCOPE;
   }
 }

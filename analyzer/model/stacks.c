@@ -3,8 +3,6 @@
 
 #include "analyzer/model/build.h"
 
-
-
 static bool mentions(const char *name, const char *part) { return name && strcasestr(name, part); }
 
 // With a NULL `part`, looks for a Python frame.
@@ -18,7 +16,9 @@ static bool has_frame(const Model *model, uint32_t stack, const char *part) {
   return false;
 }
 
-bool stack_mentions(const Model *model, uint32_t stack, const char *part) { return has_frame(model, stack, part); }
+bool stack_mentions(const Model *model, uint32_t stack, const char *part) {
+  return has_frame(model, stack, part);
+}
 bool stack_is_python(const Model *model, uint32_t stack) { return has_frame(model, stack, NULL); }
 
 static bool is_users(const Model *model, Map *cache, uint32_t stack) {
@@ -28,7 +28,9 @@ static bool is_users(const Model *model, Map *cache, uint32_t stack) {
   return *known == USERS;
 }
 
-static int by_start(const void *a, const void *b) { return COMPARE(((const Wait *)a)->start, ((const Wait *)b)->start); }
+static int by_start(const void *a, const void *b) {
+  return COMPARE(((const Wait *)a)->start, ((const Wait *)b)->start);
+}
 
 // Work on a library's thread belongs to the user's line that waits for it, else to the last that used CUDA.
 void blame_foreign_calls(Model *model) {
@@ -48,11 +50,14 @@ void blame_foreign_calls(Model *model) {
       dispatcher = call;
       continue;
     }
-    for (; next_wait < waits.count && waits.items[next_wait].start <= call->start; next_wait++) ARRAY_PUSH(open, next_wait);
+    for (; next_wait < waits.count && waits.items[next_wait].start <= call->start; next_wait++)
+      ARRAY_PUSH(open, next_wait);
     while (open.count && waits.items[open.items[open.count - 1]].end < call->start) open.count--;
     if (!call->stack || (dispatcher && dispatcher->thread == call->thread)) continue;
-    if (open.count) call->blamed_stack = waits.items[open.items[open.count - 1]].stack;
-    else if (dispatcher) call->blamed_stack = dispatcher->stack;
+    if (open.count)
+      call->blamed_stack = waits.items[open.items[open.count - 1]].stack;
+    else if (dispatcher)
+      call->blamed_stack = dispatcher->stack;
   }
   free(open.items);
   free(waits.items);

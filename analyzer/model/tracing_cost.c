@@ -18,5 +18,6 @@ int64_t tracing_in_call(const Model *model, uint32_t index) {
 int64_t tracing_in_op(const Model *model, uint32_t index) {
   const Op *op = &model->ops.items[index];
   if (op->kind != OP_GRAPH || !model->graph_nodes_timed) return 0;
-  return earlier(op_duration(op) / 2, (int64_t)call_graph(model, op->call)->node_count * CUPTI_TIMED_NODE_GPU_NS);
+  return earlier(op_duration(op) / 2,
+                 (int64_t)call_graph(model, op->call)->node_count * CUPTI_TIMED_NODE_GPU_NS);
 }

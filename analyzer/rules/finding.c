@@ -54,7 +54,8 @@ static void count_occurrence(Finding *finding, uint32_t stack, Interval when) {
 void finding_add(Finding *finding, uint32_t stack, Interval when) {
   const Intervals *scope = &finding->analysis->model->scope;
   size_t at = intervals_after(scope, when.start - 1);
-  if (at < scope->count && (scope->items[at].start <= when.start || when.start < finding->analysis->model->start))
+  if (at < scope->count &&
+      (scope->items[at].start <= when.start || when.start < finding->analysis->model->start))
     count_occurrence(finding, stack, when);
 }
 
@@ -65,7 +66,9 @@ void finding_add_call(Finding *finding, uint32_t index) {
   finding_claim_call(finding, index);
 }
 
-static int by_start(const void *a, const void *b) { return COMPARE(((const Interval *)a)->start, ((const Interval *)b)->start); }
+static int by_start(const void *a, const void *b) {
+  return COMPARE(((const Interval *)a)->start, ((const Interval *)b)->start);
+}
 
 void finding_sort_spans(Finding *finding) {
   qsort(finding->occurrences->spans, finding->occurrences->span_count, sizeof(Interval), by_start);
@@ -80,7 +83,8 @@ static unsigned claim_bit(uint32_t call, bool gap) { return 1U << (call % CLAIMS
 
 static void claim(Finding *finding, uint32_t call, bool gap) {
   Occurrences *occurrences = finding->occurrences;
-  if (!occurrences->claims) occurrences->claims = allocate(finding->analysis->model->calls.count / CLAIMS_PER_BYTE + 1, 1);
+  if (!occurrences->claims)
+    occurrences->claims = allocate(finding->analysis->model->calls.count / CLAIMS_PER_BYTE + 1, 1);
   if (call) occurrences->claims[call / CLAIMS_PER_BYTE] |= claim_bit(call, gap);
 }
 
@@ -94,7 +98,8 @@ void finding_claim_gap(Finding *finding, uint32_t call) { claim(finding, call, t
 bool call_is_claimed(const Analysis *analysis, uint32_t call) { return analysis->call_owners[call]; }
 bool gap_is_claimed(const Analysis *analysis, uint32_t call) { return analysis->gap_owners[call]; }
 
-__attribute__((format(printf, 2, 0))) static void set_text(char **text, const char *format, va_list arguments) {
+__attribute__((format(printf, 2, 0))) static void set_text(char **text, const char *format,
+                                                           va_list arguments) {
   char *made = NULL;
   if (vasprintf(&made, format, arguments) < 0) made = NULL;
   free(*text);
@@ -116,7 +121,9 @@ void finding_fix(Finding *finding, const char *format, ...) {
 }
 
 void finding_relate_frame(Finding *finding, const char *role, const Frame *frame) {
-  if (frame) json_array_append_new(finding->related, json_pack("{s:o,s:o}", "role", json_text(role), "location", frame_location(frame)));
+  if (frame)
+    json_array_append_new(finding->related,
+                          json_pack("{s:o,s:o}", "role", json_text(role), "location", frame_location(frame)));
 }
 
 void finding_relate(Finding *finding, const char *role, uint32_t stack) {
@@ -127,20 +134,24 @@ void finding_relate(Finding *finding, const char *role, uint32_t stack) {
 void finding_relate_other_sites(Finding *finding, const char *role) {
   uint32_t taken[OTHER_SITES + 1] = {finding_stack(finding)};
   for (size_t count = 1; count <= OTHER_SITES && taken[count - 1]; count++) {
-    taken[count] = heaviest_stack(finding->analysis->model->trace, &finding->occurrences->weights, taken, count);
+    taken[count] =
+        heaviest_stack(finding->analysis->model->trace, &finding->occurrences->weights, taken, count);
     finding_relate(finding, role, taken[count]);
   }
 }
 
 void evidence_count(Finding *finding, const char *key, uint64_t count) {
-  json_object_set_new(finding->evidence, key, json_integer(count > INT64_MAX ? INT64_MAX : (json_int_t)count));
+  json_object_set_new(finding->evidence, key,
+                      json_integer(count > INT64_MAX ? INT64_MAX : (json_int_t)count));
 }
 
 void evidence_number(Finding *finding, const char *key, double number) {
   json_object_set_new(finding->evidence, key, isfinite(number) ? json_real(number) : json_null());
 }
 
-void evidence_seconds(Finding *finding, const char *key, int64_t ns) { evidence_number(finding, key, to_seconds(ns)); }
+void evidence_seconds(Finding *finding, const char *key, int64_t ns) {
+  evidence_number(finding, key, to_seconds(ns));
+}
 
 void evidence_moment(Finding *finding, const char *key, int64_t time) {
   evidence_seconds(finding, key, time - finding->analysis->model->origin);

@@ -16,8 +16,8 @@ void picture_lanes(Finding *finding, const char *title) {
 }
 
 void picture_series(Finding *finding, const char *title, const char *x_label, const char *y_label) {
-  replace_picture(finding, json_pack("{s:s,s:o,s:s,s:s,s:[]}", "kind", "series", "title", json_text(title), "x_label",
-                                     x_label, "y_label", y_label, "series"));
+  replace_picture(finding, json_pack("{s:s,s:o,s:s,s:s,s:[]}", "kind", "series", "title", json_text(title),
+                                     "x_label", x_label, "y_label", y_label, "series"));
 }
 
 // The items of a lane or series; NULL where the picture has too many already.
@@ -37,14 +37,16 @@ static json_t *items_named(json_t *list, const char *name, const char *items_key
 void picture_bar(Finding *finding, const char *lane, Interval when, const char *label, BarStyle style) {
   static const char *const STYLES[] = {"gpu", "host", "wait", "fault"};
   const Model *model = finding->analysis->model;
-  json_array_append_new(items_named(field(finding->picture, "lanes"), lane, "bars"),
-                        json_pack("{s:o,s:o,s:o,s:s}", "start_at_s", moment_json(model, when.start), "end_at_s",
-                                  moment_json(model, when.end), "label", json_text(label), "style", STYLES[style]));
+  json_array_append_new(
+      items_named(field(finding->picture, "lanes"), lane, "bars"),
+      json_pack("{s:o,s:o,s:o,s:s}", "start_at_s", moment_json(model, when.start), "end_at_s",
+                moment_json(model, when.end), "label", json_text(label), "style", STYLES[style]));
 }
 
 void picture_point(Finding *finding, const char *series, double x, double y) {
   if (isfinite(x) && isfinite(y))
-    json_array_append_new(items_named(field(finding->picture, "series"), series, "points"), json_pack("[f,f]", x, y));
+    json_array_append_new(items_named(field(finding->picture, "series"), series, "points"),
+                          json_pack("[f,f]", x, y));
 }
 
 static bool clip(Interval *bar, Interval window) {
@@ -63,10 +65,12 @@ static int64_t draw_threads(Finding *finding, const Model *model, Interval windo
     char lane[32];
     snprintf(lane, sizeof lane, "thread %lld", (long long)model->threads.items[call->thread].tid);
     Interval gap = call_gap(model, index), bar = {call->start, call->end};
-    if (finding_has_claimed(finding, index, true) && clip(&gap, window)) picture_bar(finding, lane, gap, "host work", BAR_FAULT);
+    if (finding_has_claimed(finding, index, true) && clip(&gap, window))
+      picture_bar(finding, lane, gap, "host work", BAR_FAULT);
     BarStyle style = call_wait_ns(model, index) ? BAR_WAIT : BAR_HOST;
     if (!clip(&bar, window)) continue;
-    picture_bar(finding, lane, bar, call_name(model, index), finding_has_claimed(finding, index, false) ? BAR_FAULT : style);
+    picture_bar(finding, lane, bar, call_name(model, index),
+                finding_has_claimed(finding, index, false) ? BAR_FAULT : style);
     drawn++;
   }
   return window.end;
@@ -90,7 +94,8 @@ void picture_timeline(Finding *finding, const char *title) {
   finding_sort_spans(finding);
   size_t middle = occurrences->span_count / 2;
   Interval span = occurrences->spans[middle];
-  int64_t period = middle ? (span.start - occurrences->spans[middle - 1].start) / (int64_t)occurrences->stride : 0;
+  int64_t period =
+      middle ? (span.start - occurrences->spans[middle - 1].start) / (int64_t)occurrences->stride : 0;
   period = later(period, length_of(span));
   Interval window = {span.start - period / 2, span.start + (SHOWN_OCCURRENCES - 1) * period};
   picture_lanes(finding, title);

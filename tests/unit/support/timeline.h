@@ -95,3 +95,12 @@ const char *text_at(json_t *object, const char *key);
 // Checks the first finding, and returns it. A saving of 0 expects null; any other, within 10%.
 json_t *expect_finding(Timeline *timeline, const char *rule, const char *cause, int line, int64_t saving);
 void expect_quiet(Timeline *timeline);
+
+// A test that gets a new timeline, listed as TIMELINE_TEST(name) among cmocka's.
+#define WITH_TIMELINE(name)                               \
+  static void name##_body(Timeline *t);                   \
+  static void name(void **state) { name##_body(*state); } \
+  static void name##_body(Timeline *t)
+#define TIMELINE_TEST(name) cmocka_unit_test_setup_teardown(name, timeline_set_up, timeline_tear_down)
+int timeline_set_up(void **state);
+int timeline_tear_down(void **state);

@@ -46,8 +46,9 @@ static void expect_of_report(json_t *report, bool held, const char *expectation)
   static const char *const LISTS[] = {"findings", "notes"};
   for (size_t i = 0; i < COUNT_OF(LISTS); i++) {
     FOR_EACH_ITEM(entry, field(report, LISTS[i])) {
-      print_error("%s: %s/%s at line %lld saves %g s: %s\n", LISTS[i], field_text(entry, "rule"), field_text(entry, "cause"),
-                  field_int(field(entry, "location"), "line"), field_number(entry, "recoverable_s"), field_text(entry, "summary"));
+      print_error("%s: %s/%s at line %lld saves %g s: %s\n", LISTS[i], field_text(entry, "rule"),
+                  field_text(entry, "cause"), field_int(field(entry, "location"), "line"),
+                  field_number(entry, "recoverable_s"), field_text(entry, "summary"));
     }
   }
   assert_string_equal(expectation, "");
@@ -59,12 +60,24 @@ json_t *expect_finding(Timeline *timeline, const char *rule, const char *cause, 
   expect_of_report(report, field_is(finding, "cause", cause), cause);
   expect_of_report(report, field_int(field(finding, "location"), "line") == line, "another line");
   double error = fabs(field_number(finding, "recoverable_s") - to_seconds(saving));
-  expect_of_report(report, saving ? error <= 0.1 * to_seconds(saving) : !field(finding, "recoverable_s"), "another saving");
-  expect_of_report(report, *field_text(finding, "summary") && *field_text(finding, "fix"), "a summary and a fix");
+  expect_of_report(report, saving ? error <= 0.1 * to_seconds(saving) : !field(finding, "recoverable_s"),
+                   "another saving");
+  expect_of_report(report, *field_text(finding, "summary") && *field_text(finding, "fix"),
+                   "a summary and a fix");
   return finding;
 }
 
 void expect_quiet(Timeline *timeline) {
   json_t *report = timeline_report(timeline);
   expect_of_report(report, field_count(report, "findings") == 0, "no finding");
+}
+
+int timeline_set_up(void **state) {
+  *state = timeline_new();
+  return 0;
+}
+
+int timeline_tear_down(void **state) {
+  timeline_free(*state);
+  return 0;
 }

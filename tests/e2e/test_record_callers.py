@@ -3,7 +3,7 @@
 import pytest
 from support.sim import line_of
 
-LAUNCHED = f"kernels WHERE line = {line_of('callers.c', 'launch')} AND end_ns > 0"
+LAUNCHED = f"kernels WHERE line = {line_of('callers.c', 'launch')}"
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,7 @@ def test_every_kernel_has_its_times_and_line(sim, mode, scenario, kernels):
 def test_the_program_may_exit_in_the_middle_of_a_call(sim, mode, scenario):
     trace = sim.run("callers", scenario, mode=mode)
     assert trace.count(LAUNCHED) == 10
+    assert trace.count("kernels WHERE end_ns IS NULL") == trace.value("SELECT total(count) FROM losses")
     assert trace.value("SELECT ending FROM processes") == "exit"
 
 

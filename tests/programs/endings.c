@@ -60,8 +60,11 @@ static void server(void) {
 
 // The worker outlives the process that started it.
 static void orphan(void) {
-  if (fork()) return;
+  int started[2];
+  CHECK(pipe(started));
+  if (fork()) exit(read(started[0], &(char){0}, 1) != 1);
   hundred_kernels();
+  EXPECT(1, write(started[1], "", 1));
   sleep_ns(300 * MS);
   hundred_kernels();
 }

@@ -158,8 +158,9 @@ WHERE e.kind = 'graph-launch';
 CREATE VIEW callbacks AS
 SELECT
   (SELECT process FROM processes) AS process,
-  (SELECT function FROM frame_symbols WHERE frame_id = r.frame_id ORDER BY depth DESC LIMIT 1)
-    AS name,                             -- the program's function
+  (SELECT CASE WHEN function NOT GLOB 'libcudart_static_*' THEN function END
+   FROM frame_symbols WHERE frame_id = r.frame_id ORDER BY depth DESC LIMIT 1)
+    AS name,                             -- the program's function; NULL where the runtime wraps it
   r.start_ns,                            -- when it began to run
   r.start_ns + r.duration_ns AS end_ns,  -- when it returned
   r.duration_ns,                         -- the time between

@@ -74,6 +74,11 @@ static bool starts_backward_pass(const Frame *frame) {
          (!strcmp(frame->function, "backward") || !strcmp(frame->function, "grad"));
 }
 
+// torch.compile calls grad too, as it traces the forward pass.
+static bool traces_model(const Frame *frame) {
+  return frame->python && frame->file && strstr(frame->file, "/torch/_functorch/");
+}
+
 static bool runs_backward_pass(const Frame *frame) {
   return frame->function && starts_with(frame->function, "torch::autograd::Engine::");
 }
@@ -86,6 +91,9 @@ static void blame_backward_passes(Trace *trace, Blame *blames, size_t count) {
   uint32_t waiting = 0;
   for (size_t i = 0; any_foreign && i < count; i++) {
     if (blames[i].site == waiting || !stack_has(trace, blames[i].stack_id, starts_backward_pass)) continue;
+    if (stack_has(trace, blames[i].stack_id, traces_model) ||
+        trace_stack_is_foreign(trace, blames[i].stack_id))
+      continue;
     if (waiting) return;
     waiting = blames[i].site;
   }

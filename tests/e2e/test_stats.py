@@ -115,3 +115,19 @@ def test_bad_input(cuwhy, trace):
     assert_refused(cuwhy("stats", "--range", "stop", trace), "no NVTX range named 'stop'")
     assert_refused(cuwhy("stats", "--format", "xml", trace), "table, csv or json")
     assert_refused(cuwhy("stats"), "needs a TRACE")
+
+
+@pytest.mark.parametrize(("backward_lines", "blamed"), [([7], 7), ([7, 8], None)])
+def test_backward_work_counts_at_the_only_backward_line(cuwhy, tmp_path, backward_lines, blamed):
+    torch = "/env/site-packages/torch"
+    with WrittenTrace(tmp_path / "a.db") as written:
+        written.stack((f"{torch}/autograd/__init__.py", 1), (f"{torch}/_functorch/aot.py", 1), ("/app.py", 3))
+        for line in backward_lines:
+            written.stack((f"{torch}/autograd/__init__.py", 1), ("/app.py", line))
+        written.db.execute("UPDATE frames SET function = 'backward' WHERE file LIKE '%autograd%'")
+        library = written.add("binaries", path=f"{torch}/lib/libtorch_cpu.so")
+        engine = written.add(
+            "frames", binary_id=library, address=1, function="torch::autograd::Engine::run()"
+        )
+        written.kernel("k", 100, stack_id=written.add("stacks", native=f"[{engine}]"))
+    assert printed_rows(cuwhy("stats", "lines", "-f", "json", tmp_path))[0][1] == blamed

@@ -6,6 +6,7 @@
 
 #include "store/pool.h"
 #include "store/store.h"
+#include "store/vfs.h"
 
 typedef enum { WRITER_STARTING, WRITER_RUNNING, WRITER_ENDED } WriterPhase;
 
@@ -16,6 +17,7 @@ struct Store {
   uint64_t max_bytes;
   pid_t pid;
   _Atomic WindowRequest request;
+  TraceVfs vfs;  // not on the writer's stack: SQLite lists it, in a forked child too
 
   _Atomic WriterPhase phase;
   Signal progress;  // rises with the phase, and with each step while the store closes

@@ -10,7 +10,6 @@
 #include "store/files.h"
 #include "store/request.h"
 #include "store/tables.h"
-#include "store/vfs.h"
 
 #define ROUND_NS (200 * MILLISECOND_NS)
 
@@ -19,7 +18,6 @@ typedef struct {
   Pool *pool;
   TracePaths paths;
   bool has_own_descriptors;
-  TraceVfs vfs;
   sqlite3 *db;
   Drain *drain;  // NULL after a failure
   uint32_t newest_ring;
@@ -29,7 +27,7 @@ typedef struct {
 // Among the program's descriptors, ours could be closed or replaced: they stay open only while in use.
 static void rest(Writer *writer) {
   if (writer->has_own_descriptors) return;
-  trace_vfs_rest(&writer->vfs);
+  trace_vfs_rest(&writer->store->vfs);
   if (writer->paths.rings_descriptor >= 0) close(writer->paths.rings_descriptor);
   writer->paths.rings_descriptor = -1;
 }
@@ -46,7 +44,7 @@ static void begin_work(Writer *writer) {
 
 static void close_database(Writer *writer) {
   drain_close(writer->drain);
-  trace_vfs_close(&writer->vfs, writer->db);
+  trace_vfs_close(&writer->store->vfs, writer->db);
   writer->drain = NULL;
   writer->db = NULL;
 }
@@ -61,8 +59,8 @@ static void give_up(Writer *writer, const char *reason) {
 }
 
 static const char *failure_reason(Writer *writer, int result) {
-  if (trace_vfs_was_deleted(&writer->vfs)) return "its file was deleted";
-  return writer->vfs.error ? strerror(writer->vfs.error) : sqlite3_errstr(result);
+  if (trace_vfs_was_deleted(&writer->store->vfs)) return "its file was deleted";
+  return writer->store->vfs.error ? strerror(writer->store->vfs.error) : sqlite3_errstr(result);
 }
 
 static void end_work(Writer *writer, int result) {
@@ -90,7 +88,8 @@ static void open_database(Writer *writer) {
       "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = OFF;"
       "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096; PRAGMA secure_delete = OFF";
   begin_work(writer);
-  int result = trace_vfs_open(&writer->vfs, &writer->pool->header->log, writer->paths.database, &writer->db);
+  int result =
+      trace_vfs_open(&writer->store->vfs, &writer->pool->header->log, writer->paths.database, &writer->db);
   if (!result) result = sqlite3_exec(writer->db, settings, NULL, NULL, NULL);
   if (!result)
     result = drain_open(writer->db, writer->pool->blocks, writer->store->max_bytes, &writer->drain);
@@ -107,7 +106,7 @@ static void look_at_rings(Writer *writer) {
   }
   writer->newest_ring = newest;
   if (!result) drain_look(writer->drain, &writer->pool->block_count);
-  end_work(writer, trace_vfs_was_deleted(&writer->vfs) ? SQLITE_IOERR : result);
+  end_work(writer, trace_vfs_was_deleted(&writer->store->vfs) ? SQLITE_IOERR : result);
 }
 
 static void free_blocks(void *pool, uint32_t first, uint32_t end) { pool_give_chain(pool, first, end); }

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import shutil
 import statistics
 from pathlib import Path
 
@@ -36,6 +37,11 @@ def number(value):
 
 def markdown_table(header, rows):
     return "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows])
+
+
+def find_nsys():
+    bundled = sorted(Path("/opt/nvidia/nsight-compute").glob("*/host/target-linux-x64/nsys"))
+    return bundled[-1] if bundled else shutil.which("nsys")
 
 
 def processor():

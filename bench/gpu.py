@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -15,7 +14,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import BENCH, argument_parser, markdown_table, number, printed_figures, processor, summarize
+from common import (
+    BENCH,
+    argument_parser,
+    find_nsys,
+    markdown_table,
+    number,
+    printed_figures,
+    processor,
+    summarize,
+)
 
 TIMEOUT_S = 180
 MODES = ["full", "events", "light"]
@@ -38,11 +46,6 @@ FIGURES = {
 
 class RunFailed(Exception):
     pass
-
-
-def find_nsys():
-    bundled = sorted(Path("/opt/nvidia/nsight-compute").glob("*/host/target-linux-x64/nsys"))
-    return bundled[-1] if bundled else shutil.which("nsys")
 
 
 def launches_command(build):

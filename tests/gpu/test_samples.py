@@ -1,0 +1,61 @@
+"""Each sample's cause, line and saving are found, and its fixed twin has no finding."""
+
+import re
+import statistics
+from pathlib import Path
+
+import pytest
+from support.gpu import ROOT, each, listed_programs, printed, run
+
+SAMPLES = listed_programs(ROOT / "samples/cases.tsv")
+FAULTY = [sample for sample in SAMPLES if sample["rule"] != "none"]
+FOUND_BY_EVENTS = ("callback-serialization", "allocation-churn", "slow-jit")
+SAVING_TOLERANCE = 0.25
+
+
+def findings(gpu, sample, variant, mode="full"):
+    trace = gpu.trace([*gpu.command(sample["source"], sample["flags"]), variant], "--mode", mode)
+    assert trace.returncode == 0, trace.stderr
+    report = trace.report()
+    assert report["losses"] == []
+    # Frameworks compile while they warm up, in both twins.
+    warm_up = ("slow-jit", "cold-start") if sample["source"].suffix == ".py" else None
+    return [finding for finding in report["findings"] if (finding["rule"], finding["cause"]) != warm_up]
+
+
+def blamed_finding(sample, found):
+    """A fault that costs time must head the list."""
+    candidates = found[:1] if sample["saves_time"] == "yes" else found
+    matches = [finding for finding in candidates if finding["rule"] == sample["rule"]]
+    assert matches, [finding["summary"] for finding in found]
+    lines = sample["source"].read_text().splitlines()
+    blamed = [(sample["file"], n) for n, line in enumerate(lines, 1) if re.search(r"(//|#) blame", line)]
+    location = matches[0]["location"]
+    assert (Path(location["file"] or "").name, location["line"]) in blamed
+    return matches[0]
+
+
+def measured_saving(gpu, sample):
+    command = gpu.command(sample["source"], sample["flags"])
+    rounds = 1 if sample["source"].suffix == ".py" else 3
+    return statistics.median(
+        printed("seconds", run([*command, "slow"])) - printed("seconds", run([*command, "fixed"]))
+        for _ in range(rounds)
+    )
+
+
+@each("sample", FAULTY)
+def test_cause_line_and_saving(gpu, sample):
+    finding = blamed_finding(sample, findings(gpu, sample, "slow"))
+    if sample["saves_time"] == "yes":
+        assert finding["recoverable_s"] == pytest.approx(measured_saving(gpu, sample), rel=SAVING_TOLERANCE)
+
+
+@each("sample", [sample for sample in FAULTY if sample["rule"] in FOUND_BY_EVENTS])
+def test_events_find_the_same_cause(gpu, sample):
+    assert blamed_finding(sample, findings(gpu, sample, "slow", "events"))
+
+
+@each("sample", SAMPLES)
+def test_fixed_has_no_finding(gpu, sample):
+    assert [finding["summary"] for finding in findings(gpu, sample, "fixed")] == []

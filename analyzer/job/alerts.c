@@ -54,9 +54,17 @@ static Words signal_words(long long number) {
   return named ? words("%s", names[number]) : words("signal %lld", number);
 }
 
+// Leaving through _exit is no fault: Python's multiprocessing ends every worker so.
+static bool ended_badly(const json_t *process) {
+  if (field_int(process, "signal") || field_int(process, "exit_status")) return true;
+  return field_is(process, "ending", "cut-short") && !field(process, "left_by") &&
+         !field(process, "exit_status");
+}
+
 static void add_ending(Alerts *alerts) {
   const json_t *process = alerts->process;
   long long signal = field_int(process, "signal"), status = field_int(process, "exit_status");
+  bool cut_short = field_is(process, "ending", "cut-short");
   Topic topic = {.kind = "ending", .failure = true};
   if (field_is(process, "ending", "running")) {
     topic.failure = false;
@@ -64,23 +72,19 @@ static void add_ending(Alerts *alerts) {
   } else if (signal) {
     add(alerts, topic,
         json_formatted("It was ended by %s; the trace is cut short.", signal_words(signal).text));
-  } else if (field_is(process, "ending", "cut-short")) {
-    // Python's multiprocessing ends every worker with _exit.
-    if (field_is(process, "role", "helper") && !status) return;
-    topic.failure = status || !field(process, "exit_status");
-    add(alerts, topic,
-        field(process, "exit_status")
-            ? json_formatted("It left through _exit with status %lld; the trace is cut short.", status)
-            : json_string(
-                  "It ended without a normal exit (a signal, a crash or _exit); the trace is cut short."));
   } else if (status) {
-    add(alerts, topic, json_formatted("It exited with status %lld.", status));
+    add(alerts, topic,
+        json_formatted("It exited with status %lld%s.", status, cut_short ? "; the trace is cut short" : ""));
+  } else if (ended_badly(process)) {
+    topic.failure = !field_is(process, "role", "helper");
+    add(alerts, topic,
+        json_string("It ended without a normal exit, by a signal or a crash; the trace is cut short."));
+  } else if (cut_short && field_true(process, "main")) {
+    topic.failure = false;
+    add(alerts, topic,
+        json_formatted("It left through %s, which cuts the trace short.",
+                       field_is(process, "left_by", "exec") ? "exec" : "_exit"));
   }
-}
-
-static bool ended_badly(const json_t *process) {
-  return field_int(process, "signal") || field_int(process, "exit_status") ||
-         field_is(process, "ending", "cut-short");
 }
 
 static void add_first_error(Alerts *alerts) {

@@ -1,10 +1,14 @@
 #include "analyzer/job/first_error.h"
 
+#include "analyzer/analysis/places.h"
 #include "analyzer/job/rows.h"
 #include "analyzer/job/scan.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 #include "record.h"
+
+// What the runtime's own clean-up gets at every exit.
+enum { RESULT_SHUTTING_DOWN = 4 };
 
 typedef enum {
   ERROR_ORDINARY,
@@ -22,7 +26,6 @@ static const KnownError KNOWN_ERRORS[] = {
     {1, ERROR_ORDINARY, "cudaErrorInvalidValue", "an invalid argument"},
     {2, ERROR_ORDINARY, "cudaErrorMemoryAllocation", "out of memory"},
     {3, ERROR_ANSWER, "cudaErrorInitializationError", "CUDA is not initialized"},
-    {4, ERROR_ANSWER, "cudaErrorCudartUnloading", "CUDA is shutting down"},
     {34, ERROR_ORDINARY, "cudaErrorStubLibrary", "a stub was loaded in place of the driver"},
     {46, ERROR_ORDINARY, "cudaErrorDevicesUnavailable", "the GPU is busy or unavailable"},
     {100, ERROR_ORDINARY, "cudaErrorNoDevice", "no GPU was found"},
@@ -112,7 +115,7 @@ static json_t *last_launch_before(Trace *trace, int64_t id) {
   json_t *launch = NULL;
   for (ScannedCall call; !launch && scan_next(scan, &call);) {
     if (call.work && (call.kind == KIND_LAUNCH || call.kind == KIND_GRAPH_LAUNCH))
-      launch = json_pack("{s:s,s:o}", "name", call.work, "location", stack_location(trace, call.stack));
+      launch = json_pack("{s:s,s:o}", "name", call.work, "location", site_location(trace, call.stack));
   }
   scan_close(scan);
   return launch;
@@ -122,12 +125,13 @@ static json_t *describe(Trace *trace, const ScannedCall *call, bool provoked) {
   const KnownError *known = known_error(call);
   return json_pack("{s:s,s:i,s:s?,s:s?,s:f,s:o,s:b,s:o?}", "call", call->api, "code", call->result, "name",
                    known->name, "meaning", known->meaning, "failed_at_s", call->start_s, "location",
-                   stack_location(trace, call->stack), "provoked", provoked, "last_launch",
+                   site_location(trace, call->stack), "provoked", provoked, "last_launch",
                    known->class == ERROR_STICKY ? last_launch_before(trace, call->id) : NULL);
 }
 
 json_t *first_error(Trace *trace) {
-  char *clauses = format_text("WHERE c.result NOT IN (0, %d) ORDER BY c.id", RESULT_NOT_READY);
+  char *clauses =
+      format_text("WHERE c.result NOT IN (0, %d, %d) ORDER BY c.id", RESULT_NOT_READY, RESULT_SHUTTING_DOWN);
   Scan *scan = scan_open_where(trace, clauses);
   free(clauses);
   json_t *error = NULL;

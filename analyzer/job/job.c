@@ -31,14 +31,14 @@ static bool take_file(Job *job, size_t *index) {
 }
 
 // Merging in the order of the files makes the report the same whichever worker is faster.
-static void merge_in_turn(Job *job, size_t index, json_t *report, const Error *error) {
+static void merge_in_turn(Job *job, size_t index, json_t *report, bool out_of_scope, const Error *error) {
   pthread_mutex_lock(&job->lock);
   while (job->merged != index) pthread_cond_wait(&job->merged_one, &job->lock);
   if (report) {
     merge_add(&job->merge, report);
   } else {
     if (!job->first_error.message[0]) job->first_error = *error;
-    merge_add_unreadable(&job->merge, error->message);
+    if (!out_of_scope) merge_add_unreadable(&job->merge, error->message);
   }
   job->merged++;
   if (job->files.count > 1) progress_update("analyzing processes", job->merged, job->files.count);
@@ -51,7 +51,9 @@ static void *work(void *argument) {
   Job *job = argument;
   for (size_t index; take_file(job, &index);) {
     Error error = {0};
-    merge_in_turn(job, index, process_report(job->files.paths[index], &job->options, &error), &error);
+    bool out_of_scope = false;
+    json_t *report = process_report(job->files.paths[index], &job->options, &out_of_scope, &error);
+    merge_in_turn(job, index, report, out_of_scope, &error);
   }
   return NULL;
 }

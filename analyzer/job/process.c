@@ -60,7 +60,7 @@ static json_t *describe_process(Trace *trace, const char *file) {
   const char *command = trace_meta(trace, "command");
   json_t *process = json_pack("{s:o,s:o,s:o}", "name", json_text(trace_process_name(trace)), "file",
                               json_text(file), "program", program_name(command ? command : ""));
-  static const char *const texts[] = {"command", "directory", "host", "mode", "ending"};
+  static const char *const texts[] = {"command", "directory", "host", "mode", "ending", "left_by"};
   for (size_t i = 0; i < COUNT_OF(texts); i++)
     json_object_set_new(process, texts[i], json_text(trace_meta(trace, texts[i])));
   static const char *const numbers[] = {
@@ -83,10 +83,11 @@ static json_t *name_the_file(const char *file, Error *error) {
   return NULL;
 }
 
-json_t *process_report(const char *file, const JobOptions *options, Error *error) {
+json_t *process_report(const char *file, const JobOptions *options, bool *out_of_scope, Error *error) {
   Trace *trace = trace_open(file, &options->trace, error);
   if (!trace) return name_the_file(file, error);
   json_t *report = analyze_process(trace, &options->analysis, error);
+  *out_of_scope = !report && (options->analysis.range || options->analysis.from_s > 0);
   if (report) json_object_set_new(report, "process", describe_process(trace, file));
   if (report && options->totals) {
     json_object_set_new(report, "totals", process_totals(trace, &options->analysis));

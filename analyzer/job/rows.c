@@ -1,7 +1,5 @@
 #include "analyzer/job/rows.h"
 
-#include "analyzer/util/fields.h"
-
 sqlite3_stmt *rows_start(Trace *trace, const char *sql) { return query_prepare(trace_db(trace), sql); }
 
 int64_t first_number(Trace *trace, const char *sql) {
@@ -20,17 +18,4 @@ double row_seconds(sqlite3_stmt *row, int column) { return (double)sqlite3_colum
 
 double trace_origin_seconds(const Trace *trace) {
   return (double)trace_meta_int(trace, "started_ns", 0) * 1e-9;
-}
-
-json_t *stack_location(Trace *trace, uint32_t stack) {
-  const Frame *frame = trace_site_frame(trace, trace_site(trace, stack));
-  if (!frame) return json_null();
-  json_t *location = json_pack("{s:o,s:o,s:o}", "file", json_text(frame->file), "line",
-                               frame->line ? json_integer(frame->line) : json_null(), "function",
-                               json_text(frame->function));
-  if (!frame->file) {
-    json_object_set_new(location, "binary", json_text(frame->binary));
-    json_object_set_new(location, "address", json_integer((json_int_t)frame->address));
-  }
-  return location;
 }

@@ -1,8 +1,6 @@
 // Small queries on a trace. One that fails, as on a damaged file, reads as having no rows.
 #pragma once
 
-#include <jansson.h>
-
 #include "analyzer/trace/query.h"
 #include "analyzer/trace/trace.h"
 
@@ -17,7 +15,3 @@ const char *row_text(sqlite3_stmt *row, int column);  // empty for NULL
 // A column of nanoseconds, as seconds. Doubles cannot overflow, whatever the file holds.
 double row_seconds(sqlite3_stmt *row, int column);
 double trace_origin_seconds(const Trace *trace);  // the first CUDA or NVRTC call
-
-// The line that a stack is blamed on, as a finding's `location`; null where there is none.
-json_t *stack_location(Trace *trace, uint32_t stack);
-#pragma weak analyze_process

@@ -104,9 +104,9 @@ static void load_ranges(Scan *scan, Trace *trace) {
   sqlite3_bind_text(row, 1, scan->scope.range, -1, SQLITE_STATIC);
   while (query_next(row)) {
     double start = row_seconds(row, 0) - scan->origin_s, end = start + row_seconds(row, 1);
-    Stretch *last = scan->ranges.count ? &scan->ranges.items[scan->ranges.count - 1] : NULL;
-    if (last && start <= last->end_s) {
-      last->end_s = fmax(last->end_s, end);
+    size_t count = scan->ranges.count;
+    if (count && start <= scan->ranges.items[count - 1].end_s) {
+      scan->ranges.items[count - 1].end_s = fmax(scan->ranges.items[count - 1].end_s, end);
     } else {
       ARRAY_PUSH(scan->ranges, (Stretch){start, end});
     }

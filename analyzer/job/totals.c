@@ -1,5 +1,6 @@
 #include "analyzer/job/totals.h"
 
+#include "analyzer/analysis/places.h"
 #include "analyzer/job/rows.h"
 #include "analyzer/job/scan.h"
 #include "analyzer/util/fields.h"
@@ -57,7 +58,7 @@ static json_t *line_table(Trace *trace, const Sums *sums) {
   json_t *table = json_object();
   for (size_t i = 0; i < sums->sums.count; i++) {
     const Sum *sum = &sums->sums.items[i];
-    json_t *location = stack_location(trace, sum->stack);
+    json_t *location = site_location(trace, sum->stack);
     char *key = json_dumps(location, JSON_COMPACT | JSON_ENCODE_ANY);
     json_t *row =
         add_row(table, key, sum->count, sum->seconds > sum->gpu_seconds ? sum->seconds : sum->gpu_seconds);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyzer/analysis/places.h"
 #include "analyzer/job/rows.h"
 #include "analyzer/job/scan.h"
 #include "analyzer/util/fields.h"
@@ -18,7 +19,7 @@ static json_t *queued_work(Trace *trace) {
     if ((*map_slot(&settled, call.stream))++ || !call.work || call.timed) continue;
     json_array_append_new(
         queued, json_pack("{s:s,s:I,s:o}", "name", call.work, "stream", (json_int_t)call.stream, "location",
-                          stack_location(trace, call.stack)));
+                          site_location(trace, call.stack)));
   }
   scan_close(scan);
   map_free(&settled);
@@ -41,7 +42,7 @@ static json_t *unfinished_rows(Trace *trace) {
                         json_text(row_text(row, 1)), "kind", json_text(row_text(row, 2)), "tid",
                         (json_int_t)sqlite3_column_int64(row, 3), "seconds",
                         fmax(0, now - row_seconds(row, 4)), "gil", json_text(query_text(row, 5)), "location",
-                        stack_location(trace, sqlite3_column_int(row, 6)), "stream",
+                        site_location(trace, sqlite3_column_int(row, 6)), "stream",
                         (json_int_t)sqlite3_column_int64(row, 7)));
   }
   return rows;

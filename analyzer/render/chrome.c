@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyzer/analysis/places.h"
 #include "analyzer/job/rows.h"
 #include "analyzer/job/scan.h"
 #include "analyzer/job/verdict.h"
@@ -128,7 +129,7 @@ static void emit_calls(Export *export) {
   Scan *scan = scan_open(export->trace, export->scope);
   for (ScannedCall call; !ferror(export->out) && scan_next(scan, &call);) {
     progress_update("exporting calls", ++export->last_id, 0);
-    json_t *location = stack_location(export->trace, call.stack);
+    json_t *location = site_location(export->trace, call.stack);
     json_t *arguments = json_pack("{s:I}", "correlation", export->last_id);
     if (!json_is_null(location))
       json_object_set_new(arguments, "line", json_text(place_words(location).text));

@@ -41,7 +41,7 @@ def test_diff_survives_shifted_lines_and_names_the_set_up(slow, tmp_path):
     moved = edited(
         slow,
         tmp_path / "t",
-        "UPDATE frame_symbols SET line = line + 2, file = '/elsewhere' || file WHERE file LIKE '%host_faults.c'",
+        "UPDATE frame_symbols SET line = line + 2, file = '/other' || file WHERE file LIKE '%host_faults.c'",
         "UPDATE devices SET name = 'Other GPU'",
         "REPLACE INTO meta VALUES ('env.CUDA_LAUNCH_BLOCKING', '1'), ('driver_version', 12040)",
     )

@@ -6,7 +6,10 @@ enum { STRAGGLER = 1, STEPS = 12 };
 
 static int rank(void) {
   const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"};
-  REPEAT(3) if (getenv(names[i])) return atoi(getenv(names[i]));
+  REPEAT(3) {
+    const char *value = getenv(names[i]);
+    if (value) return atoi(value);
+  }
   return 0;
 }
 

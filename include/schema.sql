@@ -7,7 +7,7 @@
 --   loaded_ns (when the library was loaded), started_ns (the first CUDA or NVRTC call),
 --   realtime_offset_ns (add it to a time for CLOCK_REALTIME), driver_version, cupti_version, cupti_path,
 --   python_version, hook_cost_ns (the mean time a hook adds outside the call's own duration),
---   ended_ns, ending (exit, cut-short or running), exit_status, signal,
+--   ended_ns, ending (exit, cut-short or running), exit_status, signal, left_by (_exit or exec),
 --   symbolized (1 once frame_symbols and stack_blame are filled)
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 

@@ -7,26 +7,54 @@
 #include "preload/cuda_api.h"
 
 // What the recorder itself asks of the driver. An old driver lacks some.
-#define DRIVER_QUERIES(X)                                                                                    \
-  X(cuDriverGetVersion)                                                                                      \
-  X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDeviceGetUuid_v2) X(cuDeviceTotalMem_v2)                    \
-      X(cuDeviceGetMemPool) X(cuDevicePrimaryCtxGetState) X(cuCtxGetCurrent) X(cuCtxGetDevice)               \
-          X(cuCtxFromGreenCtx) X(cuCtxPushCurrent_v2) X(cuCtxPopCurrent_v2) X(cuStreamCreate)                \
-              X(cuStreamDestroy_v2) X(cuStreamGetCtx) X(cuStreamGetFlags) X(cuStreamGetPriority)             \
-                  X(cuStreamIsCapturing) X(cuStreamGetCaptureInfo_v2) X(cuStreamGetCaptureInfo_v3)           \
-                      X(cuThreadExchangeStreamCaptureMode) X(cuEventCreate) X(cuEventDestroy_v2)             \
-                          X(cuEventRecord) X(cuEventQuery) X(cuEventElapsedTime) X(cuPointerGetAttributes)   \
-                              X(cuFuncGetName) X(cuFuncGetParamInfo) X(cuFuncGetAttribute)                   \
-                                  X(cuKernelGetName) X(cuKernelGetParamInfo) X(cuKernelGetAttribute)         \
-                                      X(cuGraphGetNodes) X(cuGraphGetEdges) X(cuGraphGetEdges_v2)            \
-                                          X(cuGraphNodeGetType) X(cuGraphNodeFindInClone)                    \
-                                              X(cuGraphKernelNodeGetParams_v2) X(cuGraphMemcpyNodeGetParams) \
-                                                  X(cuGraphMemsetNodeGetParams) X(cuGraphHostNodeGetParams)  \
-                                                      X(cuGraphChildGraphNodeGetGraph)                       \
-                                                          X(cuGraphEventRecordNodeGetEvent)                  \
-                                                              X(cuGraphEventWaitNodeGetEvent)                \
-                                                                  X(cuGraphMemAllocNodeGetParams)            \
-                                                                      X(cuGraphMemFreeNodeGetParams)
+#define DRIVER_QUERIES(X)              \
+  X(cuDriverGetVersion)                \
+  X(cuDeviceGetAttribute)              \
+  X(cuDeviceGetName)                   \
+  X(cuDeviceGetUuid_v2)                \
+  X(cuDeviceTotalMem_v2)               \
+  X(cuDeviceGetMemPool)                \
+  X(cuDevicePrimaryCtxGetState)        \
+  X(cuCtxGetCurrent)                   \
+  X(cuCtxGetDevice)                    \
+  X(cuCtxFromGreenCtx)                 \
+  X(cuCtxPushCurrent_v2)               \
+  X(cuCtxPopCurrent_v2)                \
+  X(cuStreamCreate)                    \
+  X(cuStreamDestroy_v2)                \
+  X(cuStreamGetCtx)                    \
+  X(cuStreamGetFlags)                  \
+  X(cuStreamGetPriority)               \
+  X(cuStreamIsCapturing)               \
+  X(cuStreamGetCaptureInfo_v2)         \
+  X(cuStreamGetCaptureInfo_v3)         \
+  X(cuThreadExchangeStreamCaptureMode) \
+  X(cuEventCreate)                     \
+  X(cuEventDestroy_v2)                 \
+  X(cuEventRecord)                     \
+  X(cuEventQuery)                      \
+  X(cuEventElapsedTime)                \
+  X(cuPointerGetAttributes)            \
+  X(cuFuncGetName)                     \
+  X(cuFuncGetParamInfo)                \
+  X(cuFuncGetAttribute)                \
+  X(cuKernelGetName)                   \
+  X(cuKernelGetParamInfo)              \
+  X(cuKernelGetAttribute)              \
+  X(cuGraphGetNodes)                   \
+  X(cuGraphGetEdges)                   \
+  X(cuGraphGetEdges_v2)                \
+  X(cuGraphNodeGetType)                \
+  X(cuGraphNodeFindInClone)            \
+  X(cuGraphKernelNodeGetParams_v2)     \
+  X(cuGraphMemcpyNodeGetParams)        \
+  X(cuGraphMemsetNodeGetParams)        \
+  X(cuGraphHostNodeGetParams)          \
+  X(cuGraphChildGraphNodeGetGraph)     \
+  X(cuGraphEventRecordNodeGetEvent)    \
+  X(cuGraphEventWaitNodeGetEvent)      \
+  X(cuGraphMemAllocNodeGetParams)      \
+  X(cuGraphMemFreeNodeGetParams)
 
 #define FUNCTION_FIELD(name) __typeof__(name) *(name);
 typedef struct {

@@ -82,6 +82,7 @@ static void finish(int status, void *unused) {
   Thread *thread = thread_attach();
   if (thread) {
     thread_flush(thread);
+    gpu_end(thread->ring);
     window_end(thread->ring);
     calls_record_cost(thread->ring);
     record_meta(thread->ring, "ended_ns", value_int(now_ns()));

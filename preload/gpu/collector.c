@@ -1,9 +1,6 @@
 #include "preload/gpu/collector.h"
 
-#include <linux/futex.h>
-#include <pthread.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "preload/call.h"
@@ -11,78 +8,92 @@
 #include "preload/recorder.h"
 #include "preload/window.h"
 #include "store/identity.h"
+#include "store/system.h"
 
 #define COST_PERIOD_NS (2 * NS_PER_S)
-#define LONGEST_WAIT_NS NS_PER_S  // the collector may need a driver lock that waits for this very thread
-enum { STOP_PATIENCE_S = 5 };
+// Waits for the collector are bounded: it may need a driver lock that the waiting thread holds.
+#define PATIENCE_NS NS_PER_S
+#define STOP_PATIENCE_NS (5 * NS_PER_S)
 
 atomic_bool collector_behind;
 
-static pthread_t collector;
-static CollectorTick *collect;
-static atomic_bool running;
-static atomic_int woken;
-
-static struct timespec duration_of(int64_t ns) { return (struct timespec){ns / NS_PER_S, ns % NS_PER_S}; }
+static CollectorJobs jobs;
+static _Atomic pid_t owner;  // a child of fork or vfork has no collector
+static atomic_bool alive;
+static atomic_bool stopping;
+static atomic_bool settling;
+static const char *_Atomic leaving_by;
+static Signal wake_up;
 
 void sleep_ns(int64_t duration_ns) {
-  struct timespec duration = duration_of(duration_ns);
+  struct timespec duration = {duration_ns / NS_PER_S, duration_ns % NS_PER_S};
   syscall(SYS_nanosleep, &duration, NULL);  // unlike libc's, this is no cancellation point
 }
 
-void collector_wake(void) {
-  if (!atomic_exchange(&woken, 1)) syscall(SYS_futex, &woken, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+void collector_wake(void) { signal_raise(&wake_up); }
+
+// Returns whether the collector cleared the flag in time.
+static bool await_cleared(atomic_bool *flag, int64_t patience_ns) {
+  int64_t deadline_ns = now_ns() + patience_ns;
+  collector_wake();
+  while (*flag && alive && now_ns() < deadline_ns) sleep_ns(100 * NS_PER_US);
+  return !*flag;
 }
 
-static void rest(int64_t duration_ns) {
-  struct timespec duration = duration_of(duration_ns);
-  syscall(SYS_futex, &woken, FUTEX_WAIT_PRIVATE, 0, &duration, NULL, 0);
-  woken = 0;
+static void settle(Ring *ring) {
+  jobs.drain(ring);
+  calls_record_cost(ring);
+  record_meta(ring, "left_by", value_text(leaving_by));
+  settling = false;
 }
 
 static void *run(void *unused) {
   (void)unused;
   inside_cuwhy = true;
+  pthread_setname_np(pthread_self(), OWN_THREAD_PREFIX "collector");
   Store *store = recorder_store();
-  Ring *ring = store ? ring_acquire(store) : NULL;
-  if (!ring) return NULL;
+  Ring *ring = ring_acquire(store);
   int64_t cost_written_ns = now_ns();
-  while (running) {
+  for (uint32_t seen = wake_up; ring && !stopping; seen = wake_up) {
+    if (settling) settle(ring);
     window_tick(ring, store);
-    int64_t pause_ns = collect(ring);
+    int64_t pause_ns = jobs.collect(ring);
     collector_behind = false;
     // For a process that is killed before it can write its final figure.
     if (now_ns() - cost_written_ns > COST_PERIOD_NS) {
       calls_record_cost(ring);
       cost_written_ns = now_ns();
     }
-    rest(pause_ns);
+    signal_wait(&wake_up, seen, pause_ns);
   }
   ring_release(ring);
+  alive = false;
   return NULL;
 }
 
-bool collector_start(CollectorTick *tick) {
-  collect = tick;
-  running = true;
-  if (pthread_create(&collector, NULL, run, NULL) != 0) running = false;
-  if (running) pthread_setname_np(collector, OWN_THREAD_PREFIX "collector");
-  return running;
+bool collector_start(CollectorJobs given) {
+  jobs = given;
+  owner = getpid();
+  alive = true;
+  if (start_quiet_thread(run, NULL) != 0) alive = false;
+  return alive;
 }
 
 bool collector_stop(void) {
-  if (!atomic_exchange(&running, false)) return true;
-  collector_wake();
-  struct timespec deadline;
-  timespec_get(&deadline, TIME_UTC);
-  deadline.tv_sec += STOP_PATIENCE_S;
-  return pthread_timedjoin_np(collector, NULL, &deadline) == 0;
+  stopping = true;
+  return await_cleared(&alive, STOP_PATIENCE_NS);
+}
+
+void collector_settle(const char *left_by) {
+  if (!alive || owner != getpid()) return;
+  leaving_by = left_by;
+  settling = true;
+  await_cleared(&settling, PATIENCE_NS);
 }
 
 void collector_wait(Thread *thread) {
   int64_t start_ns = now_ns();
-  collector_wake();
-  while (collector_behind && running && now_ns() - start_ns < LONGEST_WAIT_NS) sleep_ns(100 * NS_PER_US);
+  await_cleared(&collector_behind, PATIENCE_NS);
   collector_behind = false;
   thread_own_time(thread, start_ns, "writer");
 }

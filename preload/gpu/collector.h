@@ -6,12 +6,17 @@
 
 #include "preload/thread.h"
 
-// Gathers what is ready, and returns how long to sleep.
-typedef int64_t CollectorTick(Ring *ring);
+typedef struct {
+  int64_t (*collect)(Ring *ring);  // gathers what is ready, and returns how long to sleep
+  void (*drain)(Ring *ring);       // also waits briefly for work in flight
+} CollectorJobs;
 
-bool collector_start(CollectorTick *tick);
+bool collector_start(CollectorJobs jobs);
 bool collector_stop(void);  // false where it did not end in time
 void collector_wake(void);
+
+// Has the collector drain, and note how the process is about to leave. Safe in a signal handler.
+void collector_settle(const char *left_by);
 
 // A source whose backlog has reached its bound says so, and the program waits for the collector's next round.
 extern atomic_bool collector_behind;

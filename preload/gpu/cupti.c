@@ -33,15 +33,15 @@ static struct {
   Buffer *last_queued;
   int spare_count;
   int queued_count;
+  atomic_int lent_count;  // those that CUPTI holds
 } buffers = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static CUpti_SubscriberHandle subscriber;
 static atomic_bool active;
 static pthread_mutex_t collect_lock = PTHREAD_MUTEX_INITIALIZER;  // one reader of records at a time
 static int64_t flushed_ns;
-static uint64_t launches_timed;
+
 static _Atomic uint64_t uncorrelated;
-static struct { _Alignas(64) _Atomic uint64_t count; } launches;
 
 static THREAD_LOCAL bool wants_correlation;
 static THREAD_LOCAL uint32_t correlation;
@@ -61,6 +61,7 @@ static void CUPTIAPI request_buffer(uint8_t **records, size_t *size, size_t *mos
   *records = buffer ? buffer->records : NULL;
   *size = buffer ? BUFFER_BYTES : 0;
   *most_records = 0;
+  buffers.lent_count += buffer != NULL;
 }
 
 static void CUPTIAPI complete_buffer(CUcontext context, uint32_t stream, uint8_t *records, size_t size,
@@ -74,6 +75,7 @@ static void CUPTIAPI complete_buffer(CUcontext context, uint32_t stream, uint8_t
   *(buffers.queued ? &buffers.last_queued->next : &buffers.queued) = buffer;
   buffers.last_queued = buffer;
   int queued = ++buffers.queued_count;
+  buffers.lent_count--;
   pthread_mutex_unlock(&buffers.lock);
   if (queued == MOST_SPARE_BUFFERS / 2) collector_wake();
   if (queued > MOST_QUEUED_BUFFERS) collector_behind = true;
@@ -100,7 +102,7 @@ static Buffer *exchange_buffer(Buffer *read) {
 
 static void read_buffers(Ring *ring) {
   for (Buffer *buffer = exchange_buffer(NULL); buffer; buffer = exchange_buffer(buffer))
-    launches_timed += cupti_read_records(ring, buffer->records, buffer->used);
+    cupti_read_records(ring, buffer->records, buffer->used);
 }
 
 static void flush(Ring *ring, uint32_t flags) {
@@ -142,9 +144,6 @@ void cupti_after_work(Call *call) {
     return;
   }
   call->record.work_id = cupti_new_work_id(correlation);
-  CallKind kind = call->api->kind;
-  if (kind == KIND_LAUNCH || (kind == KIND_GRAPH_LAUNCH && !options.graph_nodes))
-    atomic_fetch_add_explicit(&launches.count, 1, memory_order_relaxed);
 }
 
 // Callbacks serve only to learn the correlation ids of calls that enqueue work.
@@ -213,18 +212,16 @@ void cupti_collect(Ring *ring) {
   pthread_mutex_unlock(&collect_lock);
 }
 
-uint64_t cupti_drain(Ring *ring, int64_t patience_ns) {
+// A flush returns every buffer but those with unfinished records.
+void cupti_drain(Ring *ring, int64_t patience_ns) {
   int64_t deadline_ns = now_ns() + patience_ns;
-  uint64_t launched = launches.count;
   pthread_mutex_lock(&collect_lock);
   while (active) {
     flush(ring, 0);
-    if (launches_timed >= launched || now_ns() > deadline_ns) break;
+    if (!buffers.lent_count || now_ns() > deadline_ns) break;
     sleep_ns(NS_PER_MS);
   }
-  uint64_t missing = launched > launches_timed ? launched - launches_timed : 0;
   pthread_mutex_unlock(&collect_lock);
-  return missing;
 }
 
 void cupti_flush_for_good(Ring *ring) {

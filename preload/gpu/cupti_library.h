@@ -10,12 +10,20 @@
 
 #include "store/store.h"
 
-#define CUPTI_FUNCTIONS(X)                                                                            \
-  X(cuptiGetVersion)                                                                                  \
-  X(cuptiSubscribe) X(cuptiUnsubscribe) X(cuptiEnableCallback) X(cuptiGetCallbackName)                \
-      X(cuptiActivityRegisterCallbacks) X(cuptiActivityEnable) X(cuptiActivityDisable)                \
-          X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) \
-              X(cuptiSetThreadIdType) X(cuptiGetGraphNodeId)
+#define CUPTI_FUNCTIONS(X)             \
+  X(cuptiGetVersion)                   \
+  X(cuptiSubscribe)                    \
+  X(cuptiUnsubscribe)                  \
+  X(cuptiEnableCallback)               \
+  X(cuptiGetCallbackName)              \
+  X(cuptiActivityRegisterCallbacks)    \
+  X(cuptiActivityEnable)               \
+  X(cuptiActivityDisable)              \
+  X(cuptiActivityFlushAll)             \
+  X(cuptiActivityGetNextRecord)        \
+  X(cuptiActivityGetNumDroppedRecords) \
+  X(cuptiSetThreadIdType)              \
+  X(cuptiGetGraphNodeId)
 
 #define CUPTI_FIELD(name) __typeof__(name) *(name);
 typedef struct {

@@ -31,7 +31,7 @@ static struct {
 typedef struct {
   Ring *ring;
   int64_t realtime_offset_ns;
-  uint64_t launches;
+  uint64_t unfinished;
   size_t count;
   GpuTime times[BATCH];
 } Reader;
@@ -104,7 +104,11 @@ typedef struct {
 
 static void read_work(Reader *reader, Work work) {
   GpuTime time;
-  if (!convert(reader, work.correlation, work.start, work.end, &time) || !work.correlation) return;
+  if (!work.correlation) return;  // launched from the device, or by the driver itself
+  if (!convert(reader, work.correlation, work.start, work.end, &time)) {
+    reader->unfinished++;
+    return;
+  }
   add_time(reader, time);
   if (!work.node_id || !options.graph_nodes) return;
   uint32_t function_id = work.name ? kernel_function_by_name(reader->ring, work.name) : 0;
@@ -118,13 +122,11 @@ static void read_work(Reader *reader, Work work) {
           (record)->bytes, NULL})
 
 static void read_kernel(Reader *reader, const KernelRecord *kernel) {
-  reader->launches += !kernel->graphNodeId;
   read_work(reader, (Work){"kernel", kernel->correlationId, kernel->start, kernel->end, kernel->graphNodeId,
                            0, kernel->name});
 }
 
 static void read_graph(Reader *reader, const GraphRecord *graph) {
-  reader->launches++;
   read_work(reader, (Work){.correlation = graph->correlationId, .start = graph->start, .end = graph->end});
 }
 
@@ -197,11 +199,13 @@ static void read_record(Reader *reader, const CUpti_Activity *record) {
   }
 }
 
-uint64_t cupti_read_records(Ring *ring, uint8_t *records, size_t bytes) {
+void cupti_read_records(Ring *ring, uint8_t *records, size_t bytes) {
   Reader reader = {.ring = ring, .realtime_offset_ns = realtime_offset_ns()};
   CUpti_Activity *record = NULL;
   while (bytes && cupti.cuptiActivityGetNextRecord(records, bytes, &record) == CUPTI_SUCCESS)
     read_record(&reader, record);
   write_times(&reader);
-  return reader.launches;
+  if (reader.unfinished)
+    record_loss(ring, "gpu-times", reader.unfinished,
+                "this work failed, or had not finished when CUPTI was last read");
 }

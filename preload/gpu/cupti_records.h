@@ -6,8 +6,8 @@
 // The work_id of a call that CUPTI has just given this correlation id. The id has 32 bits and wraps.
 uint64_t cupti_new_work_id(uint32_t correlation);
 
-// Returns how many launches of kernels and whole graphs the records account for. One thread at a time.
-uint64_t cupti_read_records(Ring *ring, uint8_t *records, size_t bytes);
+// One thread at a time.
+void cupti_read_records(Ring *ring, uint8_t *records, size_t bytes);
 
 // Instantiation clones a graph's nodes, and the records of their runs name the clones.
 void cupti_note_cloned_node(const CUpti_GraphData *clone);

@@ -238,6 +238,18 @@ void events_drain(Ring *ring, int64_t patience_ns) {
   record_untimed(ring);
 }
 
+void events_abandon(Ring *ring) {
+  uint64_t unfinished = 0;
+  pthread_mutex_lock(&collect_lock);
+  for (TimerPool *pool = pools; pool; pool = pool->next) {
+    collect_pool(ring, pool);
+    unfinished += pool->pending.count;
+  }
+  pthread_mutex_unlock(&collect_lock);
+  if (unfinished)
+    record_loss(ring, "gpu-times", unfinished, "this work had not finished when the program ended");
+}
+
 static void set_closed(TimerPool *pool, bool closed) {
   pthread_mutex_lock(&pool->lock);
   pool->closed = closed;

@@ -10,6 +10,9 @@ void events_after_work(Call *call);
 bool events_collect(Ring *ring);
 void events_drain(Ring *ring, int64_t patience_ns);
 
+// Records the work that has still not finished as lost.
+void events_abandon(Ring *ring);
+
 // Collects the context's times and destroys its events. Its work goes untimed until it is reopened.
 void events_close_context(Ring *ring, Context *context, int64_t patience_ns);
 void events_reopen_context(Context *context);

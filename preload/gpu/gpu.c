@@ -70,6 +70,11 @@ static int64_t tick(Ring *ring) {
   return busy ? 5 * NS_PER_MS : 50 * NS_PER_MS;
 }
 
+static void drain(Ring *ring) {
+  cupti_drain(ring, EXIT_PATIENCE_NS);
+  events_drain(ring, EXIT_PATIENCE_NS);
+}
+
 void gpu_start(Thread *thread) {
   if (started) return;
   int64_t start_ns = now_ns();
@@ -84,7 +89,7 @@ void gpu_start(Thread *thread) {
     if (DRIVER_OK(cuDriverGetVersion, &version))
       record_meta(thread->ring, "driver_version", value_int(version));
     choose_source(thread->ring, version);
-    gpu_unattended = !collector_start(tick);
+    gpu_unattended = !collector_start((CollectorJobs){tick, drain});
     atexit(gpu_finish);  // registered after the driver's and CUPTI's own handlers, it runs before them
     started = true;
   }
@@ -125,10 +130,7 @@ static void hand_over(Thread *thread) {
   pthread_mutex_lock(&source_lock);
   if (source == SOURCE_CUPTI) {
     set_source(thread->ring, SOURCE_EVENTS, "the program started its own profiler");
-    uint64_t unfinished = cupti_drain(thread->ring, HANDOVER_PATIENCE_NS);
-    if (unfinished)
-      record_loss(thread->ring, "gpu-times", unfinished,
-                  "still running when the program's own profiler took over CUPTI");
+    cupti_drain(thread->ring, HANDOVER_PATIENCE_NS);
     cupti_stop(thread->ring);
   }
   pthread_mutex_unlock(&source_lock);
@@ -161,21 +163,25 @@ void gpu_after_context_end(Context *context) {
 }
 
 static void finish(Thread *thread) {
-  bool stopped = collector_stop();
   // A collector that does not answer is stuck in the driver, and so would this thread be.
-  if (!stopped) return;
-  if (source == SOURCE_CUPTI) {
-    source = SOURCE_EVENTS;
-    cupti_drain(thread->ring, EXIT_PATIENCE_NS);
-    cupti_flush_for_good(thread->ring);
+  if (!collector_stop()) {
+    record_loss(thread->ring, "gpu-times", 1,
+                "the driver did not answer at exit, so the last GPU times are missing");
+    return;
   }
-  events_drain(thread->ring, EXIT_PATIENCE_NS);
+  if (source == SOURCE_CUPTI) source = SOURCE_EVENTS;
+  drain(thread->ring);
+  cupti_flush_for_good(thread->ring);
   gpu_unattended = true;
 }
 
 void gpu_finish(void) {
   static atomic_bool finished;
   if (started && !forked && !atomic_exchange(&finished, true)) as_cuwhy(finish);
+}
+
+void gpu_end(Ring *ring) {
+  if (gpu_unattended) events_abandon(ring);
 }
 
 void gpu_collect(Ring *ring) { tick(ring); }

@@ -30,5 +30,8 @@ static inline bool gpu_is_unattended(void) {
 }
 void gpu_collect(Ring *ring);
 
+// Counts the work that is still untimed when the trace closes.
+void gpu_end(Ring *ring);
+
 // Returns whether the parent had started CUDA.
 bool gpu_after_fork_in_child(void);

@@ -76,10 +76,11 @@ static CUresult end_primary(Call *call, CUresult (*real)(CUdevice), CUdevice dev
   bool may_end = reset || --primary_contexts[device].retains <= 0;
   Context *context = before_end(call, primary_contexts[device].handle, may_end);
   CUresult result = FORWARD(device);
-  if (!may_end) return result;
   unsigned flags = 0;
   int active = 0;
-  bool ended = reset || !DRIVER_OK(cuDevicePrimaryCtxGetState, device, &flags, &active) || !active;
+  // The count of retains only predicts the end: libraries inside a hooked call retain unseen.
+  bool ended = reset || (DRIVER_OK(cuDevicePrimaryCtxGetState, device, &flags, &active) ? !active : may_end);
+  if (ended && !reset) primary_contexts[device].retains = 0;
   return after_end(call, context, result, ended);
 }
 

@@ -1,0 +1,291 @@
+// Each stream has a sparse vector clock, shared with the events recorded on it. Two things keep clocks
+// short: what the host has seen complete is dropped, and a mark on a legacy stream also stands for all
+// earlier work on its context's blocking streams.
+#include "analyzer/model/ordering.h"
+
+#include "analyzer/util/map.h"
+#include "analyzer/util/memory.h"
+
+#define NO_STREAM UINT32_MAX
+
+// Immutable, sorted by stream, and closed under "comes after". NULL is the empty clock.
+typedef struct {
+  uint32_t references;
+  uint32_t count;
+  Mark marks[];
+} Clock;
+
+// A mark with all that it comes after.
+typedef struct {
+  Mark mark;
+  Clock *clock;
+} Snapshot;
+
+typedef struct {
+  Snapshot newest;
+  uint32_t seen;  // the host knows that work up to this position is done
+  uint32_t context;
+  Barrier barrier;
+  bool owed_to_legacy;
+} StreamState;
+
+typedef struct {
+  uint32_t legacy;
+  uint32_t seen;
+  Clock *foreign;                // what its streams wait for in other contexts
+  ARRAY(uint32_t) since_legacy;  // blocking streams with work since the last barrier
+} ContextState;
+
+typedef struct {
+  int64_t at_ns;
+  Snapshot what;
+  bool whole_context;
+} Observation;
+
+struct Ordering {
+  StreamState *streams;
+  size_t stream_count;
+  ARRAY(ContextState) contexts;
+  Map event_index;  // event id -> 1 + index in `events`
+  ARRAY(Snapshot) events;
+  ARRAY(Observation) due;  // a heap, earliest first
+  Map waits;               // pairs of streams
+  uint32_t position;
+};
+
+static Clock *retain(Clock *clock) {
+  if (clock) clock->references++;
+  return clock;
+}
+
+static void release(Clock *clock) {
+  if (clock && --clock->references == 0) free(clock);
+}
+
+static uint32_t position_in(const Clock *clock, uint32_t stream) {
+  if (!clock) return 0;
+  size_t low = 0, high = clock->count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (clock->marks[middle].stream < stream)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low < clock->count && clock->marks[low].stream == stream ? clock->marks[low].position : 0;
+}
+
+static ContextState *context_of(const Ordering *ordering, uint32_t stream) {
+  return &ordering->contexts.items[ordering->streams[stream].context];
+}
+
+// The legacy stream that waits for this one, if any.
+static uint32_t legacy_over(const Ordering *ordering, uint32_t stream) {
+  bool blocking = ordering->streams[stream].barrier == BARRIER_WITH_LEGACY;
+  return blocking ? context_of(ordering, stream)->legacy : NO_STREAM;
+}
+
+bool ordering_seen_complete(const Ordering *ordering, Mark work) {
+  uint32_t legacy = legacy_over(ordering, work.stream);
+  return work.position <= ordering->streams[work.stream].seen ||
+         work.position <= context_of(ordering, work.stream)->seen ||
+         (legacy != NO_STREAM && work.position <= ordering->streams[legacy].seen);
+}
+
+static bool reaches(const Snapshot *snapshot, uint32_t stream, uint32_t position) {
+  if (stream == snapshot->mark.stream) return position <= snapshot->mark.position;
+  return position <= position_in(snapshot->clock, stream);
+}
+
+bool ordering_precedes(const Ordering *ordering, Mark work, uint32_t stream) {
+  const Snapshot *newest = &ordering->streams[stream].newest;
+  uint32_t legacy = legacy_over(ordering, work.stream);
+  return ordering_seen_complete(ordering, work) || reaches(newest, work.stream, work.position) ||
+         (legacy != NO_STREAM && reaches(newest, legacy, work.position));
+}
+
+static void append(const Ordering *ordering, Clock *clock, Mark mark) {
+  Mark *last = clock->count ? &clock->marks[clock->count - 1] : NULL;
+  if (last && last->stream == mark.stream) {
+    if (mark.position > last->position) last->position = mark.position;
+  } else if (!ordering_seen_complete(ordering, mark)) {
+    clock->marks[clock->count++] = mark;
+  }
+}
+
+// Replaces *into by its union with `other` and `extra`. An `extra` at position 0 adds nothing.
+static void join(const Ordering *ordering, Clock **into, const Clock *other, Mark extra) {
+  const Clock *own = *into;
+  size_t own_count = own ? own->count : 0, other_count = other ? other->count : 0;
+  Clock *joined = reallocate(NULL, 1, sizeof(Clock) + (own_count + other_count + 1) * sizeof(Mark));
+  *joined = (Clock){.references = 1};
+  for (size_t i = 0, j = 0; i < own_count || j < other_count;) {
+    bool from_own = j == other_count || (i < own_count && own->marks[i].stream <= other->marks[j].stream);
+    Mark next = from_own ? own->marks[i++] : other->marks[j++];
+    if (extra.position && extra.stream <= next.stream) {
+      append(ordering, joined, extra);
+      extra.position = 0;
+    }
+    append(ordering, joined, next);
+  }
+  if (extra.position) append(ordering, joined, extra);
+  release(*into);
+  *into = joined;
+}
+
+static void come_after(Ordering *ordering, uint32_t stream, const Snapshot *earlier) {
+  if (ordering_precedes(ordering, earlier->mark, stream)) return;
+  join(ordering, &ordering->streams[stream].newest.clock, earlier->clock, earlier->mark);
+}
+
+static void follow_blocking_streams(Ordering *ordering, uint32_t legacy) {
+  ContextState *context = context_of(ordering, legacy);
+  for (size_t i = 0; i < context->since_legacy.count; i++) {
+    StreamState *blocking = &ordering->streams[context->since_legacy.items[i]];
+    blocking->owed_to_legacy = false;
+    if (blocking->newest.clock)
+      join(ordering, &ordering->streams[legacy].newest.clock, blocking->newest.clock, (Mark){0});
+  }
+  context->since_legacy.count = 0;
+}
+
+Mark ordering_enqueue(Ordering *ordering, uint32_t stream) {
+  StreamState *state = &ordering->streams[stream];
+  uint32_t legacy = legacy_over(ordering, stream);
+  if (state->barrier == BARRIER_IS_LEGACY) follow_blocking_streams(ordering, stream);
+  if (legacy != NO_STREAM) {
+    come_after(ordering, stream, &ordering->streams[legacy].newest);
+    if (!state->owed_to_legacy) ARRAY_PUSH(context_of(ordering, stream)->since_legacy, stream);
+    state->owed_to_legacy = true;
+  }
+  state->newest.mark.position = ++ordering->position;
+  return state->newest.mark;
+}
+
+static Snapshot copy_of(const Snapshot *snapshot) {
+  return (Snapshot){snapshot->mark, retain(snapshot->clock)};
+}
+
+static const Snapshot *find_event(const Ordering *ordering, uint32_t event) {
+  const int64_t *index = map_find(&ordering->event_index, event);
+  return index ? &ordering->events.items[*index - 1] : NULL;
+}
+
+void ordering_record(Ordering *ordering, uint32_t stream, uint32_t event) {
+  ordering_enqueue(ordering, stream);
+  int64_t *index = map_slot(&ordering->event_index, event);
+  if (!*index) {
+    ARRAY_PUSH(ordering->events, (Snapshot){0});
+    *index = (int64_t)ordering->events.count;
+  }
+  Snapshot *recorded = &ordering->events.items[*index - 1];
+  release(recorded->clock);
+  *recorded = copy_of(&ordering->streams[stream].newest);
+}
+
+static uint64_t pair_key(uint32_t waiter, uint32_t signaller) { return (uint64_t)waiter << 32 | signaller; }
+
+void ordering_wait(Ordering *ordering, uint32_t stream, uint32_t event) {
+  ordering_enqueue(ordering, stream);
+  const Snapshot *recorded = find_event(ordering, event);
+  if (!recorded) return;
+  map_slot(&ordering->waits, pair_key(stream, recorded->mark.stream));
+  come_after(ordering, stream, recorded);
+  ContextState *context = context_of(ordering, stream);
+  if (context != context_of(ordering, recorded->mark.stream))
+    join(ordering, &context->foreign, recorded->clock, recorded->mark);
+}
+
+bool ordering_ever_waited(const Ordering *ordering, uint32_t waiter, uint32_t signaller) {
+  return map_find(&ordering->waits, pair_key(waiter, signaller)) != NULL;
+}
+
+static void schedule(Ordering *ordering, Observation observation) {
+  ARRAY_PUSH(ordering->due, observation);
+  Observation *heap = ordering->due.items;
+  size_t slot = ordering->due.count - 1;
+  for (; slot && heap[(slot - 1) / 2].at_ns > observation.at_ns; slot = (slot - 1) / 2)
+    heap[slot] = heap[(slot - 1) / 2];
+  heap[slot] = observation;
+}
+
+static Observation take_earliest(Ordering *ordering) {
+  Observation *heap = ordering->due.items;
+  size_t count = --ordering->due.count, slot = 0;
+  Observation earliest = heap[0], last = heap[count];
+  for (size_t child = 1; child < count; slot = child, child = 2 * child + 1) {
+    if (child + 1 < count && heap[child + 1].at_ns < heap[child].at_ns) child++;
+    if (heap[child].at_ns >= last.at_ns) break;
+    heap[slot] = heap[child];
+  }
+  heap[slot] = last;
+  return earliest;
+}
+
+void ordering_observe_stream(Ordering *ordering, uint32_t stream, int64_t at_ns) {
+  schedule(ordering, (Observation){.at_ns = at_ns, .what = copy_of(&ordering->streams[stream].newest)});
+}
+
+void ordering_observe_event(Ordering *ordering, uint32_t event, int64_t at_ns) {
+  const Snapshot *recorded = find_event(ordering, event);
+  if (recorded) schedule(ordering, (Observation){.at_ns = at_ns, .what = copy_of(recorded)});
+}
+
+void ordering_observe_context(Ordering *ordering, uint32_t stream, int64_t at_ns) {
+  Snapshot all = {{stream, ordering->position}, retain(context_of(ordering, stream)->foreign)};
+  schedule(ordering, (Observation){.at_ns = at_ns, .what = all, .whole_context = true});
+}
+
+static void raise_to(uint32_t *seen, uint32_t position) {
+  if (position > *seen) *seen = position;
+}
+
+void ordering_advance(Ordering *ordering, int64_t now_ns) {
+  while (ordering->due.count && ordering->due.items[0].at_ns <= now_ns) {
+    Observation observation = take_earliest(ordering);
+    Mark mark = observation.what.mark;
+    Clock *clock = observation.what.clock;
+    raise_to(&ordering->streams[mark.stream].seen, observation.whole_context ? 0 : mark.position);
+    if (observation.whole_context) raise_to(&context_of(ordering, mark.stream)->seen, mark.position);
+    for (size_t i = 0; clock && i < clock->count; i++)
+      raise_to(&ordering->streams[clock->marks[i].stream].seen, clock->marks[i].position);
+    release(clock);
+  }
+}
+
+Ordering *ordering_create(const OrderingStream *streams, size_t count) {
+  Ordering *ordering = allocate(1, sizeof *ordering);
+  ordering->streams = allocate(count, sizeof(StreamState));
+  ordering->stream_count = count;
+  Map context_index = {0};
+  for (uint32_t stream = 0; stream < count; stream++) {
+    int64_t *index = map_slot(&context_index, streams[stream].context);
+    if (!*index) {
+      ARRAY_PUSH(ordering->contexts, (ContextState){.legacy = NO_STREAM});
+      *index = (int64_t)ordering->contexts.count;
+    }
+    StreamState *state = &ordering->streams[stream];
+    *state = (StreamState){
+        .newest.mark.stream = stream, .context = *index - 1, .barrier = streams[stream].barrier};
+    if (state->barrier == BARRIER_IS_LEGACY) context_of(ordering, stream)->legacy = stream;
+  }
+  map_free(&context_index);
+  return ordering;
+}
+
+void ordering_destroy(Ordering *ordering) {
+  for (size_t i = 0; i < ordering->stream_count; i++) release(ordering->streams[i].newest.clock);
+  for (size_t i = 0; i < ordering->events.count; i++) release(ordering->events.items[i].clock);
+  for (size_t i = 0; i < ordering->due.count; i++) release(ordering->due.items[i].what.clock);
+  for (size_t i = 0; i < ordering->contexts.count; i++) {
+    release(ordering->contexts.items[i].foreign);
+    free(ordering->contexts.items[i].since_legacy.items);
+  }
+  free(ordering->streams);
+  free(ordering->contexts.items);
+  free(ordering->events.items);
+  free(ordering->due.items);
+  map_free(&ordering->event_index);
+  map_free(&ordering->waits);
+  free(ordering);
+}

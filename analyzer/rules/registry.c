@@ -1,7 +1,9 @@
 #include "analyzer/rules/rule.h"
 
 // The most specific cause comes first, and owns the time that it claims.
-#define EACH_RULE(X)
+#define EACH_RULE(X) \
+  X(missing_sync)    \
+  X(misleading_timer) X(slow_jit) X(graph_rebuild) X(allocation_churn) X(callback_serialization)
 
 #define DECLARE(name) extern const Rule name##_rule;
 #define ADDRESS(name) &name##_rule,

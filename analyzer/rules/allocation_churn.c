@@ -1,0 +1,198 @@
+// Device or pinned memory that is obtained again and again.
+#include "analyzer/rules/allocation_churn/wording.h"
+#include "analyzer/rules/support/habit.h"
+
+// What these calls cost when the pool has its memory, and keeps it.
+#define POOL_HIT (2 * MICROSECOND)
+#define PLAIN_SYNC (5 * MICROSECOND)
+
+enum { LEAST_ROUNDS = 4, PICTURE_POINTS = 400 };
+
+typedef struct {
+  Analysis *analysis;
+  const Model *model;
+  TraitCache *traits;
+  Finding *finding;
+  ChurnTotals totals;
+  Map taken;  // calls that the fix already covers
+  Map sites;  // where the churn happens
+  uint32_t first, last;
+} Churning;
+
+static bool take(Churning *churning, uint32_t call) {
+  return call && !call_is_claimed(churning->analysis, call) && !(*map_slot(&churning->taken, call))++;
+}
+
+static void add_release(Churning *churning, uint32_t call) {
+  if (!take(churning, call)) return;
+  const Model *model = churning->model;
+  churning->totals.release_ns += call_cost_ns(model, call);
+  churning->totals.wait_ns += call_wait_ns(model, call);
+  map_slot(&churning->sites, call_site(model, call));
+  if (model->calls.items[call].kind != KIND_FREE_POOL) habit_drop_call(churning->finding, model, call);
+}
+
+static void add_block(Churning *churning, const Block *block) {
+  const Model *model = churning->model;
+  ChurnTotals *totals = &churning->totals;
+  int64_t cost = call_cost_ns(model, block->obtained);
+  if (!totals->costliest || cost > call_cost_ns(model, totals->costliest->obtained))
+    totals->costliest = block;
+  totals->blocks++;
+  totals->bytes += block->bytes;
+  totals->obtain_ns += cost;
+  // A round is a turn from freeing to allocating, however many blocks it has.
+  totals->rounds += !block->replaces || block->replaces > churning->last;
+  if (!churning->first) churning->first = block->replaces ? block->replaces : block->obtained;
+  churning->last = block->obtained;
+
+  map_slot(&churning->sites, call_site(model, block->obtained));
+  finding_add_call(churning->finding, block->obtained);
+  if (block->space == SPACE_POOL)
+    edit_call_cost(&churning->finding->edits, block->obtained, POOL_HIT);
+  else
+    edit_remove_call(&churning->finding->edits, block->obtained);
+  add_release(churning, block->replaces);
+}
+
+static bool is_sync(CallKind kind) {
+  return kind == KIND_STREAM_SYNC || kind == KIND_EVENT_SYNC || kind == KIND_CONTEXT_SYNC;
+}
+
+static bool in_library_at_site(Churning *churning, uint32_t call) {
+  return map_find(&churning->sites, call_site(churning->model, call)) &&
+         (call_traits(churning->traits, call).flags & TRAIT_HANDLE_LIFETIME);
+}
+
+// The library's host work lies between its calls. The gap before its first call also holds the user's own
+// work, so only as much of that is counted as the longest gap inside.
+static void add_handle_calls(Churning *churning) {
+  const Model *model = churning->model;
+  Indexes entries = {0};
+  Durations inner_gaps = {0};
+  int64_t longest = 0;
+  for (uint32_t call = churning->first; call <= churning->last; call++) {
+    if (!in_library_at_site(churning, call)) continue;
+    if (take(churning, call)) habit_drop_call(churning->finding, model, call);
+    if (in_library_at_site(churning, model->calls.items[call].previous) &&
+        call_site(model, call) == call_site(model, model->calls.items[call].previous)) {
+      longest = later(longest, length_of(call_gap(model, call)));
+      habit_drop_gap(churning->finding, call, length_of(call_gap(model, call)));
+    } else {
+      ARRAY_PUSH(entries, call);
+      ARRAY_PUSH(inner_gaps, longest);
+      longest = 0;
+    }
+  }
+  int64_t allowance = median_of(&inner_gaps);
+  for (size_t i = 0; i < entries.count; i++)
+    edit_shorten_gap(&churning->finding->edits, entries.items[i], allowance);
+  free(entries.items);
+  free(inner_gaps.items);
+}
+
+// Calls that exist, or are slow, only because of the churn.
+static void add_companions(Churning *churning) {
+  const Model *model = churning->model;
+  Churn churn = churning->totals.churn;
+  bool pool_holds_freed = false;
+  for (uint32_t index = churning->first; index <= churning->last; index++) {
+    const Call *call = &model->calls.items[index];
+    bool makes_stream = call->kind == KIND_STREAM_CREATE || call->kind == KIND_STREAM_DESTROY;
+    bool makes_pool = call->kind == KIND_POOL_CREATE || call->kind == KIND_POOL_RELEASE;
+    pool_holds_freed |= call->kind == KIND_FREE_POOL;
+    if ((call->kind == KIND_VIRTUAL_MEMORY && churning->totals.costliest->space == SPACE_MAPPED) ||
+        (makes_pool && churning->totals.costliest->space == SPACE_POOL) ||
+        (makes_stream && churn == CHURN_POOL_PER_STREAM)) {
+      if (take(churning, index)) habit_drop_call(churning->finding, model, index);
+    } else if (is_sync(call->kind) && pool_holds_freed && churning->totals.costliest->space == SPACE_POOL) {
+      pool_holds_freed = false;
+      // Without GPU times, the release cannot be told from the wait before it.
+      if (!model->timed_work_count || !take(churning, index)) continue;
+      churning->totals.release_ns += call_cost_ns(model, index);
+      edit_call_cost(&churning->finding->edits, index, PLAIN_SYNC);
+      finding_claim_call(churning->finding, index);
+    }
+  }
+  if (churn == CHURN_HANDLE_PER_CALL) add_handle_calls(churning);
+}
+
+// The line to change is the one that allocates, unless another one empties the cache.
+static void locate(const Churning *churning) {
+  const Model *model = churning->model;
+  Finding *finding = churning->finding;
+  const Block *block = churning->totals.costliest;
+  uint32_t released = model->calls.items[block->replaces].blamed_stack;
+  uint32_t stream_made = model->streams.items[block->stream].created_by;
+  if (churning->totals.churn == CHURN_EMPTIED_CACHE && block->space != SPACE_POOL && released) {
+    finding_relate(finding, "allocated again here", finding_stack(finding));
+    finding->stack = released;
+    return;
+  }
+  if (released) finding_relate(finding, "freed here", released);
+  if (churning->totals.churn == CHURN_POOL_PER_STREAM && stream_made)
+    finding_relate(finding, "stream created here", model->calls.items[stream_made].blamed_stack);
+  finding_relate_other_sites(finding, "also allocated here");
+}
+
+static void draw_memory(const Churning *churning, const Blocks *blocks) {
+  const Model *model = churning->model;
+  double change[PICTURE_POINTS + 1] = {0}, obtained[PICTURE_POINTS + 1] = {0};
+  int64_t step = (model->end - model->start) / PICTURE_POINTS + 1;
+  for (size_t i = 0; i < blocks->count; i++) {
+    const Block *block = &blocks->items[i];
+    if (block->space != churning->totals.costliest->space) continue;
+    double megabytes = (double)block->bytes / (1 << 20);
+    int64_t from = (model->calls.items[block->obtained].start - model->start) / step;
+    change[from] += megabytes;
+    obtained[from] += megabytes;
+    if (block->released)
+      change[(model->calls.items[block->released].start - model->start) / step + 1] -= megabytes;
+  }
+  picture_series(churning->finding, "Memory over time", "time (s)", "MiB");
+  double held = 0, total = 0;
+  for (int point = 0; point < PICTURE_POINTS; point++) {
+    picture_point(churning->finding, "held", to_seconds(point * step), held += change[point]);
+    picture_point(churning->finding, "obtained so far", to_seconds(point * step), total += obtained[point]);
+  }
+}
+
+static bool counts(Churning *churning, const Block *block) {
+  return block->churn == churning->totals.churn &&
+         (churning->model->calls.items[block->obtained].marks & MARK_IN_SCOPE) &&
+         !(call_traits(churning->traits, block->replaces).flags & TRAIT_TUNING) &&
+         take(churning, block->obtained);
+}
+
+static void report(Analysis *analysis, TraitCache *traits, const Blocks *blocks, Churn churn) {
+  const Model *model = traits->model;
+  Finding *finding = finding_start(analysis, churn_cause(churn));
+  Churning churning = {analysis, model, traits, finding, .totals.churn = churn};
+  for (size_t i = 0; i < blocks->count; i++)
+    if (counts(&churning, &blocks->items[i])) add_block(&churning, &blocks->items[i]);
+
+  if (churning.totals.rounds >= LEAST_ROUNDS) {
+    churning.totals.traits = call_traits(traits, churning.totals.costliest->obtained);
+    add_companions(&churning);
+    if (habit_settles(model, churning.first, churning.last)) finding->weighing = WEIGH_START_UP;
+    locate(&churning);
+    churn_describe(finding, model, &churning.totals);
+    draw_memory(&churning, blocks);
+    finding_submit(finding);
+  } else {
+    finding_discard(finding);
+  }
+  map_free(&churning.taken);
+  map_free(&churning.sites);
+}
+
+static void run(Analysis *analysis, const Model *model) {
+  TraitCache traits = {.model = model};
+  Blocks blocks = blocks_collect(&traits);
+  // Handles go first: they own whatever else happens inside them.
+  for (Churn churn = CHURN_COUNT - 1; churn > CHURN_NONE; churn--) report(analysis, &traits, &blocks, churn);
+  free(blocks.items);
+  trait_cache_free(&traits);
+}
+
+const Rule allocation_churn_rule = {.name = "allocation-churn", .run = run};

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "analyzer/rules/allocation_churn/blocks.h"
+#include "analyzer/rules/rule.h"
+
+typedef struct {
+  Churn churn;
+  const Block *costliest;
+  Traits traits;  // of the call that obtained it
+  size_t blocks, rounds;
+  uint64_t bytes;
+  int64_t obtain_ns, release_ns, wait_ns;
+} ChurnTotals;
+
+const char *churn_cause(Churn churn);
+// Sets the summary, the fix and the evidence.
+void churn_describe(Finding *finding, const Model *model, const ChurnTotals *totals);

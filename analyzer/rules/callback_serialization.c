@@ -1,0 +1,212 @@
+// Streams held up by callbacks. They all run on one driver thread, and each blocks its stream.
+#include "analyzer/rules/rule.h"
+#include "analyzer/rules/support/habit.h"
+
+// A body shorter than this costs less than the driver's hand-over around it.
+#define TRIVIAL_BODY (100 * MICROSECOND)
+// A healthy driver needs less than this to start a callback and to resume its stream.
+#define SLOW_HANDOVER MILLISECOND
+
+enum { VERY_MANY = 200 };
+
+typedef enum { LONG_BODY, GIL_WAIT, GRAPH_HOST_NODE, MANY_SHORT, DRIVER_DELAY, CAUSE_COUNT } Cause;
+
+typedef struct {
+  size_t runs;
+  int64_t body_ns, cpu_ns, gil_ns;
+  int64_t queued_ns;    // behind other streams' callbacks
+  int64_t handover_ns;  // the driver's delays before and after
+  bool in_graph;
+} Totals;
+
+static void add_totals(Totals *sum, Totals part) {
+  sum->runs += part.runs;
+  sum->body_ns += part.body_ns;
+  sum->cpu_ns += part.cpu_ns;
+  sum->gil_ns += part.gil_ns;
+  sum->queued_ns += part.queued_ns;
+  sum->handover_ns += part.handover_ns;
+  sum->in_graph |= part.in_graph;
+}
+
+// Whether timestamps, and not guesses, say when the op could have started.
+static bool readiness_is_known(const Model *model, uint32_t op) {
+  const Op *before = &model->ops.items[model->ops.items[op].previous];
+  return model->timed_work_count && (!op_is_work(before) || before->timed);
+}
+
+static Totals measure_run(const Model *model, size_t index) {
+  const CallbackRun *run = &model->callbacks.items[index];
+  Totals totals = {.runs = 1, .body_ns = run->end - run->start, .in_graph = run->in_graph};
+  totals.cpu_ns = earlier(run->cpu_ns, totals.body_ns);
+  totals.gil_ns = earlier(run->gil_ns, totals.body_ns);
+  if (run->in_graph || !run->op || !readiness_is_known(model, run->op)) return totals;
+
+  const Op *op = &model->ops.items[run->op];
+  int64_t ready = op_ready(model, run->op);
+  const CallbackRun *ahead = index ? run - 1 : NULL;
+  int64_t thread_free = ahead ? earlier(ahead->end, run->start) : ready;
+  if (ahead && model->ops.items[ahead->op].stream != op->stream)
+    totals.queued_ns = later(0, thread_free - ready);
+  totals.handover_ns = later(0, run->start - later(ready, thread_free));
+  if (model->ops.items[op->next].timed && op_ready(model, op->next) <= run->end)
+    totals.handover_ns += later(0, model->ops.items[op->next].start - run->end);
+  return totals;
+}
+
+static Cause cause_of(const Totals *totals) {
+  int64_t runs = (int64_t)totals->runs;
+  if (2 * totals->gil_ns > totals->body_ns && totals->gil_ns >= runs * TRIVIAL_BODY) return GIL_WAIT;
+  if (totals->in_graph) return GRAPH_HOST_NODE;
+  bool slow_handover = totals->handover_ns >= runs * SLOW_HANDOVER;
+  if (slow_handover && totals->handover_ns > totals->body_ns) return DRIVER_DELAY;
+  if (totals->body_ns >= runs * TRIVIAL_BODY) return LONG_BODY;
+  return totals->runs >= VERY_MANY ? MANY_SHORT : DRIVER_DELAY;
+}
+
+// Callbacks are judged together where one line enqueued them with one function.
+static uint64_t group_key(const Model *model, const CallbackRun *run) {
+  return (uint64_t)call_site(model, run->call) << 32 | run->frame;
+}
+
+static void add_fix(Finding *finding, const Model *model, const CallbackRun *run, Cause cause) {
+  if (!run->op) return;
+  edit_offload_callback(&finding->edits, run->op);
+  if (run->in_graph) return;
+  finding_claim_call(finding, run->call);
+  if (cause != MANY_SHORT && cause != DRIVER_DELAY) return;
+  // These are fixed by not having the callback in the stream at all.
+  edit_remove_call(&finding->edits, run->call);
+  edit_no_callback_queue(&finding->edits, run->op);
+  edit_op_prompt(&finding->edits, run->op);
+  edit_op_prompt(&finding->edits, model->ops.items[run->op].next);
+}
+
+static void describe_long_body(Finding *finding, const Totals *totals, size_t streams) {
+  ShortText runs = human_count(totals->runs), body = human_duration(totals->body_ns / (int64_t)totals->runs);
+  const char *verb = 2 * totals->cpu_ns >= totals->body_ns ? "compute" : "block";
+  if (4 * totals->queued_ns > totals->body_ns) {
+    finding->cause = "queueing";
+    finding_summary(finding,
+                    "%s callbacks on %zu stream%s %s for %s each. All callbacks share one driver thread, so "
+                    "streams also waited %s for one another's.",
+                    runs.text, streams, streams == 1 ? "" : "s", verb, body.text,
+                    human_duration(totals->queued_ns).text);
+  } else {
+    finding_summary(finding, "%s callbacks %s for %s each, and their stream runs nothing until they return.",
+                    runs.text, verb, body.text);
+  }
+  finding_fix(finding,
+              "Let the callback only hand the job to a worker thread, or record an event in its "
+              "place and have a worker wait for that.");
+}
+
+static void describe(Finding *finding, Cause cause, const Totals *totals, size_t streams) {
+  int64_t count = (int64_t)totals->runs;
+  ShortText runs = human_count(totals->runs), body = human_duration(totals->body_ns / count);
+  ShortText handover = human_duration(totals->handover_ns / count);
+  if (cause == LONG_BODY) {
+    describe_long_body(finding, totals, streams);
+  } else if (cause == GIL_WAIT) {
+    finding_summary(finding, "%s Python callbacks wait %s each for the GIL while their stream stands still.",
+                    runs.text, human_duration(totals->gil_ns / count).text);
+    finding_fix(finding,
+                "Keep Python out of the stream: record an event where the callback is, and let a "
+                "Python thread wait for the event and then do the work.");
+  } else if (cause == GRAPH_HOST_NODE) {
+    finding_summary(finding, "A graph's host node ran %s times for %s each, and the nodes after it wait.",
+                    runs.text, body.text);
+    finding_fix(finding,
+                "Let the host node only hand the job to a worker thread, or move the work out of "
+                "the graph and start it from an event.");
+  } else if (cause == MANY_SHORT) {
+    finding_summary(finding,
+                    "%s callbacks do only %s of work each, but each stops its stream for a round trip to the "
+                    "driver's callback thread.",
+                    runs.text, body.text);
+    finding_fix(finding,
+                "Use one callback for a whole batch of work, or record events and query them "
+                "from the host.");
+  } else {
+    finding_summary(finding,
+                    "%s callbacks do only %s of work each, but the driver takes %s to start each one and to "
+                    "resume its stream.",
+                    runs.text, body.text, handover.text);
+    finding_fix(finding,
+                "Record an event in place of the callback (cudaEventRecord), and have a host "
+                "thread wait for it: an event does not stop the stream.");
+  }
+}
+
+static void add_evidence(Finding *finding, const Model *model, const Totals *totals, uint32_t frame_id) {
+  Frame function = {0};
+  trace_frame(model->trace, frame_id, &function);
+  evidence_text(finding, "function", function.function);
+  evidence_seconds(finding, "body_s", totals->body_ns);
+  evidence_seconds(finding, "computing_s", totals->cpu_ns);
+  evidence_seconds(finding, "gil_wait_s", totals->gil_ns);
+  if (!model->timed_work_count || totals->in_graph) return;
+  evidence_seconds(finding, "queued_s", totals->queued_ns);
+  evidence_seconds(finding, "driver_delay_s", totals->handover_ns);
+}
+
+static void report(Analysis *analysis, const Model *model, const uint8_t *causes, Cause cause) {
+  static const char *const NAMES[] = {"long-body", "gil-wait", "graph-host-node", "many-short",
+                                      "driver-delay"};
+  Finding *finding = finding_start(analysis, NAMES[cause]);
+  Totals totals = {0};
+  Map streams = {0};
+  const CallbackRun *longest = NULL;
+  for (size_t i = 0; i < model->callbacks.count; i++) {
+    const CallbackRun *run = &model->callbacks.items[i];
+    const Call *enqueued = &model->calls.items[run->op ? model->ops.items[run->op].call : run->call];
+    if (causes[i] != cause || !(enqueued->marks & MARK_IN_SCOPE)) continue;
+    add_totals(&totals, measure_run(model, i));
+    map_slot(&streams, enqueued->stream);
+    finding_add(finding, model->calls.items[run->call].blamed_stack, (Interval){run->start, run->end});
+    add_fix(finding, model, run, cause);
+    if (!longest || run->end - run->start > longest->end - longest->start) longest = run;
+  }
+  if (longest) {
+    describe(finding, cause, &totals, streams.count);
+    evidence_count(finding, "streams", streams.count);
+    add_evidence(finding, model, &totals, longest->frame);
+    finding_relate_other_sites(finding, "also enqueued here");
+    picture_timeline(finding, "Callbacks and the streams that wait for them");
+  }
+  map_free(&streams);
+  finding_submit(finding);
+}
+
+// Returns the Cause of each run.
+static uint8_t *classify_runs(const Model *model) {
+  Map group_index = {0};
+  ARRAY(Totals) groups = {0};
+  for (size_t i = 0; i < model->callbacks.count; i++) {
+    int64_t *index = map_slot(&group_index, group_key(model, &model->callbacks.items[i]));
+    if (!*index) {
+      ARRAY_PUSH(groups, (Totals){0});
+      *index = (int64_t)groups.count;
+    }
+    add_totals(&groups.items[*index - 1], measure_run(model, i));
+  }
+  uint8_t *causes = allocate(model->callbacks.count, 1);
+  for (size_t i = 0; i < model->callbacks.count; i++)
+    causes[i] =
+        cause_of(&groups.items[*map_slot(&group_index, group_key(model, &model->callbacks.items[i])) - 1]);
+  map_free(&group_index);
+  free(groups.items);
+  return causes;
+}
+
+static void run(Analysis *analysis, const Model *model) {
+  if (!model->callbacks.count) return;
+  if (!model->timed_work_count)
+    analysis_not_checked(analysis,
+                         "without GPU times only callback bodies are seen, not the delays around them");
+  uint8_t *causes = classify_runs(model);
+  for (Cause cause = 0; cause < CAUSE_COUNT; cause++) report(analysis, model, causes, cause);
+  free(causes);
+}
+
+const Rule callback_serialization_rule = {.name = "callback-serialization", .run = run};

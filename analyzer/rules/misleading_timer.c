@@ -1,0 +1,156 @@
+// Timers that stop while the work that they enclose is still queued or running.
+#include "analyzer/rules/misleading_timer/timers.h"
+#include "analyzer/rules/rule.h"
+#include "analyzer/rules/support/habit.h"
+#include "analyzer/rules/support/hash.h"
+#include "analyzer/rules/support/traits.h"
+
+// How much of the work a timer must miss. One that runs once has no second reading to confirm it.
+#define LEAST_MISSED (20 * MICROSECOND)
+#define LEAST_MISSED_ONCE (500 * MICROSECOND)
+#define LEAST_RATIO 1.5
+
+enum { MAX_READINGS = 10000 };
+
+typedef struct {
+  Interval timed, gpu;
+  int64_t work_ns;
+  uint32_t thread;
+} Reading;
+
+// All timers that stop at one line.
+typedef struct {
+  TimerLines lines;
+  uint32_t stack;
+  ARRAY(Reading) wrong;
+} Culprit;
+
+typedef ARRAY(Culprit) Culprits;
+
+static bool misleads(const Reading *reading, bool once) {
+  int64_t measured = length_of(reading->timed);
+  return reading->gpu.end > reading->timed.end && (double)reading->work_ns > LEAST_RATIO * (double)measured &&
+         reading->work_ns - measured >= (once ? LEAST_MISSED_ONCE : LEAST_MISSED);
+}
+
+// Adds the timer's wrong readings, if most are.
+static void check_timer(const Timers *timers, Timer timer, Culprit *culprit) {
+  const Place *places = timers->reads.places.items;
+  size_t before = culprit->wrong.count, stops = 0, with_work = 0;
+  int64_t started = 0;
+  for (size_t i = places[timer.start].first;
+       i < timers->reads.reads.count && stops < places[timer.stop].count && stops < MAX_READINGS; i++) {
+    const Read *read = &timers->reads.reads.items[i];
+    if (read->place == timer.start) started = read->time;
+    if (read->place != timer.stop) continue;
+    stops++;
+    if (!started) continue;
+    Reading reading = {.timed = {started, read->time}, .thread = read->thread};
+    Activity activity = timers_activity(timers, read->thread, reading.timed);
+    // Work queued earlier may delay this work, but is not what the timer is about.
+    reading.work_ns = earlier(activity.busy_ns, length_of(activity.gpu));
+    reading.gpu = activity.gpu;
+    with_work += activity.work > 0;
+    if (misleads(&reading, places[timer.stop].count == 1)) ARRAY_PUSH(culprit->wrong, reading);
+    started = 0;
+  }
+  if (2 * (culprit->wrong.count - before) <= with_work) culprit->wrong.count = before;
+}
+
+static Culprits find_culprits(const Model *model, const Timers *timers) {
+  Culprits culprits = {0};
+  Map index_by_line = {0};
+  for (size_t i = 0; i < timers->timers.count; i++) {
+    Timer timer = timers->timers.items[i];
+    Culprit culprit = {.stack = timers->reads.places.items[timer.stop].stack};
+    if (!timer_lines(model, timers->reads.places.items[timer.start].stack, culprit.stack, &culprit.lines))
+      continue;
+    const Frame *stop = &culprit.lines.stop;
+    int64_t *index =
+        map_slot(&index_by_line, hash_mix(hash_text(stop->file), stop->line ? stop->line : stop->address));
+    if (!*index) {
+      ARRAY_PUSH(culprits, culprit);
+      *index = (int64_t)culprits.count;
+    }
+    check_timer(timers, timer, &culprits.items[*index - 1]);
+  }
+  map_free(&index_by_line);
+  return culprits;
+}
+
+static Advice WAIT_FIRST = {
+    [TOOLKIT_CUDA] =
+        "Call cudaDeviceSynchronize() before both clock reads, or time the work with cudaEventRecord "
+        "and cudaEventElapsedTime.",
+    [TOOLKIT_PYTORCH] =
+        "Call torch.cuda.synchronize() before both clock reads, or time the work with "
+        "torch.cuda.Event(enable_timing=True).",
+    [TOOLKIT_CUPY] =
+        "Call cupy.cuda.runtime.deviceSynchronize() before both clock reads, or use "
+        "cupyx.profiler.benchmark.",
+    [TOOLKIT_JAX] = "Call block_until_ready() on the result before the clock is read.",
+    [TOOLKIT_WARP] = "Call wp.synchronize() before both clock reads.",
+    [TOOLKIT_NUMBA] = "Call cuda.synchronize() before both clock reads.",
+    [TOOLKIT_TRITON] =
+        "Call torch.cuda.synchronize() before both clock reads, or use triton.testing.do_bench.",
+};
+
+static Toolkit toolkit_of(const Model *model, const Reading *reading) {
+  const Indexes *calls = &model->threads.items[reading->thread].calls;
+  size_t position = thread_position(model, reading->thread, reading->timed.end);
+  TraitCache traits = {.model = model};
+  Toolkit toolkit = position ? call_traits(&traits, calls->items[position - 1]).toolkit : TOOLKIT_CUDA;
+  trait_cache_free(&traits);
+  return toolkit;
+}
+
+static int by_work(const void *a, const void *b) {
+  return COMPARE(((const Reading *)a)->work_ns, ((const Reading *)b)->work_ns);
+}
+
+static void draw(Finding *finding, const Reading *reading) {
+  picture_lanes(finding, "What the timer saw, and when its work ran");
+  picture_bar(finding, "timer", reading->timed, "measured", BAR_FAULT);
+  picture_bar(finding, "GPU", (Interval){reading->timed.start, reading->gpu.start}, "queued", BAR_WAIT);
+  picture_bar(finding, "GPU", reading->gpu, "the work", BAR_GPU);
+}
+
+static void report(Analysis *analysis, const Model *model, Culprit *culprit) {
+  Finding *finding = finding_start(analysis, "no-sync");
+  Durations measured = {0};
+  Reading first = culprit->wrong.items[0];
+  for (size_t i = 0; i < culprit->wrong.count; i++) {
+    finding_add(finding, culprit->stack, culprit->wrong.items[i].timed);
+    ARRAY_PUSH(measured, length_of(culprit->wrong.items[i].timed));
+  }
+  ARRAY_SORT(culprit->wrong, by_work);
+  int64_t measured_ns = median_of(&measured),
+          work_ns = culprit->wrong.items[culprit->wrong.count / 2].work_ns;
+  finding->weighing = WEIGH_FINDING;
+  finding->wrong_results = true;
+  finding->frame = culprit->lines.stop;
+  finding_summary(finding,
+                  "A timer measured %s, but the work launched inside it took %s on the GPU: the clock is "
+                  "read before that work is done.",
+                  human_duration(measured_ns).text, human_duration(work_ns).text);
+  finding_fix(finding, "%s", advice_for(WAIT_FIRST, toolkit_of(model, &first)));
+  finding_relate_frame(finding, "timer started here", &culprit->lines.start);
+  evidence_seconds(finding, "measured_s", measured_ns);
+  evidence_seconds(finding, "work_s", work_ns);
+  draw(finding, &first);
+  finding_submit(finding);
+  free(measured.items);
+}
+
+static void run(Analysis *analysis, const Model *model) {
+  Timers timers = timers_find(model);
+  Culprits culprits = find_culprits(model, &timers);
+  for (size_t i = 0; i < culprits.count; i++) {
+    if (culprits.items[i].wrong.count) report(analysis, model, &culprits.items[i]);
+    free(culprits.items[i].wrong.items);
+  }
+  free(culprits.items);
+  timers_free(&timers);
+}
+
+const Rule misleading_timer_rule = {"misleading-timer", NEEDS_GPU_TIMES | NEEDS_CLOCK_READS, run};

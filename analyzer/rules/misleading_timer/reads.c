@@ -1,0 +1,179 @@
+#include "analyzer/rules/misleading_timer/reads.h"
+
+#include <strings.h>
+
+#include "analyzer/rules/support/hash.h"
+#include "analyzer/rules/support/lookup.h"
+#include "analyzer/util/text.h"
+
+enum { MAX_FRAMES = 512, HELPER_DEPTH = 2 };
+
+typedef struct {
+  Frame all[MAX_FRAMES];
+  size_t native_count;
+  const Frame *frames;  // Python's if there are any, else the native ones; innermost first
+  size_t count;
+} Stack;
+
+static void read_stack(const Model *model, uint32_t id, Stack *stack) {
+  size_t total = trace_stack(model->trace, id, stack->all, MAX_FRAMES), native = 0;
+  while (native < total && !stack->all[native].python) native++;
+  stack->native_count = native;
+  stack->frames = native < total ? stack->all + native : stack->all;
+  stack->count = native < total ? total - native : total;
+}
+
+static bool is_c_library(const Frame *frame) {
+  static const char *const NAMES[] = {"libc.", "libc-", "libc++", "libstdc++", "librt", "linux-vdso"};
+  for (size_t i = 0; frame->binary && i < COUNT_OF(NAMES); i++)
+    if (starts_with(path_name(frame->binary), NAMES[i])) return true;
+  return false;
+}
+
+// An extension module also reads the clock under the user's Python line.
+static bool python_asked(const Stack *stack) {
+  size_t at = 0;
+  while (at < stack->native_count && is_c_library(&stack->all[at])) at++;
+  if (at < stack->native_count && stack->all[at].origin != ORIGIN_SYSTEM &&
+      stack->all[at].origin != ORIGIN_USER)
+    return false;
+  const Frame *innermost = &stack->frames[0];
+  return innermost->origin == ORIGIN_USER ||
+         (innermost->file && strstr(path_name(innermost->file), "timeit"));
+}
+
+static bool user_asked(const Stack *stack) {
+  if (stack->count && stack->frames[0].python) return python_asked(stack);
+  size_t at = 0;
+  while (at < stack->count && stack->frames[at].origin == ORIGIN_SYSTEM) at++;
+  return at < stack->count && stack->frames[at].origin == ORIGIN_USER;
+}
+
+// Words begin after a non-letter or at a capital, and end the same way.
+static bool has_word(const char *name, const char *word) {
+  size_t length = strlen(word);
+  for (const char *at = name; *at && *at != '('; at++) {
+    bool begins = at == name || !isalpha((unsigned char)at[-1]) || isupper((unsigned char)*at);
+    if (begins && strncasecmp(at, word, length) == 0 && !islower((unsigned char)at[length])) return true;
+  }
+  return false;
+}
+
+static bool is_logging(const Stack *stack) {
+  static const char *const WORDS[] = {"log",   "logf", "logger", "logging",  "logmsg",    "print",
+                                      "debug", "info", "warn",   "progress", "heartbeat", "status"};
+  size_t helpers = 0;
+  for (size_t at = 0; at < stack->count && helpers < HELPER_DEPTH; at++) {
+    const Frame *frame = &stack->frames[at];
+    if (frame->origin != ORIGIN_USER || !frame->function) continue;
+    helpers++;
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+      if (has_word(frame->function, WORDS[i])) return true;
+  }
+  return false;
+}
+
+static uint64_t function_key(const Frame *frame) {
+  return hash_mix(hash_text(frame->function), hash_text(frame->binary ? frame->binary : frame->file));
+}
+static uint64_t line_key(const Frame *frame) { return frame->line ? frame->line : frame->address; }
+
+// One place can have several stacks: compilers unroll loops, and Python specializes its calls. Returns 0
+// for a read that is no timer's.
+static uint64_t place_key(const Model *model, uint32_t id) {
+  Stack stack;
+  read_stack(model, id, &stack);
+  if (!user_asked(&stack) || is_logging(&stack)) return 0;
+  uint64_t key = 0;
+  for (size_t i = 0; i < stack.count; i++)
+    key = hash_mix(key ^ function_key(&stack.frames[i]), line_key(&stack.frames[i]));
+  return key | 1;
+}
+
+static int by_thread_and_time(const void *left, const void *right) {
+  const Read *a = left, *b = right;
+  return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->time, b->time);
+}
+
+static void load_rows(const Model *model, Reads *reads) {
+  Map key_by_stack = {0}, place_by_key = {0};
+  FOR_EACH_ROW(
+      row, model,
+      "SELECT thread_id, time_ns, stack_id FROM clock_reads WHERE stack_id AND begins_wait IS NOT 1") {
+    uint32_t thread = model_thread_by_id(model, sqlite3_column_int64(row, 0)),
+             stack = sqlite3_column_int64(row, 2);
+    if (!map_find(&key_by_stack, stack)) *map_slot(&key_by_stack, stack) = (int64_t)place_key(model, stack);
+    uint64_t key = *map_slot(&key_by_stack, stack);
+    if (!key || !thread) continue;
+    int64_t *place = map_slot(&place_by_key, hash_mix(key, thread));
+    if (!*place) {
+      ARRAY_PUSH(reads->places, (Place){.stack = stack});
+      *place = (int64_t)reads->places.count;
+    }
+    ARRAY_PUSH(reads->reads, (Read){model_time(model, sqlite3_column_int64(row, 1)), thread, *place - 1});
+  }
+  map_free(&key_by_stack);
+  map_free(&place_by_key);
+  ARRAY_SORT(reads->reads, by_thread_and_time);
+}
+
+static bool only_host_between(const Model *model, const Read *a, const Read *b) {
+  if (a->thread != b->thread) return false;
+  const Indexes *calls = &model->threads.items[a->thread].calls;
+  for (size_t at = thread_position(model, a->thread, a->time); at < calls->count; at++) {
+    const Call *call = &model->calls.items[calls->items[at]];
+    if (call->start >= b->time) break;
+    if (call->op) return false;
+  }
+  return true;
+}
+
+// A loop that polls the clock reads it twice running at one place; the read before that set its deadline.
+static void ignore_polling(const Model *model, Reads *reads) {
+  const Read *all = reads->reads.items;
+  for (size_t i = 1; i < reads->reads.count; i++) {
+    if (all[i].place != all[i - 1].place || !only_host_between(model, &all[i - 1], &all[i])) continue;
+    reads->places.items[all[i].place].ignored = true;
+    if (i >= 2 && only_host_between(model, &all[i - 2], &all[i - 1]))
+      reads->places.items[all[i - 2].place].ignored = true;
+  }
+}
+
+Reads reads_load(const Model *model) {
+  Reads reads = {0};
+  load_rows(model, &reads);
+  ignore_polling(model, &reads);
+  size_t kept = 0;
+  for (size_t i = 0; i < reads.reads.count; i++) {
+    Place *place = &reads.places.items[reads.reads.items[i].place];
+    if (place->ignored) continue;
+    if (!place->count++) place->first = kept;
+    reads.reads.items[kept++] = reads.reads.items[i];
+  }
+  reads.reads.count = kept;
+  return reads;
+}
+
+void reads_free(Reads *reads) {
+  free(reads->places.items);
+  free(reads->reads.items);
+}
+
+bool timer_lines(const Model *model, uint32_t start_stack, uint32_t stop_stack, TimerLines *lines) {
+  Stack start, stop;
+  read_stack(model, start_stack, &start);
+  read_stack(model, stop_stack, &stop);
+  bool found = false;
+  for (size_t depth = 1; depth <= start.count && depth <= stop.count; depth++) {
+    const Frame *a = &start.frames[start.count - depth], *b = &stop.frames[stop.count - depth];
+    if (function_key(a) != function_key(b)) break;
+    if (b->origin == ORIGIN_USER) {
+      // A destructor runs at a closing brace; the declaration says more.
+      bool scoped = b > stop.frames && b[-1].function && strstr(b[-1].function, "::~");
+      *lines = (TimerLines){*a, scoped ? *a : *b};
+      found = b->line >= a->line;
+    }
+    if (line_key(a) != line_key(b)) break;
+  }
+  return found;
+}

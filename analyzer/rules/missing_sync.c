@@ -1,0 +1,178 @@
+// Two streams that use the same memory with nothing to order them.
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "analyzer/rules/missing_sync/races.h"
+#include "analyzer/rules/rule.h"
+
+enum { MOST_REPORTED = 10, MOST_RELATED = 3, LEAST_DOUBTFUL = 3 };
+
+static Advice ADD_ORDER = {
+    [TOOLKIT_CUDA] =
+        "cudaEventRecord on the first stream and cudaStreamWaitEvent on the second, or "
+        "cudaStreamSynchronize before the hand-off",
+    [TOOLKIT_PYTORCH] =
+        "second.wait_stream(first); if the tensor was freed in between, tensor.record_stream(first)",
+    [TOOLKIT_CUPY] =
+        "second.wait_event(first.record()); if the array was freed in between, keep it alive until "
+        "the first stream is done",
+    [TOOLKIT_NUMBA] =
+        "event.record(first) and event.wait(second), or first.synchronize() before the hand-off",
+    [TOOLKIT_TRITON] = "second.wait_stream(first)",
+};
+
+static const Call *call_of(const Model *model, const Access *access) {
+  return &model->calls.items[access->call];
+}
+static const Op *op_of(const Model *model, const Access *access) {
+  return &model->ops.items[call_of(model, access)->op];
+}
+static bool writes(const Access *access) { return access->use >= USE_MAY_WRITE; }
+
+static const char *verb_of(const Access *access) {
+  return writes(access) ? "writes" : access->use == USE_READ ? "reads" : "uses";
+}
+
+static bool mixes_legacy_and_non_blocking(const Model *model, const Pair *pair) {
+  const Stream *a = &model->streams.items[pair->first.mark.stream],
+               *b = &model->streams.items[pair->second.mark.stream];
+  return a->context == b->context && (a->kind == STREAM_LEGACY || b->kind == STREAM_LEGACY);
+}
+
+static const char *cause_of(const Pair *pair) {
+  if (pair->reused) return "reused-block";
+  if (pair->first.use == pair->second.use) return "write-after-write";
+  return pair->first.use > pair->second.use ? "read-before-write" : "overwritten-in-use";
+}
+
+static void summarize(Finding *finding, const Model *model, const Race *race) {
+  const Access *first = &race->example.first, *second = &race->example.second;
+  char *outcome = race->seen ? format_text("%s time%s the second began before the first had finished",
+                                           human_count((int64_t)race->seen).text, race->seen == 1 ? "" : "s")
+                             : format_text("They did not overlap in this run, but came within %s",
+                                           human_duration(race->margin_ns).text);
+  finding_summary(finding,
+                  "%s (%s, %s) %s memory that %s (%s, %s) then %s, and nothing orders the two. %s.%s",
+                  op_text(model, call_of(model, first)->op).text,
+                  place_text(model, call_of(model, first)->blamed_stack).text,
+                  stream_text(model, first->mark.stream).text, verb_of(first),
+                  op_text(model, call_of(model, second)->op).text,
+                  place_text(model, call_of(model, second)->blamed_stack).text,
+                  stream_text(model, second->mark.stream).text, verb_of(second), outcome,
+                  mixes_legacy_and_non_blocking(model, &race->example)
+                      ? " The default stream and non-blocking streams do not wait for each other."
+                      : "");
+  free(outcome);
+}
+
+static void add_evidence(Finding *finding, const Model *model, const Race *race) {
+  const Pair *pair = &race->example;
+  const Op *first = op_of(model, &pair->first), *second = op_of(model, &pair->second);
+  char address[32];
+  snprintf(address, sizeof address, "0x%" PRIx64,
+           pair->first.address > pair->second.address ? pair->first.address : pair->second.address);
+  evidence_text(finding, "address", address);
+  evidence_text(finding, "allocated_by", call_name(model, pair->allocated));
+  evidence_count(finding, "allocation_bytes", call_extra(model, &model->calls.items[pair->allocated])->bytes);
+  evidence_moment(finding, "first_start_at_s", first->start);
+  evidence_moment(finding, "first_end_at_s", first->end);
+  evidence_moment(finding, "second_start_at_s", second->start);
+  evidence_moment(finding, "second_end_at_s", second->end);
+  evidence_count(finding, "unordered_pairs", race->seen + race->unseen);
+  if (!race->seen) evidence_seconds(finding, "closest_margin_s", race->margin_ns);
+}
+
+static void draw_side(Finding *finding, const Model *model, const Access *access) {
+  const Call *call = call_of(model, access);
+  const Op *op = op_of(model, access);
+  Phrase lane = stream_text(model, call->stream);
+  if (op->start > call->start)
+    picture_bar(finding, lane.text, (Interval){call->start, op->start}, "queued", BAR_WAIT);
+  picture_bar(finding, lane.text, (Interval){op->start, op->end}, op_text(model, call->op).text, BAR_FAULT);
+}
+
+static Finding *describe(Analysis *analysis, TraitCache *traits, const Race *race) {
+  const Model *model = traits->model;
+  const Pair *pair = &race->example;
+  const Access *writer = pair->first.use >= pair->second.use ? &pair->first : &pair->second;
+  const Access *other = writer == &pair->first ? &pair->second : &pair->first;
+  Finding *finding = finding_start(analysis, cause_of(pair));
+  finding->stack = call_of(model, writer)->blamed_stack;
+  for (size_t i = 0; i < race->when.count; i++) finding_add(finding, finding->stack, race->when.items[i]);
+  if (finding->count == race->when.count) finding->count = race->seen ? race->seen : race->unseen;
+  finding->weighing = race->seen ? WEIGH_FINDING : WEIGH_NOTE;
+  finding->wrong_results = true;
+  finding->always_shown = !race->seen;
+  summarize(finding, model, race);
+  finding_fix(finding, "Make %s wait for %s after %s: %s.", stream_text(model, pair->second.mark.stream).text,
+              stream_text(model, pair->first.mark.stream).text,
+              place_text(model, call_of(model, &pair->first)->blamed_stack).text,
+              advice_for(ADD_ORDER, call_traits(traits, pair->second.call).toolkit));
+  finding_relate(finding, "the other side", call_of(model, other)->blamed_stack);
+  finding_relate(finding, "allocated here", model->calls.items[pair->allocated].blamed_stack);
+  if (writer->node_stack) finding_relate(finding, "the writing node was captured here", writer->node_stack);
+  if (other->node_stack) finding_relate(finding, "the other node was captured here", other->node_stack);
+  add_evidence(finding, model, race);
+  picture_lanes(finding, "The two operations");
+  draw_side(finding, model, &pair->first);
+  draw_side(finding, model, &pair->second);
+  return finding;
+}
+
+// One missing wait between two streams shows at every line that uses the memory.
+static bool same_streams(const Pair *a, const Pair *b) {
+  uint32_t one = a->first.mark.stream, other = a->second.mark.stream;
+  return (one == b->first.mark.stream && other == b->second.mark.stream) ||
+         (other == b->first.mark.stream && one == b->second.mark.stream);
+}
+
+static bool is_believable(const Race *race) {
+  return race->seen ? !race->only_doubtful || race->seen >= LEAST_DOUBTFUL : race->unseen;
+}
+
+static int most_seen_first(const void *left, const void *right) {
+  const Race *a = left, *b = right;
+  return a->seen != b->seen ? COMPARE(b->seen, a->seen)
+                            : COMPARE(a->example.second.call, b->example.second.call);
+}
+
+static void report(Analysis *analysis, TraitCache *traits, Races *races) {
+  ARRAY_SORT(*races, most_seen_first);
+  size_t reported = 0;
+  for (Race *race = races->items, *end = race + races->count; race < end && reported < MOST_REPORTED;
+       race++) {
+    if (!is_believable(race)) continue;
+    Finding *finding = describe(analysis, traits, race);
+    size_t related = 0;
+    for (Race *rest = race + 1; rest < end; rest++) {
+      if (!is_believable(rest) || !same_streams(&race->example, &rest->example)) continue;
+      if (related++ < MOST_RELATED)
+        finding_relate(finding, "also unordered",
+                       call_of(traits->model, &rest->example.second)->blamed_stack);
+      rest->seen = rest->unseen = 0;
+    }
+    finding_submit(finding);
+    reported++;
+  }
+}
+
+static bool has_two_working_streams(const Model *model) {
+  uint32_t stream = 0;
+  for (size_t i = 1; model->streams.count > 2 && i < model->ops.count; i++) {
+    if (!op_is_work(&model->ops.items[i])) continue;
+    if (stream && model->ops.items[i].stream != stream) return true;
+    stream = model->ops.items[i].stream;
+  }
+  return false;
+}
+
+static void run(Analysis *analysis, const Model *model) {
+  if (!has_two_working_streams(model)) return;
+  TraitCache traits = {.model = model};
+  Races races = races_find(&traits);
+  if (races.count) report(analysis, &traits, &races);
+  races_free(&races);
+  trait_cache_free(&traits);
+}
+
+const Rule missing_sync_rule = {"missing-sync", NEEDS_GPU_TIMES | NEEDS_EVERY_CALL | NEEDS_ARGUMENTS, run};

@@ -1,0 +1,46 @@
+// One operation's use of one piece of memory, and whether two of them clash.
+#pragma once
+
+#include "analyzer/model/model.h"
+#include "analyzer/model/ordering.h"
+
+typedef enum {
+  USE_READ,
+  USE_UNKNOWN,
+  USE_MAY_WRITE,  // not const, in a kernel that marks nothing const
+  USE_WRITE,
+} Use;
+
+typedef struct {
+  uint64_t address;
+  uint64_t bytes;             // from the first byte to the last; 0 for a kernel's pointer
+  uint32_t row_bytes, pitch;  // 0 where it has no holes
+  uint64_t origin;   // equal where two do the same: one parameter of one kernel, copies from one source
+  uint32_t scalars;  // a hash of the kernel's numbers
+  uint32_t call;
+  uint32_t node_stack;  // where it was put in its graph
+  Mark mark;
+  uint8_t use;
+  bool names_part : 1;    // the kernel's numbers say which part of the buffer it works on
+  bool at_base : 1;       // the kernel is only ever given the start of this allocation
+  bool doubtful : 1;      // it may be a leftover in a struct's padding
+  bool hidden_order : 1;  // work was pending that can order streams in ways that no call shows
+} Access;
+
+typedef ARRAY(Access) Accesses;
+
+typedef struct {
+  uint64_t address, bytes;
+  uint32_t call;
+  bool is_pool;  // a framework cuts it into arrays
+  bool touched;
+  Accesses pending;  // recent uses that the host has not seen complete, oldest first
+} Allocation;
+
+typedef enum {
+  CLASH_NONE,
+  CLASH_TWO_WRITERS,  // kernels that may well write different parts
+  CLASH_SURE,
+} Clash;
+
+Clash access_clash(const Access *a, const Access *b, const Allocation *allocation);

@@ -1,0 +1,261 @@
+#include "analyzer/rules/missing_sync/races.h"
+
+#include <string.h>
+
+#include "analyzer/rules/missing_sync/footprint.h"
+
+// Timestamps of different streams agree this well.
+#define TIMESTAMP_ERROR (2 * MICROSECOND)
+// A callback that sleeps this long may be waiting for another thread.
+#define BLOCKED_CALLBACK (100 * MICROSECOND)
+
+enum { MOST_PENDING = 64, MOST_RACES = 4096, MOST_INTERVALS = 200 };
+
+typedef struct {
+  const Model *model;
+  TraitCache *traits;
+  Ordering *ordering;
+  LiveMemory memory;
+  Footprints *footprints;
+  Map callback_by_op;
+  ARRAY(Mark) unseen_orderers;  // work that may order streams invisibly, and is not known to be complete
+  Races races;
+  Map race_by_sites;
+} Sweep;
+
+static const Op *op_of(const Sweep *sweep, const Access *access) {
+  return &sweep->model->ops.items[sweep->model->calls.items[access->call].op];
+}
+
+static Race *race_between(Sweep *sweep, const Access *a, const Access *b) {
+  uint64_t one = call_site(sweep->model, a->call), other = call_site(sweep->model, b->call);
+  uint64_t key = one < other ? one << 32 | other : other << 32 | one;
+  if (!map_find(&sweep->race_by_sites, key)) {
+    if (sweep->races.count == MOST_RACES) return NULL;
+    *map_slot(&sweep->race_by_sites, key) = (int64_t)sweep->races.count;
+    ARRAY_PUSH(sweep->races, (Race){.margin_ns = INT64_MAX, .only_doubtful = true});
+  }
+  return &sweep->races.items[*map_slot(&sweep->race_by_sites, key)];
+}
+
+// A pointer from a loose struct is not believed where its stream does wait for the other one as a rule.
+static bool is_leftover(const Sweep *sweep, const Access *access, const Access *other) {
+  return access->doubtful && other->bytes &&
+         ordering_ever_waited(sweep->ordering, access->mark.stream, other->mark.stream);
+}
+
+static void count_pair(Sweep *sweep, Pair pair, Clash clash) {
+  const Op *first = op_of(sweep, &pair.first), *second = op_of(sweep, &pair.second);
+  if (!first->timed || !second->timed || is_leftover(sweep, &pair.first, &pair.second) ||
+      is_leftover(sweep, &pair.second, &pair.first))
+    return;
+  bool too_early = second->start < first->end - TIMESTAMP_ERROR;
+  bool overlap = too_early && first->start < second->end - TIMESTAMP_ERROR;
+  bool doubtful = pair.first.doubtful || pair.second.doubtful;
+  if ((pair.first.hidden_order || pair.second.hidden_order) && !overlap) return;
+  // Kernels that share the writing of a buffer are meant to overlap.
+  bool seen = too_early && !(overlap && clash == CLASH_TWO_WRITERS);
+  if (!seen && (doubtful || clash == CLASH_TWO_WRITERS)) return;
+  Race *race = race_between(sweep, &pair.first, &pair.second);
+  if (!race || (race->last_call == pair.second.call && (race->seen || !seen))) return;
+  race->last_call = pair.second.call;
+  if (seen && !race->seen++) race->when.count = 0;
+  race->unseen += !seen;
+  if (!seen && race->seen) return;
+  int64_t margin = later(0, second->start - first->end);
+  if (seen ? race->seen == 1 : margin < race->margin_ns) race->example = pair;
+  if (seen) race->only_doubtful &= doubtful;
+  if (!seen) race->margin_ns = earlier(race->margin_ns, margin);
+  if (race->when.count < MOST_INTERVALS) ARRAY_PUSH(race->when, (Interval){second->start, second->end});
+}
+
+static bool supersedes(const Access *new, const Access *old) {
+  return new->address == old->address &&new->mark.stream == old->mark.stream &&new->bytes >= old->bytes &&
+         !new->bytes == !old->bytes &&new->use >= old->use &&new->doubtful <= old->doubtful &&new->pitch ==
+             old->pitch;
+}
+
+static void check_access(Sweep *sweep, const Access *access) {
+  Allocation *allocation = live_memory_find(&sweep->memory, access->address);
+  if (!allocation) return;
+  allocation->touched = true;
+  Accesses *pending = &allocation->pending;
+  size_t kept = 0;
+  for (size_t i = pending->count == MOST_PENDING; i < pending->count; i++) {
+    const Access *old = &pending->items[i];
+    if (supersedes(access, old) || ordering_seen_complete(sweep->ordering, old->mark)) continue;
+    Clash clash =
+        old->mark.stream == access->mark.stream ? CLASH_NONE : access_clash(old, access, allocation);
+    if (clash && !ordering_precedes(sweep->ordering, old->mark, access->mark.stream))
+      count_pair(sweep, (Pair){*old, *access, allocation->call, old->call < allocation->call}, clash);
+    if (kept++ != i) pending->items[kept - 1] = *old;
+  }
+  pending->count = kept;
+  ARRAY_PUSH(*pending, *access);
+}
+
+static bool order_may_be_hidden(Sweep *sweep) {
+  while (
+      sweep->unseen_orderers.count &&
+      ordering_seen_complete(sweep->ordering, sweep->unseen_orderers.items[sweep->unseen_orderers.count - 1]))
+    sweep->unseen_orderers.count--;
+  return sweep->unseen_orderers.count;
+}
+
+static void enqueue_work(Sweep *sweep, uint32_t index) {
+  const Model *model = sweep->model;
+  const Call *call = &model->calls.items[index];
+  const GraphContents *graph = call->kind == KIND_GRAPH_LAUNCH ? call_graph(model, index) : NULL;
+  for (size_t i = 0; graph && i < graph->awaited_events.count; i++)
+    ordering_wait(sweep->ordering, call->stream, graph->awaited_events.items[i]);
+  Mark mark = ordering_enqueue(sweep->ordering, call->stream);
+  for (size_t i = 0; graph && i < graph->recorded_events.count; i++)
+    ordering_record(sweep->ordering, call->stream, graph->recorded_events.items[i]);
+
+  const Footprint *footprint = footprint_of(sweep->footprints, index);
+  if (footprint->orders_unseen) ARRAY_PUSH(sweep->unseen_orderers, mark);
+  bool hidden_order = order_may_be_hidden(sweep);
+  // A graph's times span all its nodes, so they show nothing where some of those wait.
+  for (size_t i = 0; !footprint->orders_unseen && i < footprint->accesses.count; i++) {
+    Access access = footprint->accesses.items[i];
+    access.call = index;
+    access.mark = mark;
+    access.hidden_order = hidden_order;
+    check_access(sweep, &access);
+  }
+}
+
+// A copy that blocks may return once its data is staged, which only the timestamps tell.
+static void observe_copy(Sweep *sweep, const Call *call) {
+  const Op *op = &sweep->model->ops.items[call->op];
+  if (call->awaited != call->op) return;
+  if (call_source_memory(call) != MEMORY_PAGEABLE || !op->timed || op->end <= call->end + CLOCK_SKEW)
+    ordering_observe_stream(sweep->ordering, call->stream, call->end);
+}
+
+// When a callback runs, the host knows that what came before it is done. A graph's host node is taken
+// to come after all its other nodes.
+static void observe_callback(Sweep *sweep, const Call *call) {
+  const int64_t *index = map_find(&sweep->callback_by_op, call->op);
+  if (!index) return;
+  const CallbackRun *run = &sweep->model->callbacks.items[*index];
+  Mark mark = ordering_enqueue(sweep->ordering, call->stream);
+  ordering_observe_stream(sweep->ordering, call->stream, run->start);
+  if (run->end - run->start - run->cpu_ns > BLOCKED_CALLBACK) ARRAY_PUSH(sweep->unseen_orderers, mark);
+}
+
+static void allocate_memory(Sweep *sweep, uint32_t index) {
+  const Call *call = &sweep->model->calls.items[index];
+  const CallExtra *extra = call_extra(sweep->model, call);
+  if (!extra->bytes || extra->address + extra->bytes < extra->address) return;
+  // Work that a stream-ordered free did not wait for goes on in the next block at that address.
+  Allocation *old = call->kind == KIND_ALLOC_POOL ? live_memory_find(&sweep->memory, extra->address) : NULL;
+  Accesses inherited = old ? old->pending : (Accesses){0};
+  if (old) old->pending = (Accesses){0};
+  Allocation *allocation = live_memory_add(&sweep->memory, extra->address, extra->bytes);
+  allocation->call = index;
+  allocation->pending = inherited;
+  allocation->is_pool = call_traits(sweep->traits, index).toolkit >= TOOLKIT_PYTORCH;
+  // The CPU fills these unseen, and so does whatever ran before recording began.
+  allocation->touched = call->kind == KIND_ALLOC_MANAGED || call->kind == KIND_ALLOC_PINNED ||
+                        call->kind == KIND_ALLOC_REGISTERED || (call->flags & CALL_OUTSIDE_WINDOW);
+}
+
+static void free_memory(Sweep *sweep, const Call *call) {
+  Allocation *allocation = live_memory_find(&sweep->memory, call_extra(sweep->model, call)->address);
+  if (!allocation) return;
+  size_t kept = 0;
+  for (size_t i = 0; call->kind == KIND_FREE_POOL && i < allocation->pending.count; i++)
+    if (!ordering_precedes(sweep->ordering, allocation->pending.items[i].mark, call->stream))
+      allocation->pending.items[kept++] = allocation->pending.items[i];
+  allocation->pending.count = kept;
+  if (!kept) live_memory_remove(&sweep->memory, allocation);
+}
+
+static void follow_order(Sweep *sweep, uint32_t index) {
+  const Call *call = &sweep->model->calls.items[index];
+  Ordering *ordering = sweep->ordering;
+  switch (call->kind) {
+    case KIND_LAUNCH:
+    case KIND_MEMSET:
+      enqueue_work(sweep, index);
+      break;
+    case KIND_COPY:
+      enqueue_work(sweep, index);
+      observe_copy(sweep, call);
+      break;
+    case KIND_GRAPH_LAUNCH:
+      enqueue_work(sweep, index);
+      observe_callback(sweep, call);
+      break;
+    case KIND_CALLBACK:
+      observe_callback(sweep, call);
+      break;
+    case KIND_STREAM_WAIT_VALUE:
+    case KIND_STREAM_WRITE:
+      ARRAY_PUSH(sweep->unseen_orderers, ordering_enqueue(ordering, call->stream));
+      break;
+    case KIND_EVENT_RECORD:
+      ordering_record(ordering, call->stream, call->object);
+      break;
+    case KIND_STREAM_WAIT_EVENT:
+      ordering_wait(ordering, call->stream, call->object);
+      break;
+    case KIND_STREAM_SYNC:
+    case KIND_STREAM_QUERY:
+      ordering_enqueue(ordering, call->stream);
+      ordering_observe_stream(ordering, call->stream, call->end);
+      break;
+    case KIND_EVENT_SYNC:
+    case KIND_EVENT_QUERY:
+      ordering_observe_event(ordering, call->object, call->end);
+      break;
+    default:
+      if (call->op)
+        ordering_enqueue(ordering, call->stream);
+      else if (call->kind == KIND_CONTEXT_SYNC || (call->marks & MARK_WAITS))
+        ordering_observe_context(ordering, call->stream, call->end);
+  }
+}
+
+static Ordering *ordering_for(const Model *model) {
+  static const Barrier BARRIERS[] = {[STREAM_NON_BLOCKING] = BARRIER_NONE,
+                                     [STREAM_BLOCKING] = BARRIER_WITH_LEGACY,
+                                     [STREAM_PER_THREAD] = BARRIER_WITH_LEGACY,
+                                     [STREAM_LEGACY] = BARRIER_IS_LEGACY};
+  OrderingStream *streams = allocate(model->streams.count, sizeof *streams);
+  for (size_t i = 0; i < model->streams.count; i++)
+    streams[i] = (OrderingStream){model->streams.items[i].context, BARRIERS[model->streams.items[i].kind]};
+  Ordering *ordering = ordering_create(streams, model->streams.count);
+  free(streams);
+  return ordering;
+}
+
+Races races_find(TraitCache *traits) {
+  const Model *model = traits->model;
+  Sweep sweep = {.model = model, .traits = traits, .ordering = ordering_for(model)};
+  sweep.footprints = footprints_create(traits, &sweep.memory);
+  for (size_t i = model->callbacks.count; i--;)
+    if (model->callbacks.items[i].op)
+      *map_slot(&sweep.callback_by_op, model->callbacks.items[i].op) = (int64_t)i;
+  for (uint32_t index = 1; index < model->calls.count; index++) {
+    const Call *call = &model->calls.items[index];
+    if ((call->marks & (MARK_FAILED | MARK_NOT_READY)) || (call->flags & CALL_CAPTURED)) continue;
+    ordering_advance(sweep.ordering, call->start);
+    follow_order(&sweep, index);
+    if (call->kind >= KIND_ALLOC_DEVICE && call->kind <= KIND_ALLOC_MAPPED) allocate_memory(&sweep, index);
+    if (call->kind >= KIND_FREE_DEVICE && call->kind <= KIND_FREE_MAPPED) free_memory(&sweep, call);
+  }
+  footprints_destroy(sweep.footprints);
+  ordering_destroy(sweep.ordering);
+  live_memory_free(&sweep.memory);
+  map_free(&sweep.callback_by_op);
+  map_free(&sweep.race_by_sites);
+  free(sweep.unseen_orderers.items);
+  return sweep.races;
+}
+
+void races_free(Races *races) {
+  for (size_t i = 0; i < races->count; i++) free(races->items[i].when.items);
+  free(races->items);
+}

@@ -1,0 +1,103 @@
+// Time spent compiling GPU code while the program runs.
+#include "analyzer/rules/slow_jit/wording.h"
+#include "analyzer/rules/support/habit.h"
+
+// Compiling each kernel once is start-up until it takes this long.
+#define LONG_COLD_START (2 * SECOND)
+// What is left of loading a module that needs no compiling.
+#define PLAIN_LOAD (100 * MICROSECOND)
+
+typedef struct {
+  const Model *model;
+  Finding *finding;
+  Map dropped_images;
+  int64_t usual_ns;  // of one build
+} Fix;
+
+static bool is_avoided(JitCause cause) { return cause != JIT_NO_BINARY && cause != JIT_COLD_START; }
+
+static void fix_call(const Fix *fix, const Build *build, const Stage *stage, bool starts_compiler) {
+  CallKind kind = fix->model->calls.items[stage->call].kind;
+  bool loads = kind == KIND_MODULE_LOAD || kind == KIND_MODULE_LOOKUP;
+  if (starts_compiler) {
+    // The first compile also starts the compiler and the driver, which some compile must.
+    edit_shorten_call(&fix->finding->edits, stage->call, earlier(stage->ns, fix->usual_ns));
+  } else if (kind == KIND_COMPILE || (loads && is_avoided(build->cause))) {
+    edit_remove_call(&fix->finding->edits, stage->call);
+  } else {
+    edit_call_cost(&fix->finding->edits, stage->call, PLAIN_LOAD);
+  }
+  finding_claim_call(fix->finding, stage->call);
+}
+
+static void add_build(Fix *fix, const Build *build, uint32_t first_compile) {
+  const Model *model = fix->model;
+  int64_t end = model->calls.items[build->last].end;
+  finding_add(fix->finding, model->calls.items[build->compile ? build->compile : build->first].blamed_stack,
+              (Interval){later(model->start, end - build->ns), end});
+  for (size_t i = 0; i < build->stages.count; i++) {
+    const Stage *stage = &build->stages.items[i];
+    if (stage->is_gap)
+      habit_drop_gap(fix->finding, stage->call, stage->ns);
+    else
+      fix_call(fix, build, stage, stage->call == first_compile && is_avoided(build->cause));
+  }
+  if (build->image && is_avoided(build->cause)) map_slot(&fix->dropped_images, build->image);
+}
+
+static void drop_unloads(const Fix *fix) {
+  const Model *model = fix->model;
+  if (!fix->dropped_images.count || !model->kind_counts[KIND_MODULE_UNLOAD]) return;
+  for (uint32_t call = 1; call < model->calls.count; call++)
+    if (model->calls.items[call].kind == KIND_MODULE_UNLOAD &&
+        map_find(&fix->dropped_images, model->calls.items[call].object))
+      habit_drop_call(fix->finding, model, call);
+}
+
+static bool counts(const Model *model, const Build *build, JitCause cause) {
+  return build->cause == cause && (model->calls.items[build->first].marks & MARK_IN_SCOPE);
+}
+
+static uint32_t first_compile_of(const Builds *builds) {
+  for (size_t i = 0; i < builds->count; i++)
+    if (builds->items[i].compile) return builds->items[i].compile;
+  return 0;
+}
+
+static void report(Analysis *analysis, const Model *model, const Builds *builds, JitCause cause) {
+  Durations durations = {0};
+  const Build *longest = NULL;
+  int64_t total_ns = 0;
+  for (const Build *build = builds->items; build < builds->items + builds->count; build++) {
+    if (!counts(model, build, cause)) continue;
+    ARRAY_PUSH(durations, build->ns);
+    total_ns += build->ns;
+    if (!longest || build->ns > longest->ns) longest = build;
+  }
+  if (!longest) return;
+
+  Fix fix = {model, finding_start(analysis, jit_cause_name(cause)), .usual_ns = median_of(&durations)};
+  uint32_t first_compile = first_compile_of(builds);
+  for (const Build *build = builds->items; build < builds->items + builds->count; build++)
+    if (counts(model, build, cause)) add_build(&fix, build, first_compile);
+  drop_unloads(&fix);
+  if (cause == JIT_COLD_START && total_ns < LONG_COLD_START) fix.finding->weighing = WEIGH_START_UP;
+  jit_describe(fix.finding, model, longest, durations.count, total_ns);
+  finding_relate_other_sites(fix.finding, "also compiled here");
+  picture_timeline(fix.finding, "Compiles, and the GPU waiting for them");
+  finding_submit(fix.finding);
+  map_free(&fix.dropped_images);
+  free(durations.items);
+}
+
+static void run(Analysis *analysis, const Model *model) {
+  TraitCache traits = {.model = model};
+  Builds builds = builds_collect(&traits);
+  builds_classify(&traits, &builds);
+  for (JitCause cause = 0; builds.count && cause < JIT_CAUSES; cause++)
+    report(analysis, model, &builds, cause);
+  builds_free(&builds);
+  trait_cache_free(&traits);
+}
+
+const Rule slow_jit_rule = {.name = "slow-jit", .run = run};

@@ -1,0 +1,50 @@
+// The run's builds. A build is all that one thread does to turn one source into code that it can launch:
+// host time in a compiler that cannot be hooked, a compile, a link, a load and the driver's own JIT.
+#pragma once
+
+#include "analyzer/rules/support/traits.h"
+
+// The first stage of a build that compiled anything.
+typedef enum { COMPILER_NONE, COMPILER_DRIVER, COMPILER_LINKER, COMPILER_NVRTC, COMPILER_HOST } Compiler;
+
+typedef enum {
+  JIT_HEADER_PROBING,
+  JIT_SAME_SOURCE,
+  JIT_CONSTANT_DIFFERS,
+  JIT_CACHE_OFF,
+  JIT_NO_BINARY,
+  JIT_COLD_START,
+  JIT_CAUSES,  // for a build that is none of this rule's business
+} JitCause;
+
+// A call of a build, or the host time before one.
+typedef struct {
+  uint32_t call;
+  bool is_gap;
+  int64_t ns;
+} Stage;
+
+typedef struct {
+  ARRAY(Stage) stages;
+  uint32_t first, last;  // calls
+  uint32_t compile;      // its first call with a row in compile_log
+  uint32_t image;        // module_images.id
+  Compiler compiler;
+  Traits traits;
+  uint64_t identity;  // equal where the input is
+  uint64_t family;    // equal where one line builds inputs that differ only in numbers
+  int64_t ns;
+  bool loaded, failed, missed_header;
+  bool lacks_binary;  // the program's own fatbin has no machine code for this GPU
+  JitCause cause;
+  uint32_t earlier;  // the `compile` of the previous build of its family
+} Build;
+
+typedef ARRAY(Build) Builds;
+
+// In the order in which they began, and not yet classified.
+Builds builds_collect(TraitCache *traits);
+void builds_classify(TraitCache *traits, Builds *builds);
+void builds_free(Builds *builds);
+
+bool driver_cache_is_off(const Model *model);

@@ -1,0 +1,142 @@
+// Decides which builds a better program would not make, and why.
+#include <string.h>
+
+#include "analyzer/rules/slow_jit/builds.h"
+#include "analyzer/rules/support/habit.h"
+
+enum {
+  LEAST_REPEATS = 3,
+  MANY_VARIANTS = 8,  // more than the few sizes that a program prepares on purpose
+};
+
+// Builds of one family.
+typedef struct {
+  uint32_t first, last;  // calls
+  uint32_t last_compile;
+  size_t variants;  // builds after the first whose input is new
+  bool in_use;      // its tuning is over
+  bool judged, is_start_up;
+} Family;
+
+bool driver_cache_is_off(const Model *model) {
+  const char *setting = trace_meta(model->trace, "env.CUDA_CACHE_DISABLE");
+  return setting && *setting && strcmp(setting, "0") != 0;
+}
+
+// Whether the GPU was given real work between two calls, and not only an autotuner's trials.
+static bool works_between(TraitCache *traits, uint32_t first, uint32_t last) {
+  const Model *model = traits->model;
+  for (uint32_t call = first + 1; call < last; call++)
+    if (op_is_work(&model->ops.items[model->calls.items[call].op]) &&
+        !(call_traits(traits, call).flags & (TRAIT_TUNING | TRAIT_COMPILING)))
+      return true;
+  return false;
+}
+
+static void join_family(TraitCache *traits, Family *family, Build *build) {
+  if (family->first) {
+    bool on_trial = build->traits.flags & (TRAIT_TUNING | TRAIT_COMPILING);
+    family->in_use = family->in_use || !on_trial || works_between(traits, family->last, build->first);
+    family->variants += family->in_use;
+    if (family->in_use) build->cause = JIT_CONSTANT_DIFFERS;
+  } else {
+    family->first = build->first;
+  }
+  build->earlier = family->last_compile;
+  family->last = build->last;
+  family->last_compile = build->compile;
+}
+
+static bool is_start_up(const Model *model, Family *family, const Build *build) {
+  if (family->variants < LEAST_REPEATS) return true;
+  // Frameworks that write the kernels make a variant for each layer's shape.
+  Toolkit toolkit = build->traits.toolkit;
+  bool expected = family->variants < MANY_VARIANTS || toolkit == TOOLKIT_JAX || toolkit == TOOLKIT_INDUCTOR ||
+                  (build->traits.flags & TRAIT_TUNING) || build->traits.library;
+  if (!family->judged)
+    family->is_start_up = expected && habit_precedes_main_work(model, family->first, family->last);
+  family->judged = true;
+  return family->is_start_up;
+}
+
+// Host time before a load is a compile only on evidence: a known compiler, or a repetition.
+static JitCause cause_of_first_build(const Build *build) {
+  bool guessed = build->compiler == COMPILER_HOST && build->traits.toolkit < TOOLKIT_JAX;
+  return build->compiler == COMPILER_NONE || guessed ? JIT_CAUSES : JIT_COLD_START;
+}
+
+static void classify_variants(TraitCache *traits, Builds *builds) {
+  Family *families = allocate(builds->count, sizeof *families);
+  Map index_by_key = {0};
+  for (size_t i = 0; i < builds->count; i++) {
+    Build *build = &builds->items[i];
+    if (build->cause != JIT_CAUSES || build->compiler <= COMPILER_DRIVER) continue;
+    int64_t *index = map_slot(&index_by_key, build->family);
+    if (!*index) *index = (int64_t)index_by_key.count;
+    join_family(traits, &families[*index - 1], build);
+  }
+  for (size_t i = 0; i < builds->count; i++) {
+    Build *build = &builds->items[i];
+    if (build->cause == JIT_CONSTANT_DIFFERS &&
+        is_start_up(traits->model, &families[*map_slot(&index_by_key, build->family) - 1], build))
+      build->cause = JIT_CAUSES;
+  }
+  map_free(&index_by_key);
+  free(families);
+}
+
+static void classify_repeats(const Model *model, Builds *builds) {
+  Map copies = {0}, seen = {0};
+  size_t probes = 0;
+  for (size_t i = 0; i < builds->count; i++) {
+    ++*map_slot(&copies, builds->items[i].identity);
+    probes += builds->items[i].missed_header;
+  }
+  for (size_t i = 0; i < builds->count; i++) {
+    Build *build = &builds->items[i];
+    bool again =
+        (*map_slot(&seen, build->identity))++ && *map_slot(&copies, build->identity) >= LEAST_REPEATS;
+    // Generated code for different functions can come out the same, and libraries load theirs lazily.
+    bool by_chance =
+        build->compiler == COMPILER_NONE && (build->traits.flags & (TRAIT_THROUGH_LIBRARY | TRAIT_RUNTIME));
+    if (build->missed_header && probes >= LEAST_REPEATS)
+      build->cause = JIT_HEADER_PROBING;
+    else if (again && !by_chance)
+      build->cause =
+          build->compiler == COMPILER_DRIVER && driver_cache_is_off(model) ? JIT_CACHE_OFF : JIT_SAME_SOURCE;
+  }
+  map_free(&copies);
+  map_free(&seen);
+}
+
+// PTX that the program ships is a fault where loading it goes on through the run; a fatbin that was built
+// for other GPUs always is.
+static void classify_shipped_code(const Model *model, Builds *builds) {
+  uint32_t first = 0, last = 0;
+  size_t count = 0;
+  for (size_t i = 0; i < builds->count; i++) {
+    const Build *build = &builds->items[i];
+    if (build->cause != JIT_CAUSES || build->compiler != COMPILER_DRIVER) continue;
+    if (!count++) first = build->first;
+    last = build->last;
+  }
+  bool habit =
+      count > LEAST_REPEATS && (count >= MANY_VARIANTS || !habit_precedes_main_work(model, first, last));
+  for (size_t i = 0; i < builds->count; i++) {
+    Build *build = &builds->items[i];
+    if (build->cause == JIT_CAUSES && build->compiler == COMPILER_DRIVER && (habit || build->lacks_binary))
+      build->cause = JIT_NO_BINARY;
+  }
+}
+
+void builds_classify(TraitCache *traits, Builds *builds) {
+  classify_repeats(traits->model, builds);
+  classify_variants(traits, builds);
+  classify_shipped_code(traits->model, builds);
+  for (size_t i = 0; i < builds->count; i++) {
+    Build *build = &builds->items[i];
+    if (build->cause == JIT_CAUSES) build->cause = cause_of_first_build(build);
+    // What a library compiles for a plan is the plan's cost.
+    if (build->traits.flags & TRAIT_HANDLE_LIFETIME) build->cause = JIT_CAUSES;
+  }
+}

@@ -1,0 +1,93 @@
+#include "analyzer/rules/slow_jit/images.h"
+
+#include "analyzer/rules/support/hash.h"
+#include "analyzer/rules/support/lookup.h"
+
+// Machine code runs on GPUs of its own major version.
+static bool lacks_binary(const Model *model, const char *architectures) {
+  for (const char *at = architectures; (at = strstr(at, "sm_")); at++) {
+    long major = strtol(at + strlen("sm_"), NULL, 10) / 10;
+    for (size_t i = 0; i < model->devices.count; i++)
+      if (model->devices.items[i].capability_major == major) return false;
+  }
+  return model->devices.items[0].capability_major && strstr(architectures, "compute_");
+}
+
+static void load_images(Images *images, const Model *model) {
+  ARRAY_PUSH(images->images, (Image){0});
+  FOR_EACH_ROW(row, model, "SELECT id, kind, hash, skeleton_hash, architectures FROM module_images") {
+    Image image = {.is_ptx = strcmp(lookup_text(row, 1), "ptx") == 0,
+                   .is_cubin = strcmp(lookup_text(row, 1), "cubin") == 0,
+                   .hash = sqlite3_column_int64(row, 2),
+                   .skeleton = sqlite3_column_int64(row, 3),
+                   .lacks_binary = lacks_binary(model, lookup_text(row, 4))};
+    images->any_needs_jit |= image.is_ptx || image.lacks_binary;
+    *map_slot(&images->index_by_id, sqlite3_column_int64(row, 0)) = (int64_t)images->images.count;
+    ARRAY_PUSH(images->images, image);
+  }
+}
+
+static void load_kernel_names(Images *images, const Model *model) {
+  FOR_EACH_ROW(row, model, "SELECT id, module_id, name FROM kernel_functions WHERE module_id ORDER BY id") {
+    const int64_t *index = map_find(&images->index_by_id, sqlite3_column_int64(row, 1));
+    if (!index) continue;
+    *map_slot(&images->image_by_function, sqlite3_column_int64(row, 0)) = sqlite3_column_int64(row, 1);
+    Image *image = &images->images.items[*index];
+    if (image->kernel_name) continue;
+    image->kernel_name = hash_text(lookup_text(row, 2));
+    image->kernel_skeleton = hash_text_without_numbers(lookup_text(row, 2));
+  }
+}
+
+static uint32_t call_around(const Model *model, uint32_t thread, int64_t time) {
+  size_t position = thread ? thread_position(model, thread, time + 1) : 0;
+  uint32_t call = position ? model->threads.items[thread].calls.items[position - 1] : 0;
+  return model->calls.items[call].end >= time ? call : 0;
+}
+
+static void load_spans(Images *images, const Model *model) {
+  Map thread_by_tid = {0};
+  for (size_t i = 1; i < model->threads.count; i++)
+    *map_slot(&thread_by_tid, model->threads.items[i].tid) = (int64_t)i;
+  FOR_EACH_ROW(row, model,
+               "SELECT tid, start_ns, duration_ns, kind = 'jit-compile' FROM driver_spans"
+               " WHERE kind IN ('jit-compile', 'jit-cache-load')") {
+    int64_t ns = model_duration(sqlite3_column_int64(row, 2));
+    int64_t middle = model_time(model, sqlite3_column_int64(row, 1)) + ns / 2;
+    uint32_t call = call_around(model, *map_slot(&thread_by_tid, sqlite3_column_int64(row, 0)), middle);
+    if (!call) continue;
+    int64_t *total =
+        map_slot(sqlite3_column_int(row, 3) ? &images->jit_ns_by_call : &images->cache_hits, call);
+    *total = model_duration(*total + ns);
+  }
+  map_free(&thread_by_tid);
+}
+
+Images images_load(const Model *model) {
+  Images images = {0};
+  load_images(&images, model);
+  load_kernel_names(&images, model);
+  load_spans(&images, model);
+  return images;
+}
+
+void images_free(Images *images) {
+  free(images->images.items);
+  map_free(&images->index_by_id);
+  map_free(&images->image_by_function);
+  map_free(&images->jit_ns_by_call);
+  map_free(&images->cache_hits);
+}
+
+const Image *images_find(const Images *images, uint32_t id) {
+  const int64_t *index = map_find(&images->index_by_id, id);
+  return &images->images.items[index ? *index : 0];
+}
+
+uint32_t images_id_of_call(const Images *images, const Model *model, uint32_t call) {
+  const Call *made = &model->calls.items[call];
+  if (made->kind == KIND_MODULE_LOAD || made->kind == KIND_MODULE_LOOKUP) return made->object;
+  if (made->kind != KIND_LAUNCH) return 0;
+  const int64_t *id = map_find(&images->image_by_function, call_shape(model, call)->function);
+  return id ? (uint32_t)*id : 0;
+}

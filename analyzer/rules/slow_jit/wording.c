@@ -1,0 +1,195 @@
+#include "analyzer/rules/slow_jit/wording.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "analyzer/rules/support/lookup.h"
+#include "analyzer/util/text.h"
+
+static Advice COMPILE_ONCE = {
+    [TOOLKIT_CUDA] = "Build and load it once, and keep the module.",
+    [TOOLKIT_CUPY] =
+        "Create the RawKernel, RawModule or ElementwiseKernel once, outside the loop, and leave "
+        "CuPy's kernel cache on.",
+    [TOOLKIT_PYTORCH] = "Create the kernel once, outside the loop.",
+    [TOOLKIT_JAX] = "Call jax.jit once, outside the loop: a new lambda or closure is compiled anew.",
+    [TOOLKIT_WARP] = "Define the kernel once, outside the loop, and leave Warp's kernel cache on.",
+    [TOOLKIT_NUMBA] = "Define the @cuda.jit function once, outside the loop.",
+    [TOOLKIT_TRITON] = "Define the @triton.jit function once, outside the loop.",
+    [TOOLKIT_INDUCTOR] = "Call torch.compile once, outside the loop, and do not reset it.",
+};
+
+static Advice PASS_THE_VALUE = {
+    [TOOLKIT_CUDA] =
+        "Pass the value as a kernel argument instead of writing it into the source or a -D option.",
+    [TOOLKIT_CUPY] = "Pass the value as a kernel argument instead of formatting it into the source.",
+    [TOOLKIT_JAX] =
+        "Keep shapes fixed by padding to a few sizes, and do not make a changing value static or "
+        "capture it in a closure.",
+    [TOOLKIT_WARP] = "Pass the value as a kernel argument instead of a wp.constant or a captured variable.",
+    [TOOLKIT_NUMBA] =
+        "Define the @cuda.jit function once, and pass the value as an argument instead of "
+        "capturing it.",
+    [TOOLKIT_TRITON] = "Pass the value that changes as a plain argument, not as tl.constexpr.",
+    [TOOLKIT_INDUCTOR] =
+        "Use torch.compile(dynamic=True), or pad to a few shapes; TORCH_LOGS=recompiles says "
+        "what changed.",
+};
+
+static Advice KEEP_THE_RESULT = {
+    [TOOLKIT_CUDA] = "Save the compiled code to disk and load that in later runs, or compile ahead of time.",
+    [TOOLKIT_CUPY] = "Keep CUPY_CACHE_DIR on a disk that outlives the run.",
+    [TOOLKIT_JAX] = "Turn on the persistent cache: set JAX_COMPILATION_CACHE_DIR.",
+    [TOOLKIT_WARP] = "Keep WARP_CACHE_PATH on a disk that outlives the run.",
+    [TOOLKIT_NUMBA] = "Use @cuda.jit(cache=True).",
+    [TOOLKIT_TRITON] = "Keep TRITON_CACHE_DIR on a disk that outlives the run.",
+    [TOOLKIT_INDUCTOR] = "Keep TORCHINDUCTOR_CACHE_DIR on a disk that outlives the run.",
+};
+
+static Advice HOST_COMPILERS = {
+    [TOOLKIT_CUDA] = "a compiler inside the program",
+    [TOOLKIT_JAX] = "XLA",
+    [TOOLKIT_WARP] = "Warp",
+    [TOOLKIT_NUMBA] = "Numba",
+    [TOOLKIT_TRITON] = "Triton",
+    [TOOLKIT_INDUCTOR] = "torch.compile",
+};
+
+const char *jit_cause_name(JitCause cause) {
+  static const char *const NAMES[JIT_CAUSES] = {"header-probing", "same-source", "constant-differs",
+                                                "cache-off",      "no-binary",   "cold-start"};
+  return NAMES[cause];
+}
+
+enum { COLUMN_COMPILER, COLUMN_VERSION, COLUMN_PATH, COLUMN_NAME, COLUMN_OPTIONS, COLUMN_LOG, COLUMN_SOURCE };
+
+// NULL where the call has no row. The caller finalizes it.
+static sqlite3_stmt *compile_row(const Model *model, uint32_t call) {
+  sqlite3_stmt *row =
+      lookup_prepare(model,
+                     "SELECT compiler, version, path, name, options, log, text FROM compile_log"
+                     " LEFT JOIN sources ON hash = source_hash WHERE call_id = ?");
+  if (call && lookup_find(row, (int64_t)call_extra(model, &model->calls.items[call])->id)) return row;
+  sqlite3_finalize(row);
+  return NULL;
+}
+
+static Phrase compiler_text(const Build *build, sqlite3_stmt *row) {
+  Phrase name;
+  const char *compiler = "the driver", *version = "";
+  if (build->compiler == COMPILER_HOST) {
+    compiler = advice_for(HOST_COMPILERS, build->traits.toolkit);
+  } else if (row && strcmp(lookup_text(row, COLUMN_COMPILER), "driver-link") != 0) {
+    compiler = build->compiler == COMPILER_NVRTC ? "NVRTC" : "nvJitLink";
+    version = lookup_text(row, COLUMN_VERSION);
+  }
+  snprintf(name.text, sizeof name.text, "%s%s%.20s", compiler, *version ? " " : "", version);
+  return name;
+}
+
+// The part of `text` around the first place at which it differs from `other`; empty where they are equal.
+static Phrase first_difference(const char *text, const char *other) {
+  enum { CONTEXT = 30 };
+  Phrase excerpt = {""};
+  size_t at = 0;
+  while (text[at] && text[at] == other[at]) at++;
+  if (text[at] == other[at]) return excerpt;
+  size_t from = at;
+  while (from && at - from < CONTEXT && text[from - 1] != '\n') from--;
+  from += strspn(text + from, " \t");
+  int length = (int)earlier((int64_t)strcspn(text + from, "\n"), 2 * CONTEXT);
+  snprintf(excerpt.text, sizeof excerpt.text, "%.*s", length, text + from);
+  return excerpt;
+}
+
+static void describe_variants(Finding *finding, const Model *model, const Build *build, sqlite3_stmt *row,
+                              const char *opening) {
+  Phrase difference = {""};
+  sqlite3_stmt *other = row ? compile_row(model, build->earlier) : NULL;
+  if (other)
+    difference = first_difference(lookup_text(row, COLUMN_SOURCE), lookup_text(other, COLUMN_SOURCE));
+  if (other && !*difference.text)
+    difference = first_difference(lookup_text(row, COLUMN_OPTIONS), lookup_text(other, COLUMN_OPTIONS));
+  sqlite3_finalize(other);
+  if (*difference.text) {
+    finding_summary(finding, "%s of sources that differ only in a number, as in `%s`.", opening,
+                    difference.text);
+    evidence_text(finding, "differs_at", difference.text);
+  } else {
+    finding_summary(finding, "%s of one kernel, for one value or shape after another.", opening);
+  }
+  finding_fix(finding, "%s", advice_for(PASS_THE_VALUE, build->traits.toolkit));
+}
+
+static void describe_cause(Finding *finding, const Model *model, const Build *build, sqlite3_stmt *row,
+                           const char *opening) {
+  bool cache_off = build->compiler == COMPILER_DRIVER && driver_cache_is_off(model);
+  const char *cache_remark = cache_off ? " CUDA_CACHE_DISABLE is set, so every run pays again." : "";
+  switch (build->cause) {
+    case JIT_HEADER_PROBING:
+      finding_summary(finding,
+                      "%s that fail on a missing header: the program finds its headers one by one, by "
+                      "compiling until it works.",
+                      opening);
+      finding_fix(finding,
+                  "Give NVRTC all the headers in the first compile, or their folders with -I, and keep "
+                  "that list between runs.");
+      evidence_text(finding, "log", row ? lookup_text(row, COLUMN_LOG) : NULL);
+      break;
+    case JIT_SAME_SOURCE:
+      finding_summary(finding, "%s of code that this process had built before.", opening);
+      finding_fix(finding, "%s", advice_for(COMPILE_ONCE, build->traits.toolkit));
+      break;
+    case JIT_CONSTANT_DIFFERS:
+      describe_variants(finding, model, build, row, opening);
+      break;
+    case JIT_CACHE_OFF:
+      finding_summary(finding, "%s of the same PTX, because CUDA_CACHE_DISABLE turns its cache off.",
+                      opening);
+      finding_fix(finding, "Load the module once and keep it, and unset CUDA_CACHE_DISABLE.");
+      break;
+    case JIT_NO_BINARY:
+      finding_summary(finding, "%s of PTX that came with no machine code for this GPU.%s", opening,
+                      cache_remark);
+      finding_fix(finding,
+                  "Ship machine code for this GPU: a cubin, or a fatbin built with nvcc -arch=native or "
+                  "with this GPU among its -gencode targets.");
+      break;
+    default:
+      finding_summary(finding, "%s of code that is built once in each run.%s", opening, cache_remark);
+      finding_fix(
+          finding, "%s",
+          cache_off ? "Unset CUDA_CACHE_DISABLE." : advice_for(KEEP_THE_RESULT, build->traits.toolkit));
+  }
+}
+
+static void describe_compiler(Finding *finding, const Build *build, sqlite3_stmt *row) {
+  const char *version = lookup_text(row, COLUMN_VERSION);
+  evidence_text(finding, "program", lookup_text(row, COLUMN_NAME));
+  evidence_text(finding, "options", lookup_text(row, COLUMN_OPTIONS));
+  evidence_text(finding, "version", version);
+  evidence_text(finding, "path", lookup_text(row, COLUMN_PATH));
+  if (build->compiler != COMPILER_NVRTC || !(starts_with(version, "12.2") || starts_with(version, "12.3")))
+    return;
+  char *fix = format_text("%s", finding->fix);
+  finding_fix(finding,
+              "%s Users have reported a regression that makes NVRTC 12.2 and 12.3 several times slower "
+              "than 12.1 on some sources: try another version than %s.",
+              fix, lookup_text(row, COLUMN_PATH));
+  free(fix);
+}
+
+void jit_describe(Finding *finding, const Model *model, const Build *example, size_t count, int64_t ns) {
+  sqlite3_stmt *row = compile_row(model, example->compile);
+  Phrase compiler = compiler_text(example, row);
+  char *opening =
+      format_text("%s %s%s by %s (%s%s)", human_count(count).text,
+                  example->compiler == COMPILER_NONE ? "load" : "compile", count == 1 ? "" : "s",
+                  compiler.text, human_duration(ns / (int64_t)count).text, count == 1 ? "" : " each");
+  describe_cause(finding, model, example, row, opening);
+  evidence_text(finding, "compiler", compiler.text);
+  evidence_seconds(finding, "compiling_s", ns);
+  if (row) describe_compiler(finding, example, row);
+  sqlite3_finalize(row);
+  free(opening);
+}

@@ -61,55 +61,48 @@ static Status judge(const json_t *report) {
   return field_true(report, "gpu_bound") ? STATUS_GPU_BOUND : STATUS_HEALTHY;
 }
 
-static void write_run(FILE *out, const json_t *report) {
+static json_t *describe_run(const json_t *report) {
   const json_t *main = report_main_process(report);
   size_t ranks = count_role(report, "rank"), workers = count_role(report, "worker");
   double wall = field_number(report, "wall_s"), busy = field_number(report, "gpu_busy_s");
-  fprintf(out, "%s %s %s", field_text(main, "program"),
-          field_is(main, "ending", "running") ? "has run" : "ran", human_seconds(wall).text);
-  if (ranks) fprintf(out, " on %zu ranks", ranks);
-  if (workers > 1) fprintf(out, " in %zu processes", workers);
-  if (!any_has(field(report, "processes"), "used_gpu")) {
-    fputs(" and gave the GPU no work.", out);
-  } else if (!field(report, "gpu_busy_s")) {
-    fputs("; the trace has no GPU times.", out);
-  } else {
-    fprintf(out, "; %s worked for %s (%s).", ranks ? "a rank's GPU on average" : "the GPU",
-            human_seconds(busy).text, percent_words(busy, wall).text);
-  }
+  Words size = ranks         ? words(" on %zu ranks", ranks)
+               : workers > 1 ? words(" in %zu processes", workers)
+                             : words("%s", "");
+  Words gpu = words("; %s worked for %s (%s)", ranks ? "on average a rank's GPU" : "the GPU",
+                    human_seconds(busy).text, percent_words(busy, wall).text);
+  if (!field(report, "gpu_busy_s")) gpu = words("; the trace lacks GPU times");
+  if (!any_has(field(report, "processes"), "used_gpu")) gpu = words(" and gave the GPU no work");
+  return json_formatted("%s %s %s%s%s.", field_text(main, "program"),
+                        field_is(main, "ending", "running") ? "has run" : "ran", human_seconds(wall).text,
+                        size.text, gpu.text);
 }
 
-static void write_findings(FILE *out, const json_t *report) {
+static json_t *conclude_from_findings(const json_t *report) {
+  static const char wrong[] = "It may compute or measure something wrong.";
   double recoverable = field_number(report, "recoverable_s");
-  bool wrong = any_has(field(report, "findings"), "wrong_results");
+  bool is_wrong = any_has(field(report, "findings"), "wrong_results");
   size_t count = field_count(report, "findings");
-  if (wrong) fputs(" It may compute or measure something wrong.", out);
-  if (recoverable > 0) fprintf(out, " About %s can be recovered.", human_seconds(recoverable).text);
-  if (!wrong && recoverable <= 0)
-    fprintf(out, " %zu thing%s worth knowing.", count, count == 1 ? " is" : "s are");
+  if (recoverable > 0)
+    return json_formatted("%s%sAbout %s can be recovered.", is_wrong ? wrong : "", is_wrong ? " " : "",
+                          human_seconds(recoverable).text);
+  return is_wrong ? json_string(wrong)
+                  : json_formatted("%zu thing%s worth knowing.", count, count == 1 ? " is" : "s are");
 }
 
-static json_t *headline(const json_t *report, Status status) {
-  if (status == STATUS_EMPTY)
-    return json_formatted("%s gave the GPU no work in what was recorded, so there is nothing to judge.",
-                          field_text(report_main_process(report), "program"));
+static void add_sentences(json_t *report, Status status) {
   static const char *const conclusions[] = {
-      [STATUS_FINDINGS] = "",
-      [STATUS_FAILED] = " No lost time was found, but the run was not clean.",
-      [STATUS_INCOMPLETE] = " No fault was found, but not everything could be checked.",
-      [STATUS_GPU_BOUND] = " It is GPU-bound: only less or faster GPU work would make it faster.",
-      [STATUS_HEALTHY] = " It looks healthy: nothing found is worth fixing."};
-  char *text = NULL;
-  size_t size;
-  FILE *out = open_memstream(&text, &size);
-  if (!out) return json_string("");
-  write_run(out, report);
-  if (status == STATUS_FINDINGS) write_findings(out, report);
-  fputs(conclusions[status], out);
-  fclose(out);
-  json_t *sentence = json_text(text);
-  free(text);
-  return sentence;
+      [STATUS_EMPTY] = "There is nothing to judge.",
+      [STATUS_FAILED] = "No lost time was found, but the run was not clean.",
+      [STATUS_INCOMPLETE] = "No fault was found, but not everything could be checked.",
+      [STATUS_GPU_BOUND] = "It is GPU-bound: only less or faster GPU work would make it faster.",
+      [STATUS_HEALTHY] = "It looks healthy: nothing found is worth fixing."};
+  json_t *run = describe_run(report);
+  json_t *conclusion =
+      status == STATUS_FINDINGS ? conclude_from_findings(report) : json_string(conclusions[status]);
+  json_object_set_new(report, "verdict",
+                      json_formatted("%s %s", json_string_value(run), json_string_value(conclusion)));
+  json_object_set_new(report, "conclusion", conclusion);
+  json_decref(run);
 }
 
 static bool lacks_line(json_t *items) {
@@ -153,7 +146,7 @@ void verdict_add(json_t *report) {
   json_object_set_new(report, "alerts", report_alerts(report));
   Status status = judge(report);
   json_object_set_new(report, "status", json_string(STATUS_NAMES[status]));
-  json_object_set_new(report, "verdict", headline(report, status));
+  add_sentences(report, status);
   json_object_set_new(report, "hints", hints(report));
   json_object_set_new(report, "next_command", ncu_command(report));
 }

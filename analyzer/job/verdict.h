@@ -12,7 +12,7 @@ typedef enum {
   STATUS_HEALTHY,
 } Status;
 
-// Sets `status`, `verdict`, `alerts`, `hints` and `next_command`.
+// Sets `status`, `verdict`, `conclusion`, `alerts`, `hints` and `next_command`.
 void verdict_add(json_t *report);
 Status verdict_status(const json_t *report);
 

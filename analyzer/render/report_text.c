@@ -9,6 +9,8 @@ enum { MOST_FRAMES = 12, MOST_PROCESSES = 16 };
 
 // Smaller parts of the run are left out of the one-line account of its time.
 static const double LEAST_TIME_SHARE = 0.005;
+// Where the GPU works for less of the run, its costliest kernels are of no interest.
+static const double LEAST_GPU_SHARE = 0.01;
 
 void write_alerts(Document *document, const json_t *report) {
   FOR_EACH_ITEM(alert, field(report, "alerts")) {
@@ -167,7 +169,9 @@ void write_report(Document *document, const json_t *report, bool all) {
     if (all) write_evidence(document, finding);
   }
   write_notes(document, report, all);
-  if (all || status != STATUS_FINDINGS || field_true(report, "gpu_bound")) write_gpu_work(document, report);
+  bool gpu_matters = field_number(report, "gpu_busy_s") >= LEAST_GPU_SHARE * field_number(report, "wall_s");
+  if (all || field_true(report, "gpu_bound") || (status != STATUS_FINDINGS && gpu_matters))
+    write_gpu_work(document, report);
   write_time(document, report);
   if (all && field_count(report, "processes") > 1) write_processes(document, report);
   document->in_list = false;

@@ -37,12 +37,11 @@ function timeAccount(report) {
 function verdictCard(report) {
   const wrong = report.findings.some((finding) => finding.wrong_results);
   const [tone, status] = wrong ? ["bad", "Wrong results"] : STATUSES[report.status];
-  const [, run, conclusion] = report.verdict.match(/^(.*(?:%\)|no work|no GPU times)\.) (.+)$/s) ?? [null, null, report.verdict];
   const devices = [...new Set((report.devices ?? []).map((device) => device.name))];
   return element("header.card",
     element("div.row", element(`span.badge.${tone}`, status), element("span.faint", ["cuwhy report", ...devices].join(" \u00b7 "))),
-    element("h1", conclusion),
-    run && element("p.lead", run),
+    element("h1", report.conclusion),
+    element("p.lead", report.verdict.slice(0, -report.conclusion.length)),
     report.alerts.map((alert) => element(`p.callout.${alert.failure ? "bad" : "unsure"}`, alert.text)),
     timeAccount(report),
     report.hints.map((hint) => element("p.faint", hint)));

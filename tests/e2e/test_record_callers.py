@@ -38,3 +38,9 @@ def test_a_library_may_use_cuda_while_it_is_loaded_and_unloaded(sim, mode):
     assert trace.tuples("SELECT line, count(end_ns) FROM kernels GROUP BY 1") == [
         (line, 15) for line in lines
     ]
+
+
+def test_a_thread_in_the_loader_and_one_in_a_hook_do_not_wait_for_each_other(sim, mode):
+    trace = sim.run("callers", "plugin_beside_launches", sim.program("libraries/plugin.so"), mode=mode)
+    assert trace.count("kernels WHERE file GLOB '*/plugin.c'") == 900
+    assert trace.rows("SELECT * FROM losses") == []

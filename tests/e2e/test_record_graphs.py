@@ -45,6 +45,12 @@ def test_a_stream_works_again_after_its_capture_failed(sim, mode):
     assert trace.column("SELECT result FROM calls WHERE result != 0 ORDER BY id") == [900, 901]
 
 
+@pytest.mark.parametrize(("capture_mode", "result"), [("global", 901), ("thread-local", 0), ("relaxed", 0)])
+def test_the_program_still_breaks_its_own_capture(sim, capture_mode, result, mode):
+    trace = sim.run("graphs", "query_from_another_thread", capture_mode, mode=mode)
+    assert trace.value("SELECT result FROM calls WHERE kind = 'capture-end'") == int(trace.stdout) == result
+
+
 def test_a_clone_with_a_child_outlives_its_originals(sim, mode):
     trace = sim.run("graphs", "nested", mode=mode)
     nodes = trace.tuples(NODES)

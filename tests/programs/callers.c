@@ -41,6 +41,18 @@ static void coroutine(void) {
 
 static void plugin(void) { REPEAT(3) CHECK(dlclose(dlopen(variant, RTLD_NOW))); }
 
+static void *cycle_plugin(void *unused) {
+  REPEAT(30) plugin();
+  return unused;
+}
+
+// Each unload makes the other thread's stacks new again.
+static void plugin_beside_launches(void) {
+  use_device(0);
+  pthread_t loader = start_thread(cycle_plugin, NULL);
+  while (pthread_tryjoin_np(loader, NULL) != 0) ten_kernels();
+}
+
 static void *start_cuda_at_once(void *barrier) {
   CUcontext context;
   CUmodule module;
@@ -127,6 +139,6 @@ static void exit_in_callback(void) {
   SYNC();
 }
 
-SCENARIOS(SCENARIO(small_stack), SCENARIO(coroutine), SCENARIO(plugin), SCENARIO(racing_start),
-          SCENARIO(beside_a_capture), SCENARIO(spawning), SCENARIO(signal_storm), SCENARIO(exit_in_handler),
-          SCENARIO(exit_in_callback))
+SCENARIOS(SCENARIO(small_stack), SCENARIO(coroutine), SCENARIO(plugin), SCENARIO(plugin_beside_launches),
+          SCENARIO(racing_start), SCENARIO(beside_a_capture), SCENARIO(spawning), SCENARIO(signal_storm),
+          SCENARIO(exit_in_handler), SCENARIO(exit_in_callback))

@@ -61,6 +61,22 @@ static void invalidated(void) {
   SYNC();
 }
 
+static void *query_event(void *event) {
+  cuEventQuery(event);
+  return NULL;
+}
+
+// What a tracer's own thread must never do.
+static void query_from_another_thread(void) {
+  use_device(0);
+  CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+  CUevent event = new_event();
+  CUgraph graph;
+  CHECK(cuStreamBeginCapture(stream, capture_mode()));
+  pthread_join(start_thread(query_event, event), NULL);
+  printf("%d\n", cuStreamEndCapture(stream, &graph));
+}
+
 static CUDA_KERNEL_NODE_PARAMS spin_node(void **arguments) {
   return (CUDA_KERNEL_NODE_PARAMS){gpu.spin, 1, 1, 1, 32, 1, 1, 0, arguments, NULL, NULL, NULL};
 }
@@ -123,4 +139,5 @@ static void read_back(void) {
   EXPECT(100, sum);
 }
 
-SCENARIOS(SCENARIO(capture), SCENARIO(invalidated), SCENARIO(nested), SCENARIO(update), SCENARIO(read_back))
+SCENARIOS(SCENARIO(capture), SCENARIO(invalidated), SCENARIO(query_from_another_thread), SCENARIO(nested),
+          SCENARIO(update), SCENARIO(read_back))

@@ -5,7 +5,7 @@ void ranges_add(Ranges *ranges, Range range) {
   if (range.start && range.start < range.end) ARRAY_PUSH(*ranges, range);
 }
 
-// Of ranges with one start the last is found, and should be the one that was added first.
+// Aliases share a start. Their order is fixed, so that the same one is found on every machine.
 static int by_start(const void *first, const void *second) {
   const Range *a = first;
   const Range *b = second;

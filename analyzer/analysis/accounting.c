@@ -2,7 +2,6 @@
 // doing meanwhile, and each piece goes to whoever owns it.
 #include "analyzer/analysis/accounting.h"
 
-#include "analyzer/model/search.h"
 #include "analyzer/model/tracing_cost.h"
 
 typedef struct {
@@ -19,15 +18,6 @@ static int64_t take_from(Ledger *ledger, int64_t start) {
   if (!length_of(piece)) return 0;
   ledger->left.end = piece.start;
   return intervals_overlap(&ledger->model->scope, piece) - intervals_overlap(&ledger->peer_waits, piece);
-}
-
-static int64_t own_time(const Model *model, uint32_t call, bool inside) {
-  size_t first;
-  int64_t total = 0;
-  FIRST_NOT(first, model->own_times.count, model->own_times.items[at].call < call);
-  for (; first < model->own_times.count && model->own_times.items[first].call == call; first++)
-    if (model->own_times.items[first].inside == inside) total += model->own_times.items[first].ns;
-  return total;
 }
 
 static void book(Ledger *ledger, uint32_t call, int64_t start, unsigned owner, int64_t tracing) {
@@ -64,7 +54,7 @@ static uint32_t walk_gap(Ledger *ledger, uint32_t index) {
     book(ledger, index, waits[count].start, OWNER_OUTSIDE, 0);
   }
   book(ledger, index, model->calls.items[before].end, owner,
-       model->hook_cost_ns + own_time(model, index, false));
+       model->hook_cost_ns + call_own_time(model, index, false));
   return before;
 }
 
@@ -80,7 +70,7 @@ static void walk_back(Ledger *ledger, uint32_t index, Interval idle) {
   while (index && length_of(ledger->left)) {
     call = &model->calls.items[index];
     unsigned owner = owners[index] ? owners[index] : callback_owner(ledger, call->awaited);
-    book(ledger, index, call->start, owner, tracing_in_call(model, index) + own_time(model, index, true));
+    book(ledger, index, call->start, owner, tracing_in_call(model, index) + call_own_time(model, index, true));
     if (length_of(ledger->left)) index = walk_gap(ledger, index);
   }
   ledger->accounts.idle[OWNER_NONE] += take_from(ledger, idle.start);

@@ -30,9 +30,9 @@ static Resource *resource_of(const Capacity *capacity, const Op *op) {
   if (op->kind == OP_COPY) {
     const Call *call = &model->calls.items[op->call];
     MemoryKind from = call_source_memory(call), to = call_destination_memory(call);
-    if (from == MEMORY_PINNED || from == MEMORY_PAGEABLE)
+    if (is_host_memory(from))
       resource = UPLOAD;
-    else if (to == MEMORY_PINNED || to == MEMORY_PAGEABLE)
+    else if (is_host_memory(to))
       resource = DOWNLOAD;
   }
   return &capacity->resources[model->streams.items[op->stream].device * RESOURCES + resource];

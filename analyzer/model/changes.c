@@ -55,14 +55,15 @@ static void change_op(Changes *changes, const Model *model, Edit edit) {
       break;
     case EDIT_MOVE_TO_STREAM:
       if (edit.stream >= model->streams.count) break;
-      *flags |= CHANGE_MOVED | CHANGE_NO_BARRIERS;
+      *flags |= CHANGE_MOVED;
       changes->ops[edit.target].stream = edit.stream;
       break;
     case EDIT_OP_PROMPT:
       *flags |= CHANGE_PROMPT;
       break;
-    case EDIT_NO_BARRIERS:
-      *flags |= CHANGE_NO_BARRIERS;
+    case EDIT_OWN_STREAM:
+      *flags |= CHANGE_MOVED;
+      changes->ops[edit.target].stream = (uint32_t)model->streams.count + model->calls.items[model->ops.items[edit.target].call].thread;
       break;
     case EDIT_OFFLOAD_CALLBACK:
       *flags |= CHANGE_OFFLOADED;

@@ -11,11 +11,10 @@ enum { CHANGE_NO_WAIT = 1, CHANGE_DEFER_WAIT = 2, CHANGE_INTO_GRAPH = 4, CHANGE_
 enum {
   CHANGE_DURATION = 1,
   CHANGE_PROMPT = 2,
-  CHANGE_NO_BARRIERS = 4,
-  CHANGE_MOVED = 8,
-  CHANGE_OFFLOADED = 16,
-  CHANGE_NO_QUEUE = 32,
-  CHANGE_GRAPH_NODE = 64,
+  CHANGE_MOVED = 4,
+  CHANGE_OFFLOADED = 8,
+  CHANGE_NO_QUEUE = 16,
+  CHANGE_GRAPH_NODE = 32,
 };
 
 typedef struct {
@@ -25,7 +24,7 @@ typedef struct {
 
 typedef struct {
   float duration;
-  uint32_t stream;
+  uint32_t stream;  // a thread's own stream is Model.streams.count plus the thread
 } OpChange;
 
 typedef struct {

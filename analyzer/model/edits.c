@@ -12,7 +12,7 @@ void edit_defer_wait(Edits *edits, uint32_t call) { add(edits, EDIT_DEFER_WAIT, 
 void edit_into_graph(Edits *edits, uint32_t call) { add(edits, EDIT_INTO_GRAPH, call, 0); }
 void edit_op_duration(Edits *edits, uint32_t op, int64_t ns) { add(edits, EDIT_OP_DURATION, op, ns); }
 void edit_op_prompt(Edits *edits, uint32_t op) { add(edits, EDIT_OP_PROMPT, op, 0); }
-void edit_no_barriers(Edits *edits, uint32_t op) { add(edits, EDIT_NO_BARRIERS, op, 0); }
+void edit_own_stream(Edits *edits, uint32_t op) { add(edits, EDIT_OWN_STREAM, op, 0); }
 void edit_offload_callback(Edits *edits, uint32_t op) { add(edits, EDIT_OFFLOAD_CALLBACK, op, 0); }
 void edit_no_callback_queue(Edits *edits, uint32_t op) { add(edits, EDIT_NO_CALLBACK_QUEUE, op, 0); }
 

@@ -13,7 +13,7 @@ typedef enum {
   EDIT_INTO_GRAPH,
   EDIT_OP_DURATION,  // this kind and those below name an op
   EDIT_OP_PROMPT,
-  EDIT_NO_BARRIERS,
+  EDIT_OWN_STREAM,
   EDIT_MOVE_TO_STREAM,
   EDIT_OFFLOAD_CALLBACK,
   EDIT_NO_CALLBACK_QUEUE,
@@ -48,8 +48,9 @@ void edit_into_graph(Edits *edits, uint32_t call);
 void edit_op_duration(Edits *edits, uint32_t op, int64_t ns);
 // The op starts as soon after it is ready as ops usually do: the driver's delay before it vanishes.
 void edit_op_prompt(Edits *edits, uint32_t op);
-// An op of the legacy default stream neither waits for other streams nor holds them up.
-void edit_no_barriers(Edits *edits, uint32_t op);
+// An op of the legacy default stream runs on a non-blocking stream of its thread instead, which is then
+// all that the thread's syncs of the default stream wait for.
+void edit_own_stream(Edits *edits, uint32_t op);
 // An op of the legacy default stream runs on a blocking stream instead.
 void edit_move_to_stream(Edits *edits, uint32_t op, uint32_t stream);
 // The callback only hands its body to a worker thread of its stream, which the run's end waits for.

@@ -176,13 +176,11 @@ static void link_graph(Linker *linker, uint32_t index) {
     *map_slot(&linker->event_records, graph->recorded_events.items[i]) = index;
 }
 
-static bool on_host(MemoryKind memory) { return memory == MEMORY_PAGEABLE || memory == MEMORY_PINNED; }
-
 static bool copy_blocks(const Model *model, const Call *call, const Op *op) {
   MemoryKind from = call_source_memory(call), to = call_destination_memory(call);
   if (to == MEMORY_PAGEABLE) return true;
   bool ran_in_call = !op->timed || op->start < call->end + CLOCK_SKEW;
-  if (call->flags & CALL_SYNCHRONOUS) return ran_in_call && (on_host(from) || on_host(to));
+  if (call->flags & CALL_SYNCHRONOUS) return ran_in_call && (is_host_memory(from) || is_host_memory(to));
   return from == MEMORY_PAGEABLE && call_extra(model, call)->bytes > INLINE_COPY_BYTES &&
          (!op->timed || op->start < call->end);
 }

@@ -110,6 +110,8 @@ Model *model_load(Trace *trace, const ModelOptions *options, Error *error) {
   merge_busy_time(model);
   capacity_calibrate(model);
   model->warm = warm_time(model);
+  for (size_t i = model->ops.count - 1; i && !model->last_launch; i--)
+    if (computes(&model->ops.items[i])) model->last_launch = model->calls.items[model->ops.items[i].call].start;
   bool selected = select_scope(&builder, options, error);
   map_free(&builder.api_by_id);
   map_free(&builder.device_by_ordinal);

@@ -123,3 +123,18 @@ int64_t op_ready(const Model *model, uint32_t index) {
   for (size_t i = 0; i < count; i++) ready = later(ready, model->ops.items[edges[i].from].end);
   return ready;
 }
+
+int64_t idle_during(const Model *model, const Call *call, Interval when) {
+  const Device *device = &model->devices.items[model->streams.items[call->stream].device];
+  return length_of(when) - intervals_overlap(&device->busy, when);
+}
+
+int64_t call_own_time(const Model *model, uint32_t call, bool inside) {
+  size_t first;
+  int64_t total = 0;
+  FIRST_NOT(first, model->own_times.count, model->own_times.items[at].call < call);
+  for (; first < model->own_times.count && model->own_times.items[first].call == call; first++)
+    if (model->own_times.items[first].inside == inside) total += model->own_times.items[first].ns;
+  return total;
+}
+

@@ -192,6 +192,7 @@ typedef struct Model {
   RecordingMode mode;
   int64_t start, end;  // of the first call, and of the last call or op
   int64_t origin;      // what the report's moments count from
+  int64_t last_launch;  // of a kernel or graph: whatever begins later only winds up
   int64_t warm;        // when the main work is under way: whatever is over by then is start-up
   Intervals scope;     // the time that the report is about: sorted and disjoint
 
@@ -263,10 +264,15 @@ Interval call_gap(const Model *model, uint32_t call);
 const Wait *call_waits(const Model *model, uint32_t call, size_t *count);  // those in its gap
 const Wake *call_wakes(const Model *model, uint32_t call, size_t *count);
 
+// The sum of Model.own_times inside the call, or in its gap.
+int64_t call_own_time(const Model *model, uint32_t call, bool inside);
+
 const Shape *call_shape(const Model *model, uint32_t call);          // of a launch; zeroes where unknown
 const GraphContents *call_graph(const Model *model, uint32_t call);  // of a graph's call; the same
 
 const Edge *op_edges(const Model *model, uint32_t op, size_t *count);
+// How long the device of the call's stream did no useful work in that time.
+int64_t idle_during(const Model *model, const Call *call, Interval when);
 // When its call, its stream and its edges would have let it start.
 int64_t op_ready(const Model *model, uint32_t op);
 
@@ -298,6 +304,11 @@ static inline MemoryKind call_source_memory(const Call *call) {
 static inline MemoryKind call_destination_memory(const Call *call) {
   return (MemoryKind)(call->flags >> CALL_DESTINATION_SHIFT & CALL_MEMORY_MASK);
 }
+static inline bool is_host_memory(MemoryKind memory) { return memory == MEMORY_PAGEABLE || memory == MEMORY_PINNED; }
+// A copy that returns only once it has run.
+static inline bool call_waits_for_own_op(const Call *call) { return call->op && call->awaited == call->op; }
+// A sync, or a copy or a polling loop that acts as one; not a launch that waits for room in its queue.
+static inline bool call_synchronizes(const Call *call) { return (call->marks & MARK_WAITS) && (!call->op || call->awaited == call->op); }
 static inline bool call_in_scope(const Call *call) { return call->marks & MARK_IN_SCOPE; }
 static inline int64_t call_duration(const Call *call) { return call->end - call->start; }
 static inline int64_t op_duration(const Op *op) { return op->end - op->start; }

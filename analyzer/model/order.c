@@ -43,7 +43,7 @@ static void need_dependencies(Search *search, uint32_t step) {
   }
   const Call *call = &model->calls.items[index];
   need_call(search, call->previous);
-  if (call->op && call->awaited == call->op)
+  if (call_waits_for_own_op(call))
     need_earlier_ops(search, call->op);
   else if (call->marks & MARK_WAITS)
     need_op(search, call->awaited);

@@ -68,7 +68,7 @@ static void follow_ops(const Replay *replay, Start *start, uint32_t index, int64
   const Edge *edges = op_edges(model, index, &count);
   for (size_t i = 0; i < count; i++) {
     bool lifted =
-        edges[i].kind == EDGE_BARRIER && ((flags[index] | flags[edges[i].from]) & CHANGE_NO_BARRIERS);
+        edges[i].kind == EDGE_BARRIER && ((flags[index] | flags[edges[i].from]) & CHANGE_MOVED);
     follow_op(replay, start, edges[i].from, delay, !lifted);
   }
   const int64_t *ahead = op->kind == OP_CALLBACK ? map_find(&model->queued_behind, index) : NULL;
@@ -161,7 +161,11 @@ static int64_t call_cost(const Replay *replay, uint32_t index, int64_t recorded)
 static int64_t awaited_end(const Replay *replay, const Call *call) {
   int64_t end = replay->op_times[call->awaited];
   if (call->kind == KIND_CONTEXT_SYNC) return later(end, replay->moved_end);
-  return call->kind == KIND_STREAM_SYNC ? later(end, replay->streams[call->stream].moved_end) : end;
+  if (call->kind != KIND_STREAM_SYNC) return end;
+  const Model *model = replay->model;
+  int64_t own_end = replay->streams[model->streams.count + call->thread].moved_end;
+  if (own_end && model->streams.items[call->stream].kind == STREAM_LEGACY) return own_end;
+  return later(end, replay->streams[call->stream].moved_end);
 }
 
 static void enqueue(Replay *replay, const Call *call, Interval replayed) {
@@ -183,7 +187,7 @@ static void run_call(Replay *replay, uint32_t index) {
   ThreadState *thread = &replay->threads[call->thread];
   unsigned flags = replay->changes.call_flags[index];
   int64_t start = call_start(replay, index), free_at = start, cost = call_duration(call);
-  bool runs_its_op = call->op && call->awaited == call->op;
+  bool runs_its_op = call_waits_for_own_op(call);
   if (runs_its_op) {
     enqueue(replay, call, (Interval){start, start});
     run_op(replay, call->op);
@@ -213,7 +217,7 @@ Replay *replay_new(const Model *model) {
                      .call_ends = model->wakes.count ? allocate(model->calls.count, sizeof(int64_t)) : NULL,
                      .op_times = allocate(model->ops.count, sizeof(int64_t)),
                      .threads = allocate(model->threads.count, sizeof(ThreadState)),
-                     .streams = allocate(model->streams.count, sizeof(StreamState))};
+                     .streams = allocate(model->streams.count + model->threads.count, sizeof(StreamState))};
   for (const Call *call = model->calls.items + 1; call < model->calls.items + model->calls.count; call++) {
     const Op *op = &model->ops.items[call->op];
     if (ends_the_run(model, call)) replay->recorded_finish = later(replay->recorded_finish, call->end);
@@ -239,7 +243,7 @@ int64_t replay_run(Replay *replay, ReplayMode mode, const Edits *lists, size_t l
   if (mode == REPLAY_UNTRACED) changes_remove_own_time(&replay->changes, model);
   for (size_t i = 0; i < list_count; i++) changes_add_edits(&replay->changes, model, &lists[i]);
   memset(replay->threads, 0, model->threads.count * sizeof(ThreadState));
-  memset(replay->streams, 0, model->streams.count * sizeof(StreamState));
+  memset(replay->streams, 0, (model->streams.count + model->threads.count) * sizeof(StreamState));
   capacity_clear(replay->capacity);
   replay->moved_end = 0;
   replay->finish = model->start;

@@ -1,0 +1,186 @@
+// The legacy default stream waits for all blocking streams and they all wait for it, and every thread that
+// names no stream shares it.
+#include "analyzer/rules/shared_memory.h"
+#include "analyzer/rules/sites.h"
+#include "analyzer/rules/support/traits.h"
+
+static const double LEAST_SHARE = 0.1;
+
+typedef enum { STAYS, TO_TASK_STREAM, TO_OWN_STREAM } Move;
+
+typedef struct {
+  Tally tally;
+  uint32_t task_stream;  // the blocking stream that its thread had used last
+  uint32_t sample;       // a call from the middle of its run
+  uint64_t barriers;     // calls that had other streams to wait for, or follow one that had
+  bool task_varies;
+  Move move;
+} LegacySite;
+
+// Follows the ops in their order, to know what surrounds each one of the default stream.
+typedef struct {
+  const Model *model;
+  uint32_t *task_streams;  // by thread
+} Walk;
+
+static bool is_legacy(const Model *model, const Op *op) { return model->streams.items[op->stream].kind == STREAM_LEGACY; }
+
+static bool has_barrier(const Model *model, uint32_t op) {
+  size_t count;
+  const Edge *edges = op_edges(model, op, &count);
+  return count && edges[0].kind == EDGE_BARRIER;
+}
+
+// Returns whether the op is one of the default stream's that a rule may still move.
+static bool step(Walk *walk, const Analysis *analysis, uint32_t index) {
+  const Model *model = walk->model;
+  const Op *op = &model->ops.items[index];
+  const Call *call = &model->calls.items[op->call];
+  if (op->kind == OP_JOIN) return false;
+  if (is_legacy(model, op)) return call_in_scope(call) && !call_is_claimed(analysis, op->call);
+  if (op_is_work(op) && model->streams.items[op->stream].kind != STREAM_NON_BLOCKING) walk->task_streams[call->thread] = op->stream;
+  return false;
+}
+
+static void count_sites(const Analysis *analysis, Walk *walk, Sites *sites) {
+  const Model *model = walk->model;
+  for (uint32_t index = 1; index < model->ops.count; index++) {
+    if (!step(walk, analysis, index)) continue;
+    uint32_t call = model->ops.items[index].call, task = walk->task_streams[model->calls.items[call].thread];
+    LegacySite *site = sites_count(sites, call);
+    site->barriers += has_barrier(model, index) || has_barrier(model, model->ops.items[index].previous);
+    site->task_varies |= site->task_stream && task != site->task_stream;
+    site->task_stream = task;
+    if (!(site->tally.count & (site->tally.count - 1))) site->sample = call;
+  }
+}
+
+// A line that serves one stream after another belongs on each in turn. Any other is work of its own, unless
+// it shares memory with other streams: then the barrier is what keeps the program right.
+static Move choose_move(const Model *model, const LegacySite *site) {
+  if (!tally_is_habit(model, &site->tally) || !site->barriers) return STAYS;
+  if (site->task_varies) return TO_TASK_STREAM;
+  uint32_t op = model->calls.items[site->sample].op;
+  if (!op_is_work(&model->ops.items[op])) return site->task_stream ? TO_TASK_STREAM : STAYS;
+  return neighbours_share_memory(model, site->sample, APART_BY_STREAM, op) ? STAYS : TO_OWN_STREAM;
+}
+
+static void add_op(Finding *finding, const Model *model, const Op *op) {
+  finding_add(finding, model->calls.items[op->call].blamed_stack, (Interval){op->start, op->end});
+  finding_claim_call(finding, op->call);
+}
+
+static void describe_barrier(Finding *finding, const Model *model, size_t streams, int64_t waited) {
+  static Advice ADVICE = {
+      [TOOLKIT_CUDA] = "Give this call the stream that its work belongs to (for a copy or memset, use the Async form), or create the streams with cudaStreamNonBlocking.",
+      [TOOLKIT_THRUST] = "Pass the task's stream with thrust::cuda::par_nosync.on(stream).",
+      [TOOLKIT_CUPY] = "Move this line inside the task's `with stream:` block, or create the streams with non_blocking=True.",
+      [TOOLKIT_NUMBA] = "Pass the task's stream to this launch or copy."};
+  TraitCache traits = {.model = model};
+  Traits made = stack_traits(&traits, finding_stack(finding));
+  trait_cache_free(&traits);
+  finding_summary(finding, "%s operations went to the legacy default stream while %zu other stream%s had work. Each waits for all of that work and holds up all that follows, so the streams take turns.",
+                  human_count((int64_t)finding->count).text, streams, streams == 1 ? "" : "s");
+  if (made.library) finding_fix(finding, "Set the task's stream on the %s %s before this call.", made.library->name, made.library->handle);
+  else finding_fix(finding, "%s", advice_for(ADVICE, made.toolkit));
+  evidence_count(finding, "streams", streams);
+  evidence_seconds(finding, "waited_for_other_streams_s", waited);
+}
+
+static void submit(Finding *finding, const char *picture_title) {
+  finding->least_share = LEAST_SHARE;
+  finding_relate_other_sites(finding, "also uses the default stream");
+  picture_timeline(finding, picture_title);
+  finding_submit(finding);
+}
+
+static void move_op(Finding *finding, const Walk *walk, uint32_t index, Move move) {
+  const Op *op = &walk->model->ops.items[index];
+  const Call *call = &walk->model->calls.items[op->call];
+  uint32_t task = walk->task_streams[call->thread];
+  if (move == TO_TASK_STREAM && task) edit_move_to_stream(&finding->edits, index, task);
+  else edit_own_stream(&finding->edits, index);
+  // On a stream, a copy takes the Async form.
+  if (move == TO_TASK_STREAM && call_waits_for_own_op(call)) edit_no_wait(&finding->edits, op->call);
+}
+
+static void find_barriers(Analysis *analysis, const Model *model) {
+  Walk walk = {.model = model, .task_streams = allocate(model->threads.count, sizeof(uint32_t))};
+  Sites sites = SITES(model, LegacySite);
+  count_sites(analysis, &walk, &sites);
+  for (size_t i = 0; i < sites.records.count; i++) {
+    LegacySite *site = (LegacySite *)sites.records.items[i];
+    site->move = choose_move(model, site);
+  }
+  Finding *finding = finding_start(analysis, "barrier");
+  Map streams = {0};
+  int64_t waited = 0;
+  for (uint32_t index = 1; index < model->ops.count; index++) {
+    const Op *op = &model->ops.items[index];
+    if (op_is_work(op) && !is_legacy(model, op) && has_barrier(model, index)) map_slot(&streams, op->stream);
+    const LegacySite *site = step(&walk, analysis, index) ? sites_find(&sites, op->call) : NULL;
+    if (!site || site->move == STAYS) continue;
+    add_op(finding, model, op);
+    move_op(finding, &walk, index, site->move);
+    waited += later(0, op_ready(model, index) - later(model->calls.items[op->call].start, model->ops.items[op->previous].end));
+  }
+  // Where moving gains little, the calls are left for other rules to explain.
+  if (analysis_saving(analysis, &finding->edits) >= analysis_threshold(analysis) / 4) {
+    describe_barrier(finding, model, streams.count, waited);
+    submit(finding, "Streams take turns around the default stream");
+  } else {
+    finding_discard(finding);
+  }
+  map_free(&streams);
+  sites_free(&sites);
+  free(walk.task_streams);
+}
+
+// An op of the user's own thread that queued behind another such thread's.
+static bool queued_behind_other_thread(const Model *model, const Op *op) {
+  const Op *ahead = &model->ops.items[op->previous];
+  const Call *call = &model->calls.items[op->call], *other = &model->calls.items[ahead->call];
+  return is_legacy(model, op) && op->kind == OP_KERNEL && op->previous && other->thread != call->thread && ahead->end > call->end &&
+         call->stack == call->blamed_stack && other->stack == other->blamed_stack;
+}
+
+static void find_shared_use(Analysis *analysis, const Model *model) {
+  Finding *finding = finding_start(analysis, "shared-by-threads");
+  Map threads = {0};
+  Tally tally = {0};
+  uint32_t sample = 0;
+  for (const Op *op = model->ops.items + 1; op < model->ops.items + model->ops.count; op++) {
+    if (!queued_behind_other_thread(model, op) || call_is_claimed(analysis, op->call)) continue;
+    add_op(finding, model, op);
+    map_slot(&threads, model->calls.items[op->call].thread);
+    map_slot(&threads, model->calls.items[model->ops.items[op->previous].call].thread);
+    tally = (Tally){tally.count ? tally.first : op->call, op->call, tally.count + 1};
+    if (!(tally.count & (tally.count - 1))) sample = op->call;
+  }
+  if (tally_is_habit(model, &tally) && !neighbours_share_memory(model, sample, APART_BY_THREAD, 0)) {
+    for (uint32_t index = 1; index < model->ops.count; index++) {
+      const Op *op = &model->ops.items[index];
+      if (is_legacy(model, op) && map_find(&threads, model->calls.items[op->call].thread)) edit_own_stream(&finding->edits, index);
+    }
+  }
+  if (finding->edits.count) {
+    finding_summary(finding, "%zu threads give unrelated work to the one legacy default stream, where it runs one piece at a time: %s kernels queued behind another thread's.",
+                    threads.count, human_count((int64_t)finding->count).text);
+    finding_fix(finding, "Give each thread a stream of its own%s.",
+                stack_is_python(model, finding_stack(finding)) ? "" : ", or compile with nvcc --default-stream per-thread");
+    evidence_count(finding, "threads", threads.count);
+    submit(finding, "The threads' kernels run one at a time");
+  } else {
+    finding_discard(finding);
+  }
+  map_free(&threads);
+}
+
+static void run(Analysis *analysis, const Model *model) {
+  bool any_barrier = false;
+  for (size_t i = 1; i < model->edges.count; i++) any_barrier |= model->edges.items[i].kind == EDGE_BARRIER;
+  if (any_barrier) find_barriers(analysis, model);
+  if (model->threads.count > 2) find_shared_use(analysis, model);
+}
+
+const Rule default_stream_rule = {"default-stream", NEEDS_GPU_TIMES, run};

@@ -1,0 +1,224 @@
+// Blocking calls that drain the GPU again and again, so that host and GPU take turns instead of overlapping.
+#include "analyzer/model/rows.h"
+#include "analyzer/rules/host_gaps.h"
+#include "analyzer/rules/shared_memory.h"
+#include "analyzer/rules/sites.h"
+#include "analyzer/rules/support/traits.h"
+
+enum { SMALL_BYTES = 64 << 10, MOST_COMPARED_SITES = 32 };
+static const int64_t ASYNC_COPY_COST = 3 * MICROSECOND;
+// Many healthy loops sync once a step, and lose a little by it.
+static const double LEAST_SHARE = 0.15;
+
+typedef enum { EXPLICIT_SYNC, READBACK, BLOCKING_COPY, FORMS } Form;
+
+typedef struct {
+  Tally tally;
+  uint32_t sample;  // a call from the middle of its run
+  uint64_t timed, answers;  // calls that a timer's reading follows, or a wait for the next request
+  bool removable, orders_streams;
+} SyncSite;
+
+// What happened on a thread from each of its syncs to the next.
+typedef struct {
+  int64_t gpu, idle;
+  int64_t host_work, host_work_on_input;
+} Turns;
+
+typedef struct {
+  Analysis *analysis;
+  const Model *model;
+  Sites sites;
+  Indexes syncs;
+  Map reads_before;  // by call: how often its gap read the clock
+} Syncs;
+
+static void take_clock_read(void *context, Row row) {
+  enum { NO_TIMER = 1000 };
+  Syncs *syncs = context;
+  const Model *model = syncs->model;
+  uint32_t thread = model_thread_by_id(model, row_int(row, 0));
+  size_t position = thread_position(model, thread, row_int(row, 1));
+  if (!position) return;
+  uint32_t before = model->threads.items[thread].calls.items[position - 1];
+  if (call_synchronizes(&model->calls.items[before]))
+    *map_slot(&syncs->reads_before, before) += row_int(row, 2) || row_int(row, 3) ? NO_TIMER : 1;
+}
+
+// A few plain reads are a timer being stopped and started. Many are a busy loop, and a sleep reads too.
+static bool timer_follows(const Syncs *syncs, uint32_t call) {
+  const int64_t *reads = map_find(&syncs->reads_before, call);
+  return reads && *reads <= 3;
+}
+
+static bool request_follows(const Model *model, uint32_t call) {
+  uint32_t next = call_next(model, call);
+  size_t count = 0;
+  const Wait *waits = next ? call_waits(model, next, &count) : NULL;
+  for (size_t i = 0; i < count; i++)
+    if (waits[i].outside) return true;
+  return false;
+}
+
+static Form form_of(const Model *model, const Call *call) {
+  const Call *previous = &model->calls.items[call->previous];
+  const Call *copy = call->kind == KIND_COPY ? call : previous;
+  if (copy->kind != KIND_COPY || (copy != call && copy->blamed_stack && call_site(model, call->previous) != trace_site(model->trace, call->blamed_stack)))
+    return EXPLICIT_SYNC;
+  return is_host_memory(call_destination_memory(copy)) && call_extra(model, copy)->bytes <= SMALL_BYTES ? READBACK : BLOCKING_COPY;
+}
+
+// Waiting for an old event, with newer work still queued, bounds the queue and drains nothing.
+static bool waits_for_newest_work(const Model *model, const Call *call) {
+  if (call->kind != KIND_EVENT_SYNC && call->kind != KIND_EVENT_QUERY) return true;
+  const Op *op = &model->ops.items[model->ops.items[call->awaited].next];
+  for (int step = 0; step < 8 && op->call && model->calls.items[op->call].start < call->start; step++) {
+    if (op_is_work(op)) return false;
+    op = &model->ops.items[op->next];
+  }
+  return true;
+}
+
+static bool is_candidate(const Syncs *syncs, uint32_t index) {
+  const Model *model = syncs->model;
+  const Call *call = &model->calls.items[index];
+  bool asks_to_wait = call->kind == KIND_STREAM_SYNC || call->kind == KIND_EVENT_SYNC || call->kind == KIND_CONTEXT_SYNC ||
+                      call->kind == KIND_COPY || (call->marks & MARK_POLLING);
+  // A thread that only collects results has nothing to enqueue meanwhile.
+  return asks_to_wait && call_synchronizes(call) && call_in_scope(call) && !call_is_claimed(syncs->analysis, index) &&
+         model->threads.items[call->thread].enqueues && waits_for_newest_work(model, call);
+}
+
+static void collect(Syncs *syncs) {
+  const Model *model = syncs->model;
+  for (uint32_t index = 1; index < model->calls.count; index++)
+    if (is_candidate(syncs, index)) ARRAY_PUSH(syncs->syncs, index);
+  if (!syncs->syncs.count) return;
+  rows_visit(trace_db(model->trace), "thread_id, time_ns, skipped, begins_wait", "clock_reads", take_clock_read, syncs);
+  for (size_t i = 0; i < syncs->syncs.count; i++) {
+    uint32_t index = syncs->syncs.items[i];
+    SyncSite *site = sites_count(&syncs->sites, index);
+    site->timed += timer_follows(syncs, index) && form_of(model, &model->calls.items[index]) == EXPLICIT_SYNC;
+    site->answers += request_follows(model, index);
+    if (!(site->tally.count & (site->tally.count - 1))) site->sample = index;
+  }
+}
+
+// A sync is there for a reason where it stops a timer or completes an answer.
+static void judge_sites(Syncs *syncs) {
+  size_t compared = 0;
+  for (size_t i = 0; i < syncs->sites.records.count; i++) {
+    SyncSite *site = (SyncSite *)syncs->sites.records.items[i];
+    site->removable = tally_is_habit(syncs->model, &site->tally) && 2 * (site->timed + site->answers) < site->tally.count;
+    site->orders_streams = !site->removable || compared++ >= MOST_COMPARED_SITES ||
+                           neighbours_share_memory(syncs->model, site->sample, APART_BY_STREAM, 0);
+  }
+}
+
+static bool is_upload(const Call *call) { return call->kind == KIND_COPY && is_host_memory(call_source_memory(call)); }
+
+// Follows the thread from a sync to the end of its next one, and claims the host work that the GPU sat out.
+static void follow_turn(const Syncs *syncs, Finding *finding, uint32_t sync, Turns *turns) {
+  const Model *model = syncs->model;
+  const Call *first = &model->calls.items[sync], *call = first;
+  Turns turn = {0};
+  bool restarted = false;
+  for (uint32_t index = call_next(model, sync); index; index = call_next(model, index)) {
+    call = &model->calls.items[index];
+    HostWork work = host_work_before(syncs->analysis, model, index);
+    if (call->marks & MARK_REPEATS) {
+      int64_t blocked = work.waited[WAIT_FILE] + work.waited[WAIT_PIPE] + work.waited[WAIT_POLL] + work.waited[WAIT_THREAD] + work.waited[WAIT_SOCKET];
+      turn.host_work += work.total;
+      turn.host_work_on_input += is_upload(call) ? work.total : blocked;
+    }
+    if (!restarted) finding_claim_gap(finding, index);
+    restarted |= op_is_work(&model->ops.items[call->op]);
+    if (call_synchronizes(call)) break;
+  }
+  Interval span = {first->end, call->end};
+  // The last turn runs on into whatever the program does next.
+  if (!call_synchronizes(call) || ((const SyncSite *)sites_find(&syncs->sites, sync))->tally.last == sync) return;
+  int64_t idle = idle_during(model, first, span);
+  turns->idle += idle;
+  turns->gpu += length_of(span) - idle;
+  turns->host_work += turn.host_work;
+  turns->host_work_on_input += turn.host_work_on_input;
+}
+
+// Overlap hides only as much host work as there is GPU work. Beyond that the host work is the cause, and
+// sooner so where it fetches input, which can be done ahead of time.
+static bool host_work_is_the_cause(const Turns *turns) {
+  return turns->host_work > 2 * turns->gpu || turns->host_work_on_input > turns->gpu;
+}
+
+static void remove_sync(Finding *finding, const Model *model, uint32_t index, const SyncSite *site) {
+  const Call *call = &model->calls.items[index];
+  // A framework's read is a copy and then a sync, and counts once.
+  if (call->op || !call_waits_for_own_op(&model->calls.items[call->previous])) finding_add_call(finding, index);
+  finding_claim_call(finding, index);
+  if (site->orders_streams) edit_defer_wait(&finding->edits, index);
+  else edit_no_wait(&finding->edits, index);
+  edit_call_cost(&finding->edits, index, call->op ? ASYNC_COPY_COST : 0);
+}
+
+static void describe(Finding *finding, const Syncs *syncs, const Turns *turns) {
+  static const char *const CAUSES[FORMS] = {"explicit-sync", "readback", "blocking-copy"};
+  static const char *const WHAT[FORMS] = {"syncs", "reads of a GPU result", "blocking copies"};
+  static Advice ADVICE[FORMS] = {
+      {[TOOLKIT_CUDA] = "Remove the sync from the loop: a stream already runs its work in order. To order two streams use cudaStreamWaitEvent; where the host needs a result, wait for the previous step's instead.",
+       [TOOLKIT_THRUST] = "Run the algorithm with thrust::cuda::par_nosync, and keep results on the device.",
+       [TOOLKIT_PYTORCH] = "Remove the synchronize from the loop: PyTorch already orders its work. Where the host needs a result, wait for the previous step's instead.",
+       [TOOLKIT_JAX] = "Do not wait for each step's result; block once, after the loop."},
+      {[TOOLKIT_CUDA] = "Keep the value on the device and read it once after the loop, or every few steps. Or copy it with cudaMemcpyAsync into pinned memory and look at it a step later.",
+       [TOOLKIT_THRUST] = "Leave the result on the device (cub::DeviceReduce writes it there), and read it once after the loop or every few steps.",
+       [TOOLKIT_PYTORCH] = "Keep the value on the GPU and read it once, or every few steps. .item(), print, `if tensor`, nonzero and boolean masks all read it; accumulate with total += x.detach() and choose with torch.where.",
+       [TOOLKIT_CUPY] = "Keep the value in a CuPy array and read it once, or every few steps. float(), .get(), `if array` and boolean masks all read it.",
+       [TOOLKIT_JAX] = "Keep the value as a JAX array and convert it once after the loop, or a step later."},
+      {[TOOLKIT_CUDA] = "Copy with cudaMemcpyAsync and pinned memory, on the stream that uses the data, and alternate between two buffers.",
+       [TOOLKIT_PYTORCH] = "Copy with non_blocking=True from or to pinned memory, and make constants on the device once, outside the loop."}};
+  const Model *model = syncs->model;
+  uint32_t stack = finding_stack(finding), example = 0;
+  for (size_t i = 0; i < syncs->syncs.count && (!example || model->calls.items[example].blamed_stack != stack); i++)
+    example = syncs->syncs.items[i];
+  Form form = form_of(model, &model->calls.items[example]);
+  finding->cause = CAUSES[form];
+  finding_summary(finding, "%s %s (%s) each wait until the GPU has run dry, so host and GPU take turns: the GPU worked for %s and then sat idle for %s while the host caught up.",
+                  human_count((int64_t)finding->count).text, WHAT[form], call_name(model, example), human_duration(turns->gpu).text,
+                  human_duration(turns->idle).text);
+  TraitCache traits = {.model = model};
+  finding_fix(finding, "%s", advice_for(ADVICE[form], stack_traits(&traits, stack).toolkit));
+  trait_cache_free(&traits);
+  evidence_text(finding, "api", call_name(model, example));
+  evidence_seconds(finding, "gpu_busy_s", turns->gpu);
+  evidence_seconds(finding, "gpu_idle_s", turns->idle);
+  evidence_seconds(finding, "host_work_s", turns->host_work);
+  finding_relate_other_sites(finding, "also waits for the GPU");
+  picture_timeline(finding, "Host and GPU take turns");
+}
+
+static void run(Analysis *analysis, const Model *model) {
+  Syncs syncs = {.analysis = analysis, .model = model, .sites = SITES(model, SyncSite)};
+  collect(&syncs);
+  judge_sites(&syncs);
+  Finding *finding = finding_start(analysis, "explicit-sync");
+  finding->least_share = LEAST_SHARE;
+  Turns turns = {0};
+  for (size_t i = 0; i < syncs.syncs.count; i++) {
+    uint32_t index = syncs.syncs.items[i];
+    const SyncSite *site = sites_find(&syncs.sites, index);
+    if (!site->removable) continue;
+    remove_sync(finding, model, index, site);
+    follow_turn(&syncs, finding, index, &turns);
+  }
+  if (finding->count && !host_work_is_the_cause(&turns)) {
+    describe(finding, &syncs, &turns);
+    finding_submit(finding);
+  } else {
+    finding_discard(finding);
+  }
+  sites_free(&syncs.sites);
+  free(syncs.syncs.items);
+  map_free(&syncs.reads_before);
+}
+
+const Rule hidden_sync_rule = {"hidden-sync", NEEDS_GPU_TIMES, run};

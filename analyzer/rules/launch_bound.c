@@ -1,0 +1,125 @@
+// Kernels that are shorter than their launches: the GPU waits for each next one.
+#include "analyzer/rules/host_gaps.h"
+#include "analyzer/rules/support/traits.h"
+
+// A graph has a launch of its own, so it gains little on fewer. A longer run is judged piece by piece.
+enum { SHORTEST_RUN = 4, LONGEST_RUN = 256, LEAST_LAUNCHES = 200 };
+static const double LEAST_IDLE_SHARE = 0.2, LEAST_SHARE = 0.15;
+
+// Launches of one thread with little between them.
+typedef struct {
+  uint32_t calls[LONGEST_RUN];
+  size_t count;
+  bool continues;  // the one before it, which was cut only for its length
+} Run;
+
+typedef struct {
+  Analysis *analysis;
+  const Model *model;
+  Finding *finding;
+  int64_t host, gpu;
+  uint64_t kernels;
+} Launches;
+
+static bool could_be_a_node(const Launches *launches, uint32_t index) {
+  const Call *call = &launches->model->calls.items[index];
+  const Op *op = &launches->model->ops.items[call->op];
+  bool orders = call->kind == KIND_EVENT_RECORD || call->kind == KIND_STREAM_WAIT_EVENT;
+  bool works = op_is_work(op) && op->kind != OP_GRAPH && op->timed && !call_waits_for_own_op(call);
+  return (works || (orders && call->op)) && call_in_scope(call) && (call->marks & MARK_REPEATS) &&
+         !call_is_claimed(launches->analysis, index);
+}
+
+static bool starves_the_gpu(const Model *model, const Run *run) {
+  Interval span = {INT64_MAX, 0};
+  size_t work = 0;
+  int64_t own = 0;
+  for (size_t i = 0; i < run->count; i++) {
+    const Op *op = &model->ops.items[model->calls.items[run->calls[i]].op];
+    if (!op->timed) continue;
+    span = (Interval){earlier(span.start, op->start), later(span.end, op->end)};
+    own += op_duration(op);
+    work++;
+  }
+  const Call *first = &model->calls.items[run->calls[0]];
+  // Where the GPU is far behind the host, its idle time has some other cause, unless the ops are tiny.
+  int64_t launching = model->calls.items[run->calls[run->count - 1]].end - first->start;
+  return work >= SHORTEST_RUN && own < launching &&
+         (double)idle_during(model, first, span) >= LEAST_IDLE_SHARE * (double)length_of(span);
+}
+
+static void end_run(Launches *launches, Run *run) {
+  const Model *model = launches->model;
+  bool starves = run->count && starves_the_gpu(model, run);
+  for (size_t i = 0; starves && i < run->count; i++) {
+    uint32_t index = run->calls[i];
+    const Call *call = &model->calls.items[index];
+    const Op *op = &model->ops.items[call->op];
+    // The first launch stands for that of the graph.
+    if (i || run->continues) {
+      edit_into_graph(&launches->finding->edits, index);
+      finding_claim_gap(launches->finding, index);
+      launches->host += length_of(call_gap(model, index));
+    }
+    launches->host += call_duration(call);
+    if (!op->timed) continue;
+    finding_add_call(launches->finding, index);
+    launches->gpu += op_duration(op);
+    launches->kernels += op->kind == OP_KERNEL;
+  }
+  run->continues = starves && run->count == LONGEST_RUN;
+  run->count = 0;
+}
+
+static void scan_thread(Launches *launches, const Thread *thread) {
+  const Model *model = launches->model;
+  Run run = {0};
+  for (size_t i = 0; i < thread->calls.count; i++) {
+    uint32_t index = thread->calls.items[i];
+    const Call *call = &model->calls.items[index];
+    if (length_of(call_gap(model, index)) >= LONG_GAP || (call->marks & MARK_WOKEN) || call_synchronizes(call)) end_run(launches, &run);
+    if (could_be_a_node(launches, index)) run.calls[run.count++] = index;
+    if (run.count == LONGEST_RUN) end_run(launches, &run);
+  }
+  end_run(launches, &run);
+}
+
+static void describe(const Launches *launches) {
+  static Advice ADVICE = {
+      [TOOLKIT_CUDA] = "Capture the sequence once in a CUDA graph (cudaStreamBeginCapture) and replay it with cudaGraphLaunch, or do more work in each kernel.",
+      [TOOLKIT_THRUST] = "Fuse the steps with transform iterators, or run one algorithm over all the pieces.",
+      [TOOLKIT_PYTORCH] = "Replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph, or work on larger batches.",
+      [TOOLKIT_INDUCTOR] = "Compile with mode=\"reduce-overhead\", which replays the step as a CUDA graph, or work on larger batches.",
+      [TOOLKIT_CUPY] = "Fuse the operations with cupy.fuse or an ElementwiseKernel, or capture them once with stream.begin_capture() and launch the graph.",
+      [TOOLKIT_JAX] = "Put the whole step under jax.jit, and a loop over steps in jax.lax.scan."};
+  Finding *finding = launches->finding;
+  int64_t count = (int64_t)finding->count;
+  bool kernels = 2 * launches->kernels >= finding->count;
+  finding->cause = kernels ? "small-kernels" : "small-copies";
+  finding_summary(finding, "%s %s run for %s each, but the host needs %s to launch each, so the GPU keeps waiting for the next.",
+                  human_count(count).text, kernels ? "kernels" : "copies and memsets", human_duration(launches->gpu / count).text,
+                  human_duration(launches->host / count).text);
+  TraitCache traits = {.model = launches->model};
+  finding_fix(finding, "%s", kernels ? advice_for(ADVICE, stack_traits(&traits, finding_stack(finding)).toolkit)
+                                     : "Gather the pieces in one buffer and copy or clear it with one call, or replay the calls as a CUDA graph.");
+  trait_cache_free(&traits);
+  evidence_seconds(finding, "gpu_time_each_s", launches->gpu / count);
+  evidence_seconds(finding, "traced_host_time_each_s", launches->host / count);
+  finding_relate_other_sites(finding, "also launches small work");
+  picture_timeline(finding, "The GPU waits for each launch");
+}
+
+static void run(Analysis *analysis, const Model *model) {
+  Launches launches = {.analysis = analysis, .model = model, .finding = finding_start(analysis, "small-kernels")};
+  launches.finding->least_share = LEAST_SHARE;
+  for (size_t i = 1; i < model->threads.count; i++)
+    if (model->threads.items[i].enqueues) scan_thread(&launches, &model->threads.items[i]);
+  if (launches.finding->count < LEAST_LAUNCHES) {
+    finding_discard(launches.finding);
+    return;
+  }
+  describe(&launches);
+  finding_submit(launches.finding);
+}
+
+const Rule launch_bound_rule = {"launch-bound", NEEDS_GPU_TIMES, run};

@@ -1,0 +1,118 @@
+// Launches that turn slow because their queue is full. Nothing is lost: the GPU sets the pace.
+#include "analyzer/rules/rule.h"
+
+enum { LEAST_BLOCKED = 8, PICTURE_POINTS = 300 };
+
+// The launches of one stream.
+typedef struct {
+  uint32_t first_blocked, last_blocked;  // calls
+  uint64_t blocked;
+  int64_t blocked_time;
+} Queue;
+
+typedef struct {
+  uint64_t count;
+  int64_t host, gpu;
+} Phase;
+
+static bool was_blocked(const Call *call) {
+  return (call->marks & MARK_QUEUE_FULL) && (call->marks & MARK_REPEATS) && call_in_scope(call);
+}
+
+// Without GPU times a slow launch may have other reasons, but those do not take up most of a thread's time.
+static bool is_full(const Model *model, const Queue *queue) {
+  int64_t span = model->calls.items[queue->last_blocked].end - model->calls.items[queue->first_blocked].start;
+  return queue->blocked >= LEAST_BLOCKED && (model->timed_work_count || 2 * queue->blocked_time >= span);
+}
+
+static bool launches_on(const Model *model, const Call *call, uint32_t stream) {
+  return call->stream == stream && op_is_work(&model->ops.items[call->op]) && !call_waits_for_own_op(call);
+}
+
+// The call from which the queue filled up: the first launch after the stream was last empty or waited for.
+static uint32_t start_of_filling(const Model *model, const Queue *queue) {
+  uint32_t stream = model->calls.items[queue->first_blocked].stream, first = queue->first_blocked;
+  for (uint32_t index = first; index; index--) {
+    const Call *call = &model->calls.items[index];
+    if (call_synchronizes(call) && call->thread == model->calls.items[first].thread) break;
+    if (!launches_on(model, call, stream)) continue;
+    if (model->ops.items[call->op].timed && model->ops.items[call->op].end < model->calls.items[first].start - MILLISECOND) break;
+    first = index;
+  }
+  return first;
+}
+
+static void draw_launch(Finding *finding, const Model *model, const Call *call, uint64_t number) {
+  picture_point(finding, "launch call", (double)number, (double)call_duration(call) / MICROSECOND);
+  const Op *op = &model->ops.items[call->op];
+  if (op->timed) picture_point(finding, "GPU time", (double)number, (double)op_duration(op) / MICROSECOND);
+}
+
+static void measure(Finding *finding, const Model *model, const Queue *queue, Phase *before, Phase *after) {
+  uint32_t first = start_of_filling(model, queue), stream = model->calls.items[first].stream;
+  uint32_t stride = (queue->last_blocked - first) / PICTURE_POINTS + 1;
+  picture_series(finding, "Launches turn slow when the queue is full", "launch number", "microseconds");
+  for (uint32_t index = first; index <= queue->last_blocked; index++) {
+    const Call *call = &model->calls.items[index];
+    if (!launches_on(model, call, stream)) continue;
+    if ((before->count + after->count) % stride == 0) draw_launch(finding, model, call, before->count + after->count + 1);
+    Phase *phase = index < queue->first_blocked ? before : after;
+    phase->count++;
+    phase->host += call_duration(call);
+    phase->gpu += op_duration(&model->ops.items[call->op]);
+  }
+}
+
+static int64_t mean(int64_t total, uint64_t count) { return count ? total / (int64_t)count : 0; }
+
+static void describe(Finding *finding, const Model *model, const Queue *queue) {
+  Phase before = {0}, after = {0};
+  measure(finding, model, queue, &before, &after);
+  const Call *first = &model->calls.items[queue->first_blocked];
+  finding->cause = first->kind == KIND_GRAPH_LAUNCH ? "graph-launches" : "kernel-launches";
+  char *on_gpu = after.gpu ? format_text("The GPU took %s for each before, and %s after", human_duration(mean(before.gpu, before.count)).text,
+                                         human_duration(mean(after.gpu, after.count)).text)
+                           : format_text("Each then waits for the GPU to finish an earlier one");
+  finding_summary(finding, "%s took %s until %s launches had filled the queue of %s, and %s from then on. %s: the host is far ahead, and no time is lost.",
+                  call_name(model, queue->first_blocked), human_duration(mean(before.host, before.count)).text,
+                  human_count((int64_t)before.count).text, stream_text(model, first->stream).text,
+                  human_duration(mean(after.host, after.count)).text, on_gpu);
+  free(on_gpu);
+  finding_fix(finding, "Nothing to recover: only faster GPU work shortens this run. To keep launches quick, record an event every few dozen launches and wait for the one before it.");
+  evidence_count(finding, "launches_before_full", before.count);
+  evidence_moment(finding, "full_at_s", first->start);
+  evidence_seconds(finding, "launch_before_s", mean(before.host, before.count));
+  evidence_seconds(finding, "launch_after_s", mean(after.host, after.count));
+  evidence_seconds(finding, "blocked_s", queue->blocked_time);
+  if (!after.gpu) return;
+  evidence_seconds(finding, "gpu_time_before_s", mean(before.gpu, before.count));
+  evidence_seconds(finding, "gpu_time_after_s", mean(after.gpu, after.count));
+}
+
+static void run(Analysis *analysis, const Model *model) {
+  Queue *queues = allocate(model->streams.count, sizeof *queues);
+  for (uint32_t index = 1; index < model->calls.count; index++) {
+    const Call *call = &model->calls.items[index];
+    if (!was_blocked(call) || call_is_claimed(analysis, index)) continue;
+    Queue *queue = &queues[call->stream];
+    if (!queue->blocked++) queue->first_blocked = index;
+    queue->last_blocked = index;
+    queue->blocked_time += call_duration(call);
+  }
+  const Queue *fullest = NULL;
+  for (const Queue *queue = queues; queue < queues + model->streams.count; queue++)
+    if (is_full(model, queue) && (!fullest || queue->blocked_time > fullest->blocked_time)) fullest = queue;
+  if (fullest && fullest->blocked_time >= analysis_threshold(analysis) / 4) {
+    Finding *finding = finding_start(analysis, "kernel-launches");
+    for (uint32_t index = 1; index < model->calls.count; index++) {
+      const Call *call = &model->calls.items[index];
+      if (was_blocked(call) && is_full(model, &queues[call->stream])) finding_add_call(finding, index);
+    }
+    finding->weighing = fullest->blocked_time >= analysis_threshold(analysis) ? WEIGH_FINDING : WEIGH_NOTE;
+    describe(finding, model, fullest);
+    finding_submit(finding);
+  }
+  free(queues);
+}
+
+const Rule queue_backpressure_rule = {"queue-backpressure", 0, run};

@@ -1,0 +1,72 @@
+#include "analyzer/rules/shared_memory.h"
+
+#include <string.h>
+
+#include "analyzer/model/rows.h"
+#include "analyzer/model/search.h"
+#include "record.h"
+
+enum { NEIGHBOURS = 24 };
+
+typedef struct {
+  uint32_t op;
+  uint64_t address, bytes;
+} Touch;
+
+typedef struct {
+  ARRAY(Touch) touches;
+  uint32_t op;  // that is being read
+} Touches;
+
+static void add_touch(Touches *all, uint64_t address, uint64_t bytes) {
+  if (address) ARRAY_PUSH(all->touches, (Touch){all->op, address, bytes ? bytes : 1});
+}
+
+static void take_words(void *context, Row row) {
+  const unsigned char *bytes = sqlite3_value_blob(row[0]);
+  size_t count = (size_t)sqlite3_value_bytes(row[0]) / sizeof(uint64_t);
+  for (size_t i = 0; i < count && i < MAX_ARGUMENT_WORDS; i++) {
+    uint64_t word;
+    memcpy(&word, bytes + i * sizeof word, sizeof word);
+    if (!(word & ARGUMENT_SCALAR)) add_touch(context, word & ARGUMENT_VALUE_MASK, 1);
+  }
+}
+
+static void add_op(Touches *all, const Model *model, uint32_t op) {
+  const Call *call = &model->calls.items[model->ops.items[op].call];
+  all->op = op;
+  if (call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH) {
+    char *source = format_text(call->kind == KIND_LAUNCH ? "kernel_arguments WHERE id = %u"
+                                                         : "(SELECT arguments AS words FROM graph_nodes WHERE contents_id = %u LIMIT 8)",
+                               call->detail);
+    rows_visit(trace_db(model->trace), "words", source, take_words, all);
+    free(source);
+  } else {
+    const CallExtra *extra = call_extra(model, call);
+    add_touch(all, extra->address, extra->bytes);
+    add_touch(all, extra->source, extra->bytes);
+  }
+}
+
+static bool are_apart(const Model *model, const Touch *a, const Touch *b, Apart apart) {
+  const Call *left = &model->calls.items[model->ops.items[a->op].call], *right = &model->calls.items[model->ops.items[b->op].call];
+  return apart == APART_BY_STREAM ? left->stream != right->stream : left->thread != right->thread;
+}
+
+bool neighbours_share_memory(const Model *model, uint32_t call, Apart apart, uint32_t one_side) {
+  size_t middle;
+  FIRST_NOT(middle, model->ops.count, model->ops.items[at].call < call);
+  Touches all = {0};
+  for (size_t op = middle > NEIGHBOURS ? middle - NEIGHBOURS : 1; op < model->ops.count && op < middle + NEIGHBOURS; op++)
+    if (op_is_work(&model->ops.items[op])) add_op(&all, model, (uint32_t)op);
+  bool shared = false;
+  for (size_t i = 0; i < all.touches.count && !shared; i++) {
+    const Touch *a = &all.touches.items[i];
+    for (size_t j = 0; j < all.touches.count && !shared && (!one_side || a->op == one_side); j++) {
+      const Touch *b = &all.touches.items[j];
+      shared = (b->address - a->address < a->bytes || a->address - b->address < b->bytes) && are_apart(model, a, b, apart);
+    }
+  }
+  free(all.touches.items);
+  return shared;
+}

@@ -4,6 +4,9 @@
 
 #include "analyzer/model/tracing_cost.h"
 
+// A rule would have claimed an idle time this long if it repeated.
+static const int64_t LONG_PIECE = 10 * MILLISECOND;
+
 typedef struct {
   const Analysis *analysis;
   const Model *model;
@@ -25,7 +28,9 @@ static void book(Ledger *ledger, uint32_t call, int64_t start, unsigned owner, i
   Accounts *accounts = &ledger->accounts;
   int64_t end = ledger->left.end, length = take_from(ledger, start);
   tracing = earlier(tracing, length);
-  if (!owner && (!(made->marks & MARK_REPEATS) || made->start <= ledger->model->warm)) owner = OWNER_START_UP;
+  bool one_off = !(made->marks & MARK_REPEATS) || made->start <= ledger->model->warm ||
+                 (length > LONG_PIECE && ledger->model->timed_work_count);
+  if (!owner && one_off) owner = OWNER_START_UP;
   accounts->idle[OWNER_TRACING] += tracing;
   accounts->idle[owner] += length - tracing;
   if (owner != OWNER_START_UP || length - tracing <= length_of(accounts->longest_start_up)) return;
@@ -70,7 +75,8 @@ static void walk_back(Ledger *ledger, uint32_t index, Interval idle) {
   while (index && length_of(ledger->left)) {
     call = &model->calls.items[index];
     unsigned owner = owners[index] ? owners[index] : callback_owner(ledger, call->awaited);
-    book(ledger, index, call->start, owner, tracing_in_call(model, index) + call_own_time(model, index, true));
+    book(ledger, index, call->start, owner,
+         tracing_in_call(model, index) + call_own_time(model, index, true));
     if (length_of(ledger->left)) index = walk_gap(ledger, index);
   }
   ledger->accounts.idle[OWNER_NONE] += take_from(ledger, idle.start);

@@ -22,8 +22,8 @@ void load_callbacks(Builder *builder);
 void link_ops(Builder *builder);
 void link_callbacks(Model *model);
 void load_host_time(Builder *builder);
-void link_threads(Model *model);
 void blame_foreign_calls(Model *model);
+void link_threads(Model *model);
 void mark_outside_waits(Model *model);
 bool select_scope(Builder *builder, const ModelOptions *options, Error *error);
 

@@ -30,9 +30,9 @@ static Resource *resource_of(const Capacity *capacity, const Op *op) {
   if (op->kind == OP_COPY) {
     const Call *call = &model->calls.items[op->call];
     MemoryKind from = call_source_memory(call), to = call_destination_memory(call);
-    if (is_host_memory(from))
+    if (memory_is_on_host(from))
       resource = UPLOAD;
-    else if (is_host_memory(to))
+    else if (memory_is_on_host(to))
       resource = DOWNLOAD;
   }
   return &capacity->resources[model->streams.items[op->stream].device * RESOURCES + resource];

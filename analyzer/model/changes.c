@@ -63,7 +63,8 @@ static void change_op(Changes *changes, const Model *model, Edit edit) {
       break;
     case EDIT_OWN_STREAM:
       *flags |= CHANGE_MOVED;
-      changes->ops[edit.target].stream = (uint32_t)model->streams.count + model->calls.items[model->ops.items[edit.target].call].thread;
+      changes->ops[edit.target].stream =
+          (uint32_t)model->streams.count + model->calls.items[model->ops.items[edit.target].call].thread;
       break;
     case EDIT_OFFLOAD_CALLBACK:
       *flags |= CHANGE_OFFLOADED;

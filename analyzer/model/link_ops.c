@@ -3,7 +3,7 @@
 #include "analyzer/model/search.h"
 
 enum {
-  QUEUE_DEPTH = 1024,
+
   // A queue holds fewer launches where they are large or traced, but never this few.
   LEAST_FULL_QUEUE = 96,
   // Up to this size, the driver takes pageable data along with the command and does not wait.
@@ -180,7 +180,7 @@ static bool copy_blocks(const Model *model, const Call *call, const Op *op) {
   MemoryKind from = call_source_memory(call), to = call_destination_memory(call);
   if (to == MEMORY_PAGEABLE) return true;
   bool ran_in_call = !op->timed || op->start < call->end + CLOCK_SKEW;
-  if (call->flags & CALL_SYNCHRONOUS) return ran_in_call && (is_host_memory(from) || is_host_memory(to));
+  if (call->flags & CALL_SYNCHRONOUS) return ran_in_call && (memory_is_on_host(from) || memory_is_on_host(to));
   return from == MEMORY_PAGEABLE && call_extra(model, call)->bytes > INLINE_COPY_BYTES &&
          (!op->timed || op->start < call->end);
 }

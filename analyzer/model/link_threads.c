@@ -23,8 +23,21 @@ static bool is_idle_query(const Call *call) {
   return (call->kind == KIND_EVENT_QUERY || call->kind == KIND_STREAM_QUERY) && !(call->marks & MARK_WAITS);
 }
 
-// The calls whose end is far from their start, the ends of threads, and callbacks. All other calls are
-// found by their start.
+// A thread that hands work over and then waits for it signals just before it blocks.
+static void add_hand_overs(const Model *model, Signals *signals) {
+  for (size_t i = 0; i < model->waits.count; i++) {
+    const Wait *wait = &model->waits.items[i];
+    uint32_t before = model->calls.items[wait->call].previous;
+    if (wait->kind != WAIT_THREAD || !before ||
+        (i && wait[-1].call == wait->call && wait[-1].kind == WAIT_THREAD))
+      continue;
+    ARRAY_PUSH(*signals,
+               (Signal){later(model->calls.items[before].end, wait->start - UNSEEN_WAIT), before, 0});
+  }
+}
+
+// The calls whose end is far from their start, the ends of threads, hand-overs and callbacks. All other
+// calls are found by their start.
 static Signals late_signals(const Model *model) {
   Signals signals = {0};
   for (uint32_t index = 1; index < model->calls.count; index++) {
@@ -41,6 +54,7 @@ static Signals late_signals(const Model *model) {
     const CallbackRun *run = &model->callbacks.items[i];
     if (run->op && !run->in_graph) ARRAY_PUSH(signals, (Signal){run->end, 0, run->op});
   }
+  add_hand_overs(model, &signals);
   ARRAY_SORT(signals, by_time);
   return signals;
 }
@@ -70,19 +84,32 @@ static bool add_wake(Model *model, uint32_t woken, Signal signal, int64_t blocke
   uint32_t cause = signal.call ? signal.call : model->ops.items[signal.op].call;
   if (!cause || cause >= woken || model->calls.items[signal.call].thread == call->thread) return false;
   call->marks |= MARK_WOKEN;
-  ARRAY_PUSH(model->wakes, (Wake){woken, signal.call, signal.op, blocked_ns});
+  ARRAY_PUSH(model->wakes, (Wake){woken, signal.call, signal.op, call_next(model, signal.call), blocked_ns});
   return true;
 }
 
-static void link_wait(Model *model, const Signals *late, Wait *wait) {
+// `dispatcher` is the last call that the user's own code made.
+static bool works_for_the_user(const Model *model, uint32_t index, uint32_t dispatcher) {
+  const Call *call = &model->calls.items[index], *user = &model->calls.items[dispatcher];
+  // A user's thread that stays away from CUDA for long after this is no part of the loop.
+  return call->blamed_stack != call->stack && dispatcher && user->end <= call->start &&
+         call_next(model, dispatcher) &&
+         model->calls.items[call_next(model, dispatcher)].start - call->start <
+             later(WAKE_DELAY, call->start - user->end);
+}
+
+static void link_wait(Model *model, const Signals *late, Wait *wait, uint32_t dispatcher) {
   if (wait->kind != WAIT_THREAD && wait->kind != WAIT_GIL) return;
   Signal signal = last_signal(model, late, wait->call, wait->end);
   int64_t blocked = wait->end - wait->start;
   // A thread whose call waited for the GPU often works on the result before it signals.
   bool delivers = signal.call && call_wait_ns(model, signal.call) > 0;
-  if (signal.time > wait->start &&
-      wait->end - signal.time <= later(WAKE_DELAY, blocked / (delivers ? 2 : 10)))
-    wait->woken = add_wake(model, wait->call, signal, blocked);
+  bool in_time = signal.time > wait->start &&
+                 wait->end - signal.time <= later(WAKE_DELAY, blocked / (delivers ? 2 : 10));
+  if (in_time) wait->woken = add_wake(model, wait->call, signal, blocked);
+  // A library's worker has nothing to do until the user's thread gives it something, however late that is.
+  if (!wait->woken && wait->kind == WAIT_THREAD && works_for_the_user(model, wait->call, dispatcher))
+    wait->woken = add_wake(model, wait->call, (Signal){.call = dispatcher}, blocked);
 }
 
 static void link_unseen_wait(Model *model, const Signals *late, uint32_t index) {
@@ -97,6 +124,7 @@ void link_threads(Model *model) {
   if (model->threads.count <= 2 && !model->callbacks.count) return;
   Signals late = late_signals(model);
   size_t next_wait = 0;
+  uint32_t dispatcher = 0;
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
     while (next_wait < model->waits.count && model->waits.items[next_wait].call < index) next_wait++;
@@ -108,8 +136,10 @@ void link_threads(Model *model) {
     } else if (first_wait == next_wait) {
       link_unseen_wait(model, &late, index);
     } else {
-      for (size_t i = first_wait; i < next_wait; i++) link_wait(model, &late, &model->waits.items[i]);
+      for (size_t i = first_wait; i < next_wait; i++)
+        link_wait(model, &late, &model->waits.items[i], dispatcher);
     }
+    if (call->stack && call->blamed_stack == call->stack) dispatcher = index;
   }
   free(late.items);
 }

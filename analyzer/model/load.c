@@ -92,6 +92,13 @@ static int64_t warm_time(const Model *model) {
   return model->start;
 }
 
+static void find_main_work(Model *model) {
+  model->warm = warm_time(model);
+  for (size_t i = model->ops.count - 1; i && !model->last_launch; i--)
+    if (computes(&model->ops.items[i]))
+      model->last_launch = model->calls.items[model->ops.items[i].call].start;
+}
+
 Model *model_load(Trace *trace, const ModelOptions *options, Error *error) {
   Model *model = model_new(trace);
   Builder builder = {.model = model};
@@ -103,15 +110,14 @@ Model *model_load(Trace *trace, const ModelOptions *options, Error *error) {
   free(builder.work_times.items);
   link_callbacks(model);
   load_host_time(&builder);
-  link_threads(model);
   blame_foreign_calls(model);
-  mark_outside_waits(model);
+  link_threads(model);
   measure_run(model);
   merge_busy_time(model);
   capacity_calibrate(model);
-  model->warm = warm_time(model);
-  for (size_t i = model->ops.count - 1; i && !model->last_launch; i--)
-    if (computes(&model->ops.items[i])) model->last_launch = model->calls.items[model->ops.items[i].call].start;
+  find_main_work(model);
+  mark_outside_waits(model);
+
   bool selected = select_scope(&builder, options, error);
   map_free(&builder.api_by_id);
   map_free(&builder.device_by_ordinal);

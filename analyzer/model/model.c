@@ -137,4 +137,3 @@ int64_t call_own_time(const Model *model, uint32_t call, bool inside) {
     if (model->own_times.items[first].inside == inside) total += model->own_times.items[first].ns;
   return total;
 }
-

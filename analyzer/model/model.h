@@ -77,6 +77,7 @@ typedef enum {
 } OpKind;
 
 enum { WHOLE_DEVICE = 1 << 15 };
+enum { QUEUE_DEPTH = 1024 };  // the launches that a stream holds before the next one blocks
 
 // Ops are in the order of their calls. Failed and captured calls have none.
 typedef struct {
@@ -138,7 +139,9 @@ typedef struct {
 typedef struct {
   uint32_t call;
   uint32_t by_call, by_op;  // one of them
-  int64_t blocked_ns;       // how much of the host time before `call` was spent waiting for that
+  uint32_t by_gap;          // the call after `by_call`: the signal came in the gap before it
+
+  int64_t blocked_ns;  // how much of the host time before `call` was spent waiting for that
 } Wake;
 
 typedef struct {
@@ -190,11 +193,11 @@ typedef struct {
 typedef struct Model {
   Trace *trace;
   RecordingMode mode;
-  int64_t start, end;  // of the first call, and of the last call or op
-  int64_t origin;      // what the report's moments count from
+  int64_t start, end;   // of the first call, and of the last call or op
+  int64_t origin;       // what the report's moments count from
   int64_t last_launch;  // of a kernel or graph: whatever begins later only winds up
-  int64_t warm;        // when the main work is under way: whatever is over by then is start-up
-  Intervals scope;     // the time that the report is about: sorted and disjoint
+  int64_t warm;         // when the main work is under way: whatever is over by then is start-up
+  Intervals scope;      // the time that the report is about: sorted and disjoint
 
   const Intervals *busy;  // when any device did useful work
   Intervals busy_on_several;
@@ -304,11 +307,15 @@ static inline MemoryKind call_source_memory(const Call *call) {
 static inline MemoryKind call_destination_memory(const Call *call) {
   return (MemoryKind)(call->flags >> CALL_DESTINATION_SHIFT & CALL_MEMORY_MASK);
 }
-static inline bool is_host_memory(MemoryKind memory) { return memory == MEMORY_PAGEABLE || memory == MEMORY_PINNED; }
+static inline bool memory_is_on_host(MemoryKind memory) {
+  return memory == MEMORY_PAGEABLE || memory == MEMORY_PINNED;
+}
 // A copy that returns only once it has run.
 static inline bool call_waits_for_own_op(const Call *call) { return call->op && call->awaited == call->op; }
 // A sync, or a copy or a polling loop that acts as one; not a launch that waits for room in its queue.
-static inline bool call_synchronizes(const Call *call) { return (call->marks & MARK_WAITS) && (!call->op || call->awaited == call->op); }
+static inline bool call_synchronizes(const Call *call) {
+  return (call->marks & MARK_WAITS) && (!call->op || call->awaited == call->op);
+}
 static inline bool call_in_scope(const Call *call) { return call->marks & MARK_IN_SCOPE; }
 static inline int64_t call_duration(const Call *call) { return call->end - call->start; }
 static inline int64_t op_duration(const Op *op) { return op->end - op->start; }

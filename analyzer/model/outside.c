@@ -8,7 +8,7 @@
 typedef struct {
   uint32_t stack;
   uint8_t kind;
-  size_t count, after_finishing;
+  size_t count, after_finishing, amid_work;
   int64_t total;
   Interval span;
   bool outside;
@@ -16,8 +16,8 @@ typedef struct {
 
 static bool is_loader(const Model *model, uint32_t stack) {
   static const char *const LOADERS[] = {
-      "dataloader",   "torch/utils/data/",    "tensorflow/python/data/", "/grain/",
-      "nvidia/dali/", "multiprocessing/pool", "concurrent/futures/_base"};
+      "dataloader",   "torch/utils/data/",    "tensorflow/python/data/",  "/grain/",
+      "nvidia/dali/", "multiprocessing/pool", "concurrent/futures/_base", "subprocess.py"};
   for (size_t i = 0; i < COUNT_OF(LOADERS); i++)
     if (stack_mentions(model, stack, LOADERS[i])) return true;
   return false;
@@ -41,6 +41,10 @@ static bool waits_for_outside(const Model *model, const WaitGroup *group) {
   enum { SEVERAL = 3 };
   if (group->kind == WAIT_TERMINAL) return true;
   if (group->kind == WAIT_FILE || group->kind == WAIT_GIL) return false;
+  // Before and after the main work, a program waits for its compilers and for its own end.
+  if (group->kind != WAIT_SOCKET &&
+      (!group->amid_work || !group->stack || trace_stack_is_foreign(model->trace, group->stack)))
+    return false;
   bool finishes = 2 * group->after_finishing > group->count;
   double share = (double)group->total / (double)later(1, length_of(group->span));
   bool idles = false;
@@ -54,6 +58,24 @@ static bool waits_for_outside(const Model *model, const WaitGroup *group) {
 }
 
 static uint64_t group_key(const Wait *wait) { return (uint64_t)wait->stack * WAIT_KINDS + wait->kind; }
+
+// A worker that sleeps for as long as another thread waits for a request is waiting for that request too.
+static void spread_to_workers(Model *model) {
+  Intervals outside = {0};
+  Wait *waits = model->waits.items;
+  for (size_t i = 0; i < model->waits.count; i++)
+    if (waits[i].outside) intervals_add(&outside, (Interval){waits[i].start, waits[i].end});
+  intervals_merge(&outside);
+  for (size_t i = 0; i < model->waits.count && outside.count; i++) {
+    Interval when = {waits[i].start, waits[i].end};
+    size_t last = intervals_after(&outside, when.end);
+    if (waits[i].kind != WAIT_THREAD || waits[i].woken || !last) continue;
+    Interval request = outside.items[last - 1];
+    waits[i].outside |= 2 * (request.end - later(request.start, when.start)) > length_of(when) &&
+                        10 * (when.end - request.end) < length_of(when);
+  }
+  free(outside.items);
+}
 
 void mark_outside_waits(Model *model) {
   Map group_by_key = {0};
@@ -71,6 +93,7 @@ void mark_outside_waits(Model *model) {
     WaitGroup *group = &groups.items[*number - 1];
     group->count++;
     group->after_finishing += finished_its_work(model, wait);
+    group->amid_work += wait->end > model->warm && wait->start < model->last_launch;
     group->total += wait->end - wait->start;
     group->span = (Interval){earlier(group->span.start, wait->start), later(group->span.end, wait->end)};
   }
@@ -80,6 +103,7 @@ void mark_outside_waits(Model *model) {
     const int64_t *number = map_find(&group_by_key, group_key(&waits[i]));
     waits[i].outside = number && !waits[i].woken && groups.items[*number - 1].outside;
   }
+  spread_to_workers(model);
   free(groups.items);
   map_free(&group_by_key);
 }

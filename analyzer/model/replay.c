@@ -67,8 +67,7 @@ static void follow_ops(const Replay *replay, Start *start, uint32_t index, int64
   size_t count;
   const Edge *edges = op_edges(model, index, &count);
   for (size_t i = 0; i < count; i++) {
-    bool lifted =
-        edges[i].kind == EDGE_BARRIER && ((flags[index] | flags[edges[i].from]) & CHANGE_MOVED);
+    bool lifted = edges[i].kind == EDGE_BARRIER && ((flags[index] | flags[edges[i].from]) & CHANGE_MOVED);
     follow_op(replay, start, edges[i].from, delay, !lifted);
   }
   const int64_t *ahead = op->kind == OP_CALLBACK ? map_find(&model->queued_behind, index) : NULL;
@@ -120,11 +119,15 @@ static void run_op(Replay *replay, uint32_t index) {
   if (op->timed) replay->finish = later(replay->finish, end);
 }
 
+static int64_t gap_cut(const Replay *replay, uint32_t call) {
+  return replay->changes.call_flags[call] & CHANGE_CUT ? (int64_t)replay->changes.calls[call].gap_cut : 0;
+}
+
 static int64_t call_start(const Replay *replay, uint32_t index) {
   const Model *model = replay->model;
   const Call *call = &model->calls.items[index];
   unsigned flags = replay->changes.call_flags[index];
-  int64_t cut = flags & CHANGE_CUT ? (int64_t)replay->changes.calls[index].gap_cut : 0;
+  int64_t cut = gap_cut(replay, index);
   if (replay->mode == REPLAY_UNTRACED) cut += model->hook_cost_ns;
   int64_t gap = later(0, call->start - model->calls.items[call->previous].end), woken = 0;
   // A loop that polls takes as long as what it waits for.
@@ -138,7 +141,8 @@ static int64_t call_start(const Replay *replay, uint32_t index) {
     int64_t recorded =
         wake->by_call ? model->calls.items[wake->by_call].end : model->ops.items[wake->by_op].end;
     int64_t replayed = wake->by_call ? replay->call_ends[wake->by_call] : replay->op_times[wake->by_op];
-    woken = later(woken, replayed + later(0, call->start - recorded - blocked_later - cut));
+    woken = later(woken, replayed + later(0, call->start - recorded - blocked_later - cut -
+                                                 gap_cut(replay, wake->by_gap)));
     blocked_later += wake->blocked_ns;
   }
   if (!call->previous) return count ? woken : call->start;

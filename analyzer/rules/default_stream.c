@@ -23,7 +23,9 @@ typedef struct {
   uint32_t *task_streams;  // by thread
 } Walk;
 
-static bool is_legacy(const Model *model, const Op *op) { return model->streams.items[op->stream].kind == STREAM_LEGACY; }
+static bool is_legacy(const Model *model, const Op *op) {
+  return model->streams.items[op->stream].kind == STREAM_LEGACY;
+}
 
 static bool has_barrier(const Model *model, uint32_t op) {
   size_t count;
@@ -38,7 +40,8 @@ static bool step(Walk *walk, const Analysis *analysis, uint32_t index) {
   const Call *call = &model->calls.items[op->call];
   if (op->kind == OP_JOIN) return false;
   if (is_legacy(model, op)) return call_in_scope(call) && !call_is_claimed(analysis, op->call);
-  if (op_is_work(op) && model->streams.items[op->stream].kind != STREAM_NON_BLOCKING) walk->task_streams[call->thread] = op->stream;
+  if (op_is_work(op) && model->streams.items[op->stream].kind != STREAM_NON_BLOCKING)
+    walk->task_streams[call->thread] = op->stream;
   return false;
 }
 
@@ -72,17 +75,26 @@ static void add_op(Finding *finding, const Model *model, const Op *op) {
 
 static void describe_barrier(Finding *finding, const Model *model, size_t streams, int64_t waited) {
   static Advice ADVICE = {
-      [TOOLKIT_CUDA] = "Give this call the stream that its work belongs to (for a copy or memset, use the Async form), or create the streams with cudaStreamNonBlocking.",
+      [TOOLKIT_CUDA] =
+          "Give this call the stream that its work belongs to (for a copy or memset, use the Async form), or "
+          "create the streams with cudaStreamNonBlocking.",
       [TOOLKIT_THRUST] = "Pass the task's stream with thrust::cuda::par_nosync.on(stream).",
-      [TOOLKIT_CUPY] = "Move this line inside the task's `with stream:` block, or create the streams with non_blocking=True.",
+      [TOOLKIT_CUPY] =
+          "Move this line inside the task's `with stream:` block, or create the streams with "
+          "non_blocking=True.",
       [TOOLKIT_NUMBA] = "Pass the task's stream to this launch or copy."};
   TraitCache traits = {.model = model};
   Traits made = stack_traits(&traits, finding_stack(finding));
   trait_cache_free(&traits);
-  finding_summary(finding, "%s operations went to the legacy default stream while %zu other stream%s had work. Each waits for all of that work and holds up all that follows, so the streams take turns.",
+  finding_summary(finding,
+                  "%s operations went to the legacy default stream while %zu other stream%s had work. Each "
+                  "waits for all of that work and holds up all that follows, so the streams take turns.",
                   human_count((int64_t)finding->count).text, streams, streams == 1 ? "" : "s");
-  if (made.library) finding_fix(finding, "Set the task's stream on the %s %s before this call.", made.library->name, made.library->handle);
-  else finding_fix(finding, "%s", advice_for(ADVICE, made.toolkit));
+  if (made.library)
+    finding_fix(finding, "Set the task's stream on the %s %s before this call.", made.library->name,
+                made.library->handle);
+  else
+    finding_fix(finding, "%s", advice_for(ADVICE, made.toolkit));
   evidence_count(finding, "streams", streams);
   evidence_seconds(finding, "waited_for_other_streams_s", waited);
 }
@@ -98,8 +110,10 @@ static void move_op(Finding *finding, const Walk *walk, uint32_t index, Move mov
   const Op *op = &walk->model->ops.items[index];
   const Call *call = &walk->model->calls.items[op->call];
   uint32_t task = walk->task_streams[call->thread];
-  if (move == TO_TASK_STREAM && task) edit_move_to_stream(&finding->edits, index, task);
-  else edit_own_stream(&finding->edits, index);
+  if (move == TO_TASK_STREAM && task)
+    edit_move_to_stream(&finding->edits, index, task);
+  else
+    edit_own_stream(&finding->edits, index);
   // On a stream, a copy takes the Async form.
   if (move == TO_TASK_STREAM && call_waits_for_own_op(call)) edit_no_wait(&finding->edits, op->call);
 }
@@ -122,7 +136,8 @@ static void find_barriers(Analysis *analysis, const Model *model) {
     if (!site || site->move == STAYS) continue;
     add_op(finding, model, op);
     move_op(finding, &walk, index, site->move);
-    waited += later(0, op_ready(model, index) - later(model->calls.items[op->call].start, model->ops.items[op->previous].end));
+    waited += later(0, op_ready(model, index) -
+                           later(model->calls.items[op->call].start, model->ops.items[op->previous].end));
   }
   // Where moving gains little, the calls are left for other rules to explain.
   if (analysis_saving(analysis, &finding->edits) >= analysis_threshold(analysis) / 4) {
@@ -140,8 +155,8 @@ static void find_barriers(Analysis *analysis, const Model *model) {
 static bool queued_behind_other_thread(const Model *model, const Op *op) {
   const Op *ahead = &model->ops.items[op->previous];
   const Call *call = &model->calls.items[op->call], *other = &model->calls.items[ahead->call];
-  return is_legacy(model, op) && op->kind == OP_KERNEL && op->previous && other->thread != call->thread && ahead->end > call->end &&
-         call->stack == call->blamed_stack && other->stack == other->blamed_stack;
+  return is_legacy(model, op) && op->kind == OP_KERNEL && op->previous && other->thread != call->thread &&
+         ahead->end > call->end && call->stack == call->blamed_stack && other->stack == other->blamed_stack;
 }
 
 static void find_shared_use(Analysis *analysis, const Model *model) {
@@ -160,14 +175,19 @@ static void find_shared_use(Analysis *analysis, const Model *model) {
   if (tally_is_habit(model, &tally) && !neighbours_share_memory(model, sample, APART_BY_THREAD, 0)) {
     for (uint32_t index = 1; index < model->ops.count; index++) {
       const Op *op = &model->ops.items[index];
-      if (is_legacy(model, op) && map_find(&threads, model->calls.items[op->call].thread)) edit_own_stream(&finding->edits, index);
+      if (is_legacy(model, op) && map_find(&threads, model->calls.items[op->call].thread))
+        edit_own_stream(&finding->edits, index);
     }
   }
   if (finding->edits.count) {
-    finding_summary(finding, "%zu threads give unrelated work to the one legacy default stream, where it runs one piece at a time: %s kernels queued behind another thread's.",
+    finding_summary(finding,
+                    "%zu threads give unrelated work to the one legacy default stream, where it runs one "
+                    "piece at a time: %s kernels queued behind another thread's.",
                     threads.count, human_count((int64_t)finding->count).text);
     finding_fix(finding, "Give each thread a stream of its own%s.",
-                stack_is_python(model, finding_stack(finding)) ? "" : ", or compile with nvcc --default-stream per-thread");
+                stack_is_python(model, finding_stack(finding))
+                    ? ""
+                    : ", or compile with nvcc --default-stream per-thread");
     evidence_count(finding, "threads", threads.count);
     submit(finding, "The threads' kernels run one at a time");
   } else {

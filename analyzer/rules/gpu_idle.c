@@ -29,8 +29,9 @@ typedef struct {
 } Gaps;
 
 static void count_gap(Gaps *gaps, uint32_t index, const HostWork *work) {
-  static const Cause CAUSE_OF[WAIT_KINDS] = {[WAIT_SLEEP] = SLEEPING, [WAIT_THREAD] = LOADER, [WAIT_GIL] = GIL, [WAIT_SOCKET] = READING,
-                                             [WAIT_PIPE] = LOADER, [WAIT_TERMINAL] = READING, [WAIT_FILE] = READING, [WAIT_POLL] = LOADER};
+  static const Cause CAUSE_OF[WAIT_KINDS] = {
+      [WAIT_SLEEP] = SLEEPING, [WAIT_THREAD] = LOADER,    [WAIT_GIL] = GIL,      [WAIT_SOCKET] = READING,
+      [WAIT_PIPE] = LOADER,    [WAIT_TERMINAL] = READING, [WAIT_FILE] = READING, [WAIT_POLL] = LOADER};
   GapSite *site = sites_count(&gaps->sites, index);
   if (gaps->model->calls.items[index].start <= gaps->model->warm) return;
   site->by_cause[COMPUTING] += work->total;
@@ -52,7 +53,8 @@ static void collect(Gaps *gaps) {
   const Model *model = gaps->model;
   bool *feeds_gpu = allocate(model->threads.count, sizeof *feeds_gpu);
   for (size_t i = 0; i < model->wakes.count; i++)
-    if (model->wakes.items[i].blocked_ns) feeds_gpu[model->calls.items[model->wakes.items[i].by_call].thread] = true;
+    if (model->wakes.items[i].blocked_ns)
+      feeds_gpu[model->calls.items[model->wakes.items[i].by_call].thread] = true;
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
     Interval when = call_gap(model, index);
@@ -70,17 +72,23 @@ static void collect(Gaps *gaps) {
 }
 
 static void describe(Finding *finding, const Model *model, Cause cause, const Gap *example, const Gap *sum) {
-  static const char *const DOING[CAUSES] = {"computes", "sleeps or waits", "reads input", "waits for another thread or process", "waits for Python's GIL"};
+  static const char *const DOING[CAUSES] = {"computes", "sleeps or waits", "reads input",
+                                            "waits for another thread or process", "waits for Python's GIL"};
   static const char *const FIXES[CAUSES] = {
-      "Do that work ahead of time on other threads or processes, so that the next piece is ready when the GPU is; or move it to the GPU.",
-      "Take that wait off the thread that feeds the GPU: fetch the next pieces ahead of time on other threads.",
+      "Do that work ahead of time on other threads or processes, so that the next piece is ready when the "
+      "GPU is; or move it to the GPU.",
+      "Take that wait off the thread that feeds the GPU: fetch the next pieces ahead of time on other "
+      "threads.",
       "Read ahead on other threads, so that the next piece is in memory when the GPU is ready for it.",
-      "Make the producer keep up: give it more workers and a deeper queue (in a DataLoader: num_workers, prefetch_factor, persistent_workers), or less work for each item.",
-      "Move the other threads' Python work into processes, so that this thread can launch without waiting for the GIL."};
+      "Make the producer keep up: give it more workers and a deeper queue (in a DataLoader: num_workers, "
+      "prefetch_factor, persistent_workers), or less work for each item.",
+      "Move the other threads' Python work into processes, so that this thread can launch without waiting "
+      "for the GIL."};
   int64_t count = (int64_t)finding->count;
   uint32_t after = model->calls.items[model->calls.items[example->call].previous].blamed_stack;
-  finding_summary(finding, "The GPU sat idle for %s, %s times, while the host %s for %s between %s and %s.", human_duration(sum->idle / count).text,
-                  human_count(count).text, DOING[cause], human_duration(sum->work / count).text, place_text(model, after).text,
+  finding_summary(finding, "The GPU sat idle for %s, %s times, while the host %s for %s between %s and %s.",
+                  human_duration(sum->idle / count).text, human_count(count).text, DOING[cause],
+                  human_duration(sum->work / count).text, place_text(model, after).text,
                   place_text(model, model->calls.items[example->call].blamed_stack).text);
   finding_fix(finding, "%s", FIXES[cause]);
   evidence_seconds(finding, "host_work_s", sum->work);
@@ -93,7 +101,9 @@ static void describe(Finding *finding, const Model *model, Cause cause, const Ga
 
 static const GapSite *site_with_cause(const Gaps *gaps, const Gap *gap, Cause cause) {
   const GapSite *site = sites_find(&gaps->sites, gap->call);
-  return site->cause == cause && site->longest[LEAST_REPEATS - 1] && tally_is_habit(gaps->model, &site->tally) ? site : NULL;
+  return site->cause == cause && site->longest[LEAST_REPEATS - 1] && tally_is_habit(gaps->model, &site->tally)
+             ? site
+             : NULL;
 }
 
 static void report(const Gaps *gaps, Cause cause) {
@@ -109,7 +119,7 @@ static void report(const Gaps *gaps, Cause cause) {
     const Call *call = &model->calls.items[gap->call];
     int64_t work = earlier(gap->work, site->longest[LEAST_REPEATS - 1]);
     finding_add(finding, call->blamed_stack, (Interval){call->start - earlier(work, gap->idle), call->start});
-    finding_claim_gap(finding, gap->call);
+    if (gap->work < 2 * work) finding_claim_gap(finding, gap->call);
     edit_shorten_gap(&finding->edits, gap->call, work);
     sum.work += work;
     sum.idle += earlier(work, gap->idle);

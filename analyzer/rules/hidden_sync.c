@@ -14,7 +14,7 @@ typedef enum { EXPLICIT_SYNC, READBACK, BLOCKING_COPY, FORMS } Form;
 
 typedef struct {
   Tally tally;
-  uint32_t sample;  // a call from the middle of its run
+  uint32_t sample;          // a call from the middle of its run
   uint64_t timed, answers;  // calls that a timer's reading follows, or a wait for the next request
   bool removable, orders_streams;
 } SyncSite;
@@ -63,9 +63,13 @@ static bool request_follows(const Model *model, uint32_t call) {
 static Form form_of(const Model *model, const Call *call) {
   const Call *previous = &model->calls.items[call->previous];
   const Call *copy = call->kind == KIND_COPY ? call : previous;
-  if (copy->kind != KIND_COPY || (copy != call && copy->blamed_stack && call_site(model, call->previous) != trace_site(model->trace, call->blamed_stack)))
+  if (copy->kind != KIND_COPY ||
+      (copy != call && copy->blamed_stack &&
+       call_site(model, call->previous) != trace_site(model->trace, call->blamed_stack)))
     return EXPLICIT_SYNC;
-  return is_host_memory(call_destination_memory(copy)) && call_extra(model, copy)->bytes <= SMALL_BYTES ? READBACK : BLOCKING_COPY;
+  return memory_is_on_host(call_destination_memory(copy)) && call_extra(model, copy)->bytes <= SMALL_BYTES
+             ? READBACK
+             : BLOCKING_COPY;
 }
 
 // Waiting for an old event, with newer work still queued, bounds the queue and drains nothing.
@@ -82,11 +86,13 @@ static bool waits_for_newest_work(const Model *model, const Call *call) {
 static bool is_candidate(const Syncs *syncs, uint32_t index) {
   const Model *model = syncs->model;
   const Call *call = &model->calls.items[index];
-  bool asks_to_wait = call->kind == KIND_STREAM_SYNC || call->kind == KIND_EVENT_SYNC || call->kind == KIND_CONTEXT_SYNC ||
-                      call->kind == KIND_COPY || (call->marks & MARK_POLLING);
+  bool asks_to_wait = call->kind == KIND_STREAM_SYNC || call->kind == KIND_EVENT_SYNC ||
+                      call->kind == KIND_CONTEXT_SYNC || call->kind == KIND_COPY ||
+                      (call->marks & MARK_POLLING);
   // A thread that only collects results has nothing to enqueue meanwhile.
-  return asks_to_wait && call_synchronizes(call) && call_in_scope(call) && !call_is_claimed(syncs->analysis, index) &&
-         model->threads.items[call->thread].enqueues && waits_for_newest_work(model, call);
+  return asks_to_wait && call_synchronizes(call) && call_in_scope(call) &&
+         !call_is_claimed(syncs->analysis, index) && model->threads.items[call->thread].enqueues &&
+         waits_for_newest_work(model, call);
 }
 
 static void collect(Syncs *syncs) {
@@ -94,7 +100,8 @@ static void collect(Syncs *syncs) {
   for (uint32_t index = 1; index < model->calls.count; index++)
     if (is_candidate(syncs, index)) ARRAY_PUSH(syncs->syncs, index);
   if (!syncs->syncs.count) return;
-  rows_visit(trace_db(model->trace), "thread_id, time_ns, skipped, begins_wait", "clock_reads", take_clock_read, syncs);
+  rows_visit(trace_db(model->trace), "thread_id, time_ns, skipped, begins_wait", "clock_reads",
+             take_clock_read, syncs);
   for (size_t i = 0; i < syncs->syncs.count; i++) {
     uint32_t index = syncs->syncs.items[i];
     SyncSite *site = sites_count(&syncs->sites, index);
@@ -109,38 +116,42 @@ static void judge_sites(Syncs *syncs) {
   size_t compared = 0;
   for (size_t i = 0; i < syncs->sites.records.count; i++) {
     SyncSite *site = (SyncSite *)syncs->sites.records.items[i];
-    site->removable = tally_is_habit(syncs->model, &site->tally) && 2 * (site->timed + site->answers) < site->tally.count;
+    site->removable =
+        tally_is_habit(syncs->model, &site->tally) && 2 * (site->timed + site->answers) < site->tally.count;
     site->orders_streams = !site->removable || compared++ >= MOST_COMPARED_SITES ||
                            neighbours_share_memory(syncs->model, site->sample, APART_BY_STREAM, 0);
   }
 }
 
-static bool is_upload(const Call *call) { return call->kind == KIND_COPY && is_host_memory(call_source_memory(call)); }
+static bool is_upload(const Call *call) {
+  return call->kind == KIND_COPY && memory_is_on_host(call_source_memory(call));
+}
 
 // Follows the thread from a sync to the end of its next one, and claims the host work that the GPU sat out.
 static void follow_turn(const Syncs *syncs, Finding *finding, uint32_t sync, Turns *turns) {
   const Model *model = syncs->model;
   const Call *first = &model->calls.items[sync], *call = first;
   Turns turn = {0};
-  bool restarted = false;
+  // The last turn runs on into whatever the program does next.
+  bool is_last = ((const SyncSite *)sites_find(&syncs->sites, sync))->tally.last == sync;
+  int64_t restart = 0;
   for (uint32_t index = call_next(model, sync); index; index = call_next(model, index)) {
     call = &model->calls.items[index];
     HostWork work = host_work_before(syncs->analysis, model, index);
     if (call->marks & MARK_REPEATS) {
-      int64_t blocked = work.waited[WAIT_FILE] + work.waited[WAIT_PIPE] + work.waited[WAIT_POLL] + work.waited[WAIT_THREAD] + work.waited[WAIT_SOCKET];
+      int64_t blocked = work.waited[WAIT_FILE] + work.waited[WAIT_PIPE] + work.waited[WAIT_POLL] +
+                        work.waited[WAIT_THREAD] + work.waited[WAIT_SOCKET];
       turn.host_work += work.total;
       turn.host_work_on_input += is_upload(call) ? work.total : blocked;
     }
-    if (!restarted) finding_claim_gap(finding, index);
-    restarted |= op_is_work(&model->ops.items[call->op]);
+    if (!restart && !is_last && (call->marks & MARK_REPEATS)) finding_claim_gap(finding, index);
+    if (!restart && op_is_work(&model->ops.items[call->op])) restart = model->ops.items[call->op].start;
     if (call_synchronizes(call)) break;
   }
   Interval span = {first->end, call->end};
-  // The last turn runs on into whatever the program does next.
-  if (!call_synchronizes(call) || ((const SyncSite *)sites_find(&syncs->sites, sync))->tally.last == sync) return;
-  int64_t idle = idle_during(model, first, span);
-  turns->idle += idle;
-  turns->gpu += length_of(span) - idle;
+  if (is_last || !call_synchronizes(call)) return;
+  turns->idle += idle_during(model, first, (Interval){span.start, restart ? restart : span.end});
+  turns->gpu += length_of(span) - idle_during(model, first, span);
   turns->host_work += turn.host_work;
   turns->host_work_on_input += turn.host_work_on_input;
 }
@@ -154,10 +165,13 @@ static bool host_work_is_the_cause(const Turns *turns) {
 static void remove_sync(Finding *finding, const Model *model, uint32_t index, const SyncSite *site) {
   const Call *call = &model->calls.items[index];
   // A framework's read is a copy and then a sync, and counts once.
-  if (call->op || !call_waits_for_own_op(&model->calls.items[call->previous])) finding_add_call(finding, index);
+  if (call->op || !call_waits_for_own_op(&model->calls.items[call->previous]))
+    finding_add_call(finding, index);
   finding_claim_call(finding, index);
-  if (site->orders_streams) edit_defer_wait(&finding->edits, index);
-  else edit_no_wait(&finding->edits, index);
+  if (site->orders_streams)
+    edit_defer_wait(&finding->edits, index);
+  else
+    edit_no_wait(&finding->edits, index);
   edit_call_cost(&finding->edits, index, call->op ? ASYNC_COPY_COST : 0);
 }
 
@@ -165,26 +179,39 @@ static void describe(Finding *finding, const Syncs *syncs, const Turns *turns) {
   static const char *const CAUSES[FORMS] = {"explicit-sync", "readback", "blocking-copy"};
   static const char *const WHAT[FORMS] = {"syncs", "reads of a GPU result", "blocking copies"};
   static Advice ADVICE[FORMS] = {
-      {[TOOLKIT_CUDA] = "Remove the sync from the loop: a stream already runs its work in order. To order two streams use cudaStreamWaitEvent; where the host needs a result, wait for the previous step's instead.",
+      {[TOOLKIT_CUDA] =
+           "Remove the sync from the loop: a stream already runs its work in order. To order two streams use "
+           "cudaStreamWaitEvent; where the host needs a result, wait for the previous step's instead.",
        [TOOLKIT_THRUST] = "Run the algorithm with thrust::cuda::par_nosync, and keep results on the device.",
-       [TOOLKIT_PYTORCH] = "Remove the synchronize from the loop: PyTorch already orders its work. Where the host needs a result, wait for the previous step's instead.",
+       [TOOLKIT_PYTORCH] = "Remove the synchronize from the loop: PyTorch already orders its work. Where the "
+                           "host needs a result, wait for the previous step's instead.",
        [TOOLKIT_JAX] = "Do not wait for each step's result; block once, after the loop."},
-      {[TOOLKIT_CUDA] = "Keep the value on the device and read it once after the loop, or every few steps. Or copy it with cudaMemcpyAsync into pinned memory and look at it a step later.",
-       [TOOLKIT_THRUST] = "Leave the result on the device (cub::DeviceReduce writes it there), and read it once after the loop or every few steps.",
-       [TOOLKIT_PYTORCH] = "Keep the value on the GPU and read it once, or every few steps. .item(), print, `if tensor`, nonzero and boolean masks all read it; accumulate with total += x.detach() and choose with torch.where.",
-       [TOOLKIT_CUPY] = "Keep the value in a CuPy array and read it once, or every few steps. float(), .get(), `if array` and boolean masks all read it.",
+      {[TOOLKIT_CUDA] = "Keep the value on the device and read it once after the loop, or every few steps. "
+                        "Or copy it with cudaMemcpyAsync into pinned memory and look at it a step later.",
+       [TOOLKIT_THRUST] = "Leave the result on the device (cub::DeviceReduce writes it there), and read it "
+                          "once after the loop or every few steps.",
+       [TOOLKIT_PYTORCH] = "Keep the value on the GPU and read it once, or every few steps. .item(), print, "
+                           "`if tensor`, nonzero and boolean masks all read it; accumulate with total += "
+                           "x.detach() and choose with torch.where.",
+       [TOOLKIT_CUPY] = "Keep the value in a CuPy array and read it once, or every few steps. float(), "
+                        ".get(), `if array` and boolean masks all read it.",
        [TOOLKIT_JAX] = "Keep the value as a JAX array and convert it once after the loop, or a step later."},
-      {[TOOLKIT_CUDA] = "Copy with cudaMemcpyAsync and pinned memory, on the stream that uses the data, and alternate between two buffers.",
-       [TOOLKIT_PYTORCH] = "Copy with non_blocking=True from or to pinned memory, and make constants on the device once, outside the loop."}};
+      {[TOOLKIT_CUDA] = "Copy with cudaMemcpyAsync and pinned memory, on the stream that uses the data, and "
+                        "alternate between two buffers.",
+       [TOOLKIT_PYTORCH] = "Copy with non_blocking=True from or to pinned memory, and make constants on the "
+                           "device once, outside the loop."}};
   const Model *model = syncs->model;
   uint32_t stack = finding_stack(finding), example = 0;
-  for (size_t i = 0; i < syncs->syncs.count && (!example || model->calls.items[example].blamed_stack != stack); i++)
+  for (size_t i = 0;
+       i < syncs->syncs.count && (!example || model->calls.items[example].blamed_stack != stack); i++)
     example = syncs->syncs.items[i];
   Form form = form_of(model, &model->calls.items[example]);
   finding->cause = CAUSES[form];
-  finding_summary(finding, "%s %s (%s) each wait until the GPU has run dry, so host and GPU take turns: the GPU worked for %s and then sat idle for %s while the host caught up.",
-                  human_count((int64_t)finding->count).text, WHAT[form], call_name(model, example), human_duration(turns->gpu).text,
-                  human_duration(turns->idle).text);
+  finding_summary(finding,
+                  "%s %s (%s) each wait until the GPU has run dry, so host and GPU take turns: the GPU "
+                  "worked for %s and then sat idle for %s while the host caught up.",
+                  human_count((int64_t)finding->count).text, WHAT[form], call_name(model, example),
+                  human_duration(turns->gpu).text, human_duration(turns->idle).text);
   TraitCache traits = {.model = model};
   finding_fix(finding, "%s", advice_for(ADVICE[form], stack_traits(&traits, stack).toolkit));
   trait_cache_free(&traits);

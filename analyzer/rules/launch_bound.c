@@ -77,7 +77,9 @@ static void scan_thread(Launches *launches, const Thread *thread) {
   for (size_t i = 0; i < thread->calls.count; i++) {
     uint32_t index = thread->calls.items[i];
     const Call *call = &model->calls.items[index];
-    if (length_of(call_gap(model, index)) >= LONG_GAP || (call->marks & MARK_WOKEN) || call_synchronizes(call)) end_run(launches, &run);
+    if (length_of(call_gap(model, index)) >= LONG_GAP || (call->marks & MARK_WOKEN) ||
+        call_synchronizes(call))
+      end_run(launches, &run);
     if (could_be_a_node(launches, index)) run.calls[run.count++] = index;
     if (run.count == LONGEST_RUN) end_run(launches, &run);
   }
@@ -86,22 +88,34 @@ static void scan_thread(Launches *launches, const Thread *thread) {
 
 static void describe(const Launches *launches) {
   static Advice ADVICE = {
-      [TOOLKIT_CUDA] = "Capture the sequence once in a CUDA graph (cudaStreamBeginCapture) and replay it with cudaGraphLaunch, or do more work in each kernel.",
+      [TOOLKIT_CUDA] =
+          "Capture the sequence once in a CUDA graph (cudaStreamBeginCapture) and replay it with "
+          "cudaGraphLaunch, or do more work in each kernel.",
       [TOOLKIT_THRUST] = "Fuse the steps with transform iterators, or run one algorithm over all the pieces.",
-      [TOOLKIT_PYTORCH] = "Replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph, or work on larger batches.",
-      [TOOLKIT_INDUCTOR] = "Compile with mode=\"reduce-overhead\", which replays the step as a CUDA graph, or work on larger batches.",
-      [TOOLKIT_CUPY] = "Fuse the operations with cupy.fuse or an ElementwiseKernel, or capture them once with stream.begin_capture() and launch the graph.",
+      [TOOLKIT_PYTORCH] =
+          "Replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or "
+          "torch.cuda.graph, or work on larger batches.",
+      [TOOLKIT_INDUCTOR] =
+          "Compile with mode=\"reduce-overhead\", which replays the step as a CUDA graph, or work on larger "
+          "batches.",
+      [TOOLKIT_CUPY] =
+          "Fuse the operations with cupy.fuse or an ElementwiseKernel, or capture them once with "
+          "stream.begin_capture() and launch the graph.",
       [TOOLKIT_JAX] = "Put the whole step under jax.jit, and a loop over steps in jax.lax.scan."};
   Finding *finding = launches->finding;
   int64_t count = (int64_t)finding->count;
   bool kernels = 2 * launches->kernels >= finding->count;
   finding->cause = kernels ? "small-kernels" : "small-copies";
-  finding_summary(finding, "%s %s run for %s each, but the host needs %s to launch each, so the GPU keeps waiting for the next.",
-                  human_count(count).text, kernels ? "kernels" : "copies and memsets", human_duration(launches->gpu / count).text,
-                  human_duration(launches->host / count).text);
+  finding_summary(
+      finding,
+      "%s %s run for %s each, but the host needs %s to launch each, so the GPU keeps waiting for the next.",
+      human_count(count).text, kernels ? "kernels" : "copies and memsets",
+      human_duration(launches->gpu / count).text, human_duration(launches->host / count).text);
   TraitCache traits = {.model = launches->model};
-  finding_fix(finding, "%s", kernels ? advice_for(ADVICE, stack_traits(&traits, finding_stack(finding)).toolkit)
-                                     : "Gather the pieces in one buffer and copy or clear it with one call, or replay the calls as a CUDA graph.");
+  finding_fix(finding, "%s",
+              kernels ? advice_for(ADVICE, stack_traits(&traits, finding_stack(finding)).toolkit)
+                      : "Gather the pieces in one buffer and copy or clear it with one call, or replay the "
+                        "calls as a CUDA graph.");
   trait_cache_free(&traits);
   evidence_seconds(finding, "gpu_time_each_s", launches->gpu / count);
   evidence_seconds(finding, "traced_host_time_each_s", launches->host / count);
@@ -110,7 +124,8 @@ static void describe(const Launches *launches) {
 }
 
 static void run(Analysis *analysis, const Model *model) {
-  Launches launches = {.analysis = analysis, .model = model, .finding = finding_start(analysis, "small-kernels")};
+  Launches launches = {
+      .analysis = analysis, .model = model, .finding = finding_start(analysis, "small-kernels")};
   launches.finding->least_share = LEAST_SHARE;
   for (size_t i = 1; i < model->threads.count; i++)
     if (model->threads.items[i].enqueues) scan_thread(&launches, &model->threads.items[i]);

@@ -27,7 +27,7 @@ typedef struct {
 static bool copies_with(const Call *call, Direction direction, MemoryKind memory) {
   MemoryKind from = call_source_memory(call), to = call_destination_memory(call);
   return call->kind == KIND_COPY && call->op && (direction == UPLOAD ? from : to) == memory &&
-         !is_host_memory(direction == UPLOAD ? to : from);
+         !memory_is_on_host(direction == UPLOAD ? to : from);
 }
 
 // Where the program has no large pinned copy, the rate is that of the PCIe generation of the GPU's time.
@@ -38,7 +38,8 @@ static void find_pinned_rate(Copies *copies) {
     const Call *call = &model->calls.items[extra->call];
     int64_t time = op_duration(&model->ops.items[call->op]);
     if (!copies_with(call, copies->direction, MEMORY_PINNED) || extra->bytes < LARGE_BYTES || !time) continue;
-    if ((double)extra->bytes / (double)time > copies->pinned_rate) copies->pinned_rate = (double)extra->bytes / (double)time;
+    if ((double)extra->bytes / (double)time > copies->pinned_rate)
+      copies->pinned_rate = (double)extra->bytes / (double)time;
   }
   copies->rate_measured = copies->pinned_rate > 0;
   int64_t generation = model->devices.items[0].capability_major;
@@ -61,8 +62,8 @@ static uint32_t sync_right_after(const Model *model, uint32_t copy) {
 
 static bool is_candidate(const Copies *copies, uint32_t index) {
   const Call *call = &copies->model->calls.items[index];
-  return copies_with(call, copies->direction, MEMORY_PAGEABLE) && call_waits_for_own_op(call) && call_in_scope(call) &&
-         !call_is_claimed(copies->analysis, index);
+  return copies_with(call, copies->direction, MEMORY_PAGEABLE) && call_waits_for_own_op(call) &&
+         call_in_scope(call) && !call_is_claimed(copies->analysis, index);
 }
 
 static void count_copy(Copies *copies, uint32_t index, Map *device_buffers) {
@@ -73,14 +74,17 @@ static void count_copy(Copies *copies, uint32_t index, Map *device_buffers) {
   site->blocked += call_duration(call);
   // A small copy's own time is latency, which pinning does not change.
   if (extra->bytes > LARGE_BYTES / 64)
-    site->gain += later(0, call->end - op_ready(model, call->op) - pinned_time(copies, call) - PINNED_CALL_COST);
+    site->gain +=
+        later(0, call->end - op_ready(model, call->op) - pinned_time(copies, call) - PINNED_CALL_COST);
   site->meant_to_block += (call->flags & CALL_SYNCHRONOUS) || sync_right_after(model, index);
   int64_t *uses = map_slot(device_buffers, copies->direction == UPLOAD ? extra->address : extra->source);
   site->reuses_buffer |= ++*uses > 8 && !model->last_launch;
 }
 
 // A copy that is meant to block, and mostly waits for earlier work, is a sync more than a slow copy.
-static bool is_fault(const CopySite *site) { return 2 * site->meant_to_block < site->tally.count || 5 * site->gain >= site->blocked; }
+static bool is_fault(const CopySite *site) {
+  return 2 * site->meant_to_block < site->tally.count || 5 * site->gain >= site->blocked;
+}
 
 // A program without kernels has no main work to tell its start-up from, but loading fills each buffer once.
 static bool repeats(const Model *model, const CopySite *site) {
@@ -96,8 +100,10 @@ static void pin(const Copies *copies, Finding *finding, uint32_t index) {
   edit_call_cost(&finding->edits, index, PINNED_CALL_COST);
   // The host needs what it downloads, so a wait for that stays.
   if (copies->direction == DOWNLOAD && (call->flags & CALL_SYNCHRONOUS)) return;
-  if (call->flags & CALL_SYNCHRONOUS) edit_defer_wait(&finding->edits, index);
-  else edit_no_wait(&finding->edits, index);
+  if (call->flags & CALL_SYNCHRONOUS)
+    edit_defer_wait(&finding->edits, index);
+  else
+    edit_no_wait(&finding->edits, index);
   uint32_t sync = sync_right_after(model, index);
   if (!sync || call_site(model, sync) != call_site(model, index)) return;
   finding_claim_call(finding, sync);
@@ -106,16 +112,24 @@ static void pin(const Copies *copies, Finding *finding, uint32_t index) {
 
 static void advise(const Copies *copies, Finding *finding) {
   static Advice ADVICE[DIRECTIONS] = {
-      {[TOOLKIT_CUDA] = "Allocate the host buffer once with cudaMallocHost (or pin it with cudaHostRegister), and upload it with cudaMemcpyAsync.",
-       [TOOLKIT_THRUST] = "Keep the host data in pinned memory (thrust::universal_host_pinned_vector or cudaMallocHost), allocated once.",
-       [TOOLKIT_PYTORCH] = "Keep the batch in pinned memory (pin_memory=True) and move it with .to(device, non_blocking=True).",
-       [TOOLKIT_CUPY] = "Fill an array from cupyx.empty_pinned, made once, and upload it with array.set(host, stream).",
+      {[TOOLKIT_CUDA] = "Allocate the host buffer once with cudaMallocHost (or pin it with "
+                        "cudaHostRegister), and upload it with cudaMemcpyAsync.",
+       [TOOLKIT_THRUST] = "Keep the host data in pinned memory (thrust::universal_host_pinned_vector or "
+                          "cudaMallocHost), allocated once.",
+       [TOOLKIT_PYTORCH] = "Keep the batch in pinned memory (pin_memory=True) and move it with .to(device, "
+                           "non_blocking=True).",
+       [TOOLKIT_CUPY] =
+           "Fill an array from cupyx.empty_pinned, made once, and upload it with array.set(host, stream).",
        [TOOLKIT_JAX] = "Keep the data on the device, or send the next batch ahead with jax.device_put."},
-      {[TOOLKIT_CUDA] = "Download into a buffer allocated once with cudaMallocHost, and wait for it only where the data is read.",
-       [TOOLKIT_PYTORCH] = "Copy into a tensor made once with pin_memory=True, using out.copy_(x, non_blocking=True), and wait only where it is read.",
-       [TOOLKIT_CUPY] = "Download with array.get(out=host) into an array from cupyx.empty_pinned, made once."}};
+      {[TOOLKIT_CUDA] = "Download into a buffer allocated once with cudaMallocHost, and wait for it only "
+                        "where the data is read.",
+       [TOOLKIT_PYTORCH] = "Copy into a tensor made once with pin_memory=True, using out.copy_(x, "
+                           "non_blocking=True), and wait only where it is read.",
+       [TOOLKIT_CUPY] =
+           "Download with array.get(out=host) into an array from cupyx.empty_pinned, made once."}};
   TraitCache traits = {.model = copies->model};
-  finding_fix(finding, "%s", advice_for(ADVICE[copies->direction], stack_traits(&traits, finding_stack(finding)).toolkit));
+  finding_fix(finding, "%s",
+              advice_for(ADVICE[copies->direction], stack_traits(&traits, finding_stack(finding)).toolkit));
   trait_cache_free(&traits);
 }
 
@@ -137,15 +151,19 @@ static void report(Copies *copies, bool habits) {
   if (finding->count) {
     finding->weighing = habits ? WEIGH_BY_SAVING : WEIGH_START_UP;
     finding->least_share = LEAST_SHARE;
-    finding_summary(finding, "%s %s of %s %s pageable memory held the host for %s and ran at %.2g GB/s. Pinned memory %s %.0f GB/s and lets the host go on.",
+    finding_summary(finding,
+                    "%s %s of %s %s pageable memory held the host for %s and ran at %.2g GB/s. Pinned memory "
+                    "%s %.0f GB/s and lets the host go on.",
                     human_count((int64_t)finding->count).text, finding->count == 1 ? "copy" : "copies",
-                    human_bytes(bytes / (double)finding->count).text, upload ? "from" : "to", human_duration(blocked).text,
-                    bytes / (double)copying, copies->rate_measured ? "reached" : "should reach about", copies->pinned_rate);
+                    human_bytes(bytes / (double)finding->count).text, upload ? "from" : "to",
+                    human_duration(blocked).text, bytes / (double)copying,
+                    copies->rate_measured ? "reached" : "should reach about", copies->pinned_rate);
     advise(copies, finding);
     evidence_number(finding, "bytes", bytes);
     evidence_seconds(finding, "blocked_s", blocked);
     evidence_number(finding, "pageable_gb_per_s", bytes / (double)copying);
-    evidence_number(finding, copies->rate_measured ? "pinned_gb_per_s" : "assumed_pinned_gb_per_s", copies->pinned_rate);
+    evidence_number(finding, copies->rate_measured ? "pinned_gb_per_s" : "assumed_pinned_gb_per_s",
+                    copies->pinned_rate);
     finding_relate_other_sites(finding, "also copies pageable memory");
     picture_timeline(finding, "The host waits through each copy");
   }
@@ -154,7 +172,8 @@ static void report(Copies *copies, bool habits) {
 
 static void run(Analysis *analysis, const Model *model) {
   for (Direction direction = UPLOAD; direction < DIRECTIONS && model->kind_counts[KIND_COPY]; direction++) {
-    Copies copies = {.analysis = analysis, .model = model, .direction = direction, .sites = SITES(model, CopySite)};
+    Copies copies = {
+        .analysis = analysis, .model = model, .direction = direction, .sites = SITES(model, CopySite)};
     find_pinned_rate(&copies);
     Map device_buffers = {0};
     for (uint32_t index = 1; index < model->calls.count; index++)

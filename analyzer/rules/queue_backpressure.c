@@ -1,7 +1,7 @@
 // Launches that turn slow because their queue is full. Nothing is lost: the GPU sets the pace.
 #include "analyzer/rules/rule.h"
 
-enum { LEAST_BLOCKED = 8, PICTURE_POINTS = 300 };
+enum { LEAST_BLOCKED = 8, LEAST_SLOWDOWN = 6, PICTURE_POINTS = 300 };
 
 // The launches of one stream.
 typedef struct {
@@ -36,7 +36,9 @@ static uint32_t start_of_filling(const Model *model, const Queue *queue) {
     const Call *call = &model->calls.items[index];
     if (call_synchronizes(call) && call->thread == model->calls.items[first].thread) break;
     if (!launches_on(model, call, stream)) continue;
-    if (model->ops.items[call->op].timed && model->ops.items[call->op].end < model->calls.items[first].start - MILLISECOND) break;
+    if (model->ops.items[call->op].timed &&
+        model->ops.items[call->op].end < model->calls.items[first].start - MILLISECOND)
+      break;
     first = index;
   }
   return first;
@@ -55,7 +57,8 @@ static void measure(Finding *finding, const Model *model, const Queue *queue, Ph
   for (uint32_t index = first; index <= queue->last_blocked; index++) {
     const Call *call = &model->calls.items[index];
     if (!launches_on(model, call, stream)) continue;
-    if ((before->count + after->count) % stride == 0) draw_launch(finding, model, call, before->count + after->count + 1);
+    if ((before->count + after->count) % stride == 0)
+      draw_launch(finding, model, call, before->count + after->count + 1);
     Phase *phase = index < queue->first_blocked ? before : after;
     phase->count++;
     phase->host += call_duration(call);
@@ -65,20 +68,31 @@ static void measure(Finding *finding, const Model *model, const Queue *queue, Ph
 
 static int64_t mean(int64_t total, uint64_t count) { return count ? total / (int64_t)count : 0; }
 
-static void describe(Finding *finding, const Model *model, const Queue *queue) {
-  Phase before = {0}, after = {0};
-  measure(finding, model, queue, &before, &after);
+// Tracing makes a queue fill sooner, so kernels must be enough to fill it untraced too.
+static bool is_striking(const Model *model, const Queue *queue, Phase before, Phase after) {
+  bool graphs = model->calls.items[queue->first_blocked].kind == KIND_GRAPH_LAUNCH;
+  return (graphs || before.count + after.count > QUEUE_DEPTH) &&
+         mean(after.host, after.count) >= LEAST_SLOWDOWN * mean(before.host, before.count);
+}
+
+static void describe(Finding *finding, const Model *model, const Queue *queue, Phase before, Phase after) {
   const Call *first = &model->calls.items[queue->first_blocked];
   finding->cause = first->kind == KIND_GRAPH_LAUNCH ? "graph-launches" : "kernel-launches";
-  char *on_gpu = after.gpu ? format_text("The GPU took %s for each before, and %s after", human_duration(mean(before.gpu, before.count)).text,
+  char *on_gpu = after.gpu ? format_text("The GPU took %s for each before, and %s after",
+                                         human_duration(mean(before.gpu, before.count)).text,
                                          human_duration(mean(after.gpu, after.count)).text)
                            : format_text("Each then waits for the GPU to finish an earlier one");
-  finding_summary(finding, "%s took %s until %s launches had filled the queue of %s, and %s from then on. %s: the host is far ahead, and no time is lost.",
-                  call_name(model, queue->first_blocked), human_duration(mean(before.host, before.count)).text,
+  finding_summary(finding,
+                  "%s took %s until %s launches had filled the queue of %s, and %s from then on. %s: the "
+                  "host is far ahead, and no time is lost.",
+                  call_name(model, queue->first_blocked),
+                  human_duration(mean(before.host, before.count)).text,
                   human_count((int64_t)before.count).text, stream_text(model, first->stream).text,
                   human_duration(mean(after.host, after.count)).text, on_gpu);
   free(on_gpu);
-  finding_fix(finding, "Nothing to recover: only faster GPU work shortens this run. To keep launches quick, record an event every few dozen launches and wait for the one before it.");
+  finding_fix(finding,
+              "Nothing to recover: only faster GPU work shortens this run. To keep launches quick, record an "
+              "event every few dozen launches and wait for the one before it.");
   evidence_count(finding, "launches_before_full", before.count);
   evidence_moment(finding, "full_at_s", first->start);
   evidence_seconds(finding, "launch_before_s", mean(before.host, before.count));
@@ -108,8 +122,13 @@ static void run(Analysis *analysis, const Model *model) {
       const Call *call = &model->calls.items[index];
       if (was_blocked(call) && is_full(model, &queues[call->stream])) finding_add_call(finding, index);
     }
-    finding->weighing = fullest->blocked_time >= analysis_threshold(analysis) ? WEIGH_FINDING : WEIGH_NOTE;
-    describe(finding, model, fullest);
+    Phase before = {0}, after = {0};
+    measure(finding, model, fullest, &before, &after);
+    finding->weighing =
+        fullest->blocked_time >= analysis_threshold(analysis) && is_striking(model, fullest, before, after)
+            ? WEIGH_FINDING
+            : WEIGH_NOTE;
+    describe(finding, model, fullest, before, after);
     finding_submit(finding);
   }
   free(queues);

@@ -1,9 +1,21 @@
 #include "analyzer/rules/rule.h"
 
 // The most specific cause comes first, and owns the time that it claims.
-#define EACH_RULE(X) \
-  X(missing_sync)    \
-  X(misleading_timer) X(slow_jit) X(graph_rebuild) X(allocation_churn) X(callback_serialization)
+// clang-format off
+#define EACH_RULE(X)        \
+  X(missing_sync)           \
+  X(misleading_timer)       \
+  X(slow_jit)               \
+  X(graph_rebuild)          \
+  X(allocation_churn)       \
+  X(callback_serialization) \
+  X(pageable_copy)          \
+  X(default_stream)         \
+  X(hidden_sync)            \
+  X(launch_bound)           \
+  X(gpu_idle)               \
+  X(queue_backpressure)
+// clang-format on
 
 #define DECLARE(name) extern const Rule name##_rule;
 #define ADDRESS(name) &name##_rule,

@@ -36,9 +36,11 @@ static void add_op(Touches *all, const Model *model, uint32_t op) {
   const Call *call = &model->calls.items[model->ops.items[op].call];
   all->op = op;
   if (call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH) {
-    char *source = format_text(call->kind == KIND_LAUNCH ? "kernel_arguments WHERE id = %u"
-                                                         : "(SELECT arguments AS words FROM graph_nodes WHERE contents_id = %u LIMIT 8)",
-                               call->detail);
+    char *source =
+        format_text(call->kind == KIND_LAUNCH
+                        ? "kernel_arguments WHERE id = %u"
+                        : "(SELECT arguments AS words FROM graph_nodes WHERE contents_id = %u LIMIT 8)",
+                    call->detail);
     rows_visit(trace_db(model->trace), "words", source, take_words, all);
     free(source);
   } else {
@@ -49,7 +51,8 @@ static void add_op(Touches *all, const Model *model, uint32_t op) {
 }
 
 static bool are_apart(const Model *model, const Touch *a, const Touch *b, Apart apart) {
-  const Call *left = &model->calls.items[model->ops.items[a->op].call], *right = &model->calls.items[model->ops.items[b->op].call];
+  const Call *left = &model->calls.items[model->ops.items[a->op].call],
+             *right = &model->calls.items[model->ops.items[b->op].call];
   return apart == APART_BY_STREAM ? left->stream != right->stream : left->thread != right->thread;
 }
 
@@ -57,14 +60,16 @@ bool neighbours_share_memory(const Model *model, uint32_t call, Apart apart, uin
   size_t middle;
   FIRST_NOT(middle, model->ops.count, model->ops.items[at].call < call);
   Touches all = {0};
-  for (size_t op = middle > NEIGHBOURS ? middle - NEIGHBOURS : 1; op < model->ops.count && op < middle + NEIGHBOURS; op++)
+  for (size_t op = middle > NEIGHBOURS ? middle - NEIGHBOURS : 1;
+       op < model->ops.count && op < middle + NEIGHBOURS; op++)
     if (op_is_work(&model->ops.items[op])) add_op(&all, model, (uint32_t)op);
   bool shared = false;
   for (size_t i = 0; i < all.touches.count && !shared; i++) {
     const Touch *a = &all.touches.items[i];
     for (size_t j = 0; j < all.touches.count && !shared && (!one_side || a->op == one_side); j++) {
       const Touch *b = &all.touches.items[j];
-      shared = (b->address - a->address < a->bytes || a->address - b->address < b->bytes) && are_apart(model, a, b, apart);
+      shared = (b->address - a->address < a->bytes || a->address - b->address < b->bytes) &&
+               are_apart(model, a, b, apart);
     }
   }
   free(all.touches.items);

@@ -180,7 +180,8 @@ static bool copy_blocks(const Model *model, const Call *call, const Op *op) {
   MemoryKind from = call_source_memory(call), to = call_destination_memory(call);
   if (to == MEMORY_PAGEABLE) return true;
   bool ran_in_call = !op->timed || op->start < call->end + CLOCK_SKEW;
-  if (call->flags & CALL_SYNCHRONOUS) return ran_in_call && (memory_is_on_host(from) || memory_is_on_host(to));
+  if (call->flags & CALL_SYNCHRONOUS)
+    return ran_in_call && (memory_is_on_host(from) || memory_is_on_host(to));
   return from == MEMORY_PAGEABLE && call_extra(model, call)->bytes > INLINE_COPY_BYTES &&
          (!op->timed || op->start < call->end);
 }

@@ -1,5 +1,7 @@
 #include "analyzer/render/report_text.h"
 
+#include <math.h>
+
 #include "analyzer/job/verdict.h"
 #include "analyzer/render/words.h"
 #include "analyzer/util/fields.h"
@@ -45,8 +47,8 @@ void write_finding(Document *document, const json_t *report, const json_t *findi
   document_detail(document, STYLE_PLAIN, "%s", field_text(finding, "summary"));
   FOR_EACH_ITEM(related, field(finding, "related")) {
     if (field(related, "location"))
-      document_detail(document, STYLE_DIM, "%s: %s", field_text(related, "role"),
-                      place_words(field(related, "location")).text);
+      document_detail(document, STYLE_DIM, "See %s: %s.", place_words(field(related, "location")).text,
+                      field_text(related, "role"));
   }
   if (field(finding, "range"))
     document_detail(document, STYLE_DIM, "Mostly in the NVTX range \"%s\".", field_text(finding, "range"));
@@ -74,6 +76,10 @@ static void write_evidence(Document *document, const json_t *finding) {
   }
 }
 
+static double note_size(const json_t *note) {
+  return fmax(field_number(note, "recoverable_s"), field_number(field(note, "evidence"), "start_up_s"));
+}
+
 static void write_notes(Document *document, const json_t *report, bool all) {
   const json_t *largest = NULL;
   size_t hidden = 0;
@@ -81,8 +87,8 @@ static void write_notes(Document *document, const json_t *report, bool all) {
     if (all || field_true(note, "always_shown")) {
       write_finding(document, report, note, "Note:");
       if (all) write_evidence(document, note);
-    } else if (!hidden++) {
-      largest = note;
+    } else {
+      if (!hidden++ || note_size(note) > note_size(largest)) largest = note;
     }
   }
   if (!largest) return;
@@ -116,14 +122,14 @@ static void write_time(Document *document, const json_t *report) {
   Words list = words("%s", "");
   FOR_EACH_ITEM(row, rows) {
     double seconds = field_number(row, "seconds");
-    if (seconds > LEAST_TIME_SHARE * wall)
+    if (seconds > LEAST_TIME_SHARE * wall && !field_is(row, "cause", "gpu-busy"))
       list = words("%s%s%s %s (%s)", list.text, *list.text ? ", " : "",
                    cause_words(field_text(row, "cause")).text, human_seconds(seconds).text,
                    percent_words(seconds, wall).text);
   }
   json_decref(rows);
   if (*list.text && field_number(report, "gpu_busy_s") > 0)
-    document_paragraph(document, STYLE_PLAIN, "Where the time went: %s.", list.text);
+    document_paragraph(document, STYLE_PLAIN, "Why the GPU stood idle: %s.", list.text);
 }
 
 static void write_processes(Document *document, const json_t *report) {

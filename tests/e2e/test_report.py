@@ -26,7 +26,7 @@ def test_run_gives_the_finding_its_line_and_a_fix_on_stderr(sim):
         "can be recovered",
         "1. allocation-churn: ~",
         "Fix: ",
-        "Where the time went",
+        "Why the GPU stood idle",
         str(trace.path),
     ):
         assert part in trace.stderr

@@ -2,12 +2,12 @@
 const LANE = { height: 24, labelWidth: 170, axisHeight: 22, leastDrag: 4 };
 
 function clippedText(context, text, x, y, width) {
-  context.save();
-  context.beginPath();
-  context.rect(x, y - LANE.height / 2, width, LANE.height);
-  context.clip();
-  context.fillText(visible(text), x, y);
-  context.restore();
+  const whole = visible(text).slice(0, 200);
+  let shown = whole;
+  for (let length = Math.min(whole.length, Math.floor(width / 4)); length > 0 && context.measureText(shown).width > width; length--) {
+    shown = `${whole.slice(0, length)}\u2026`;
+  }
+  context.fillText(shown, x, y);
 }
 
 function paintTimeAxis(context, view, height, color) {

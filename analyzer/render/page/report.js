@@ -30,7 +30,7 @@ function timeAccount(report) {
     return part;
   });
   const amount = (row) => element("span.faint", ` ${seconds(row.seconds)}, ${percent(row.seconds, report.wall_s)}`);
-  return element("figure", element("figcaption", "Where the time went"), element("div.time-bar", parts),
+  return element("figure", element("figcaption", "Where the time went: the GPU's work, and why it stood idle"), element("div.time-bar", parts),
     legend(rows.map((row, index) => [colors[index], row.label, amount(row)])));
 }
 
@@ -83,10 +83,12 @@ function evidenceAndStack(finding) {
 
 function findingTitle(finding, title, tone, wall) {
   const saving = finding.recoverable_s;
+  const startUp = finding.evidence?.start_up_s;
   return [
     element("h3", title),
     finding.wrong_results && element("span.badge.bad", "wrong results"),
     saving > 0 && element(`span.badge.${tone}`, `~${seconds(saving)} \u00b7 ${percent(saving, wall)} of the run`),
+    startUp > 0 && element("span.badge.minor", `${seconds(startUp)}, once`),
     finding.shared_by && element("span.badge.minor", finding.shared_by),
     finding.range && element("span.badge.minor", `in ${finding.range}`),
     place(finding.location),

@@ -18,7 +18,7 @@ function paintPlotAxes(context, plot, picture, color) {
     context.fillStyle = color("line");
     context.fillRect(PLOT.left, plot.y(tick), plot.width, 1);
     context.fillStyle = color("faint");
-    context.fillText(tick.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 }), PLOT.left - 8, plot.y(tick));
+    context.fillText(number(tick), PLOT.left - 8, plot.y(tick));
   }
   context.textAlign = "center";
   for (const tick of ticks(...plot.xRange, 8)) context.fillText(tick, plot.x(tick), floor + 13);
@@ -27,9 +27,9 @@ function paintPlotAxes(context, plot, picture, color) {
   context.fillText(visible(picture.y_label), 0, 8);
 }
 
-function paintSeries(context, plot, points, color) {
+function paintSeries(context, plot, points, color, lineWidth) {
   context.strokeStyle = context.fillStyle = color;
-  context.lineWidth = 1.6;
+  context.lineWidth = lineWidth;
   context.lineJoin = "round";
   context.beginPath();
   for (const [x, y] of points) context.lineTo(plot.x(x), plot.y(y));
@@ -48,7 +48,9 @@ function seriesPicture(picture) {
   const paint = (context, width, color) => {
     plot.width = width - PLOT.left - PLOT.right;
     paintPlotAxes(context, plot, picture, color);
-    picture.series.forEach(({ points }, index) => paintSeries(context, plot, points, color(plotColor(index))));
+    // The first line is the widest, so that it shows where another runs over it.
+    picture.series.forEach(({ points }, index) =>
+      paintSeries(context, plot, points, color(plotColor(index)), index ? 1.3 : picture.series.length > 1 ? 3.5 : 1.8));
   };
   const describe = (x, y) => {
     const distance = (point) => Math.hypot(plot.x(point.x) - x, plot.y(point.y) - y);

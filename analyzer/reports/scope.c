@@ -48,11 +48,12 @@ static void add_span(Scope *scope, const char *process, Range span) {
     *position = (int64_t)scope->spans.count;
   }
   Ranges *spans = &scope->spans.items[*position - 1];
-  Range *last = spans->count ? &spans->items[spans->count - 1] : NULL;
-  if (!last || span.start > last->end)
+  if (!spans->count || span.start > spans->items[spans->count - 1].end) {
     ARRAY_PUSH(*spans, span);
-  else if (span.end > last->end)
-    last->end = span.end;
+    return;
+  }
+  Range *last = &spans->items[spans->count - 1];
+  if (span.end > last->end) last->end = span.end;
 }
 
 bool scope_narrow(Scope *scope, sqlite3 *db, const char *range, Error *error) {

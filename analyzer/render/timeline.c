@@ -12,6 +12,8 @@
 // Threads or streams past MOST_LANES share a lane. A lane that fills up halves its resolution.
 enum { MOST_LANES = 12, BARS_PER_LANE = 3000, MOST_NAMES = 4000 };
 
+static const double ROUNDING_S = 1e-8;
+
 typedef enum { RANGES, THREADS, CALLBACKS, STREAMS, FAMILY_COUNT } Family;
 
 typedef struct {
@@ -51,7 +53,7 @@ static Lane *lane_of(Timeline *timeline, Family family, uint32_t id) {
 
 // Joins a bar to the one before it if they overlap, or both fit within the resolution.
 static bool join(Bar *last, const Bar *next, double resolution) {
-  if (next->start >= last->end && next->end - last->start > resolution) return false;
+  if (next->start >= last->end - ROUNDING_S && next->end - last->start > resolution) return false;
   if (next->longest > last->longest) last->name = next->name;
   last->longest = fmax(last->longest, next->longest);
   last->start = fmin(last->start, next->start);

@@ -18,9 +18,7 @@ static void kernel_fault(void) {
   CUdeviceptr data = device_memory(MB);
   SPIN(NULL, 200 * MS);
   cuStreamQuery(NULL);
-  void *host = aligned_alloc(4096, 4096);
-  CHECK(cuMemHostRegister(host, 4096, 0));
-  EXPECT(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, cuMemHostRegister(host, 4096, 0));
+  EXPECT(CUDA_ERROR_NOT_FOUND, cuModuleGetFunction(&(CUfunction){0}, gpu.module, "missing"));
   PRODUCE(NULL, -1, data);                                 // @faulty-launch
   EXPECT(CUDA_ERROR_ILLEGAL_ADDRESS, cuCtxSynchronize());  // @failed-sync
   exit(1);

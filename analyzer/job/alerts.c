@@ -169,6 +169,7 @@ static void add_straggler(Alerts *alerts, const json_t *straggler) {
   Words cause = words("%s%s", field_text(straggler, "cause"), at_words(field(straggler, "location")).text);
   if (field_is(straggler, "cause", "gpu-work"))
     cause = words("its GPU works longer: it has more to do, or is slower");
+  if (field_is(straggler, "cause", "outside-input")) cause = words("it waits longer for its input");
   if (field_is(straggler, "cause", "host-work")) cause = words("it spends longer in its own code on the CPU");
   add(alerts, (Topic){.kind = "straggler", .location = field(straggler, "location")},
       json_formatted(

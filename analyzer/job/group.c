@@ -65,12 +65,16 @@ static void mark_helpers(Group *group) {
 // Ranks form one phase whatever their start times say: the clocks of different hosts need not agree.
 static void time_ranks(Group *group) {
   group->phase_count = 1;
+  // Ranks that do not meet in NCCL kernels meet on sockets, where they seem to wait for input.
+  const char *waiting = "outside-input";
+  for (size_t i = 0; i < group->count; i++) {
+    if (process_time(group->members[i].process, "peer-wait") > 0) waiting = "peer-wait";
+  }
   for (size_t i = 0; i < group->count; i++) {
     Member *member = &group->members[i];
     if (member->helper) continue;
     group->wall_s = fmax(group->wall_s, member->wall_s);
-    member->waiting_s =
-        process_time(member->process, "peer-wait") + process_time(member->process, "outside-input");
+    member->waiting_s = process_time(member->process, waiting);
   }
 }
 

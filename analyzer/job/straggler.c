@@ -48,9 +48,9 @@ json_t *straggler_describe(const Group *group, size_t member, const json_t *find
   const json_t *process = group->members[member].process;
   double behind = excess(group, member, NULL), on_gpu = excess(group, member, "gpu-busy");
   bool by_finding = finding && excess_s >= behind / 3 && excess_s >= on_gpu;
-  const char *cause = by_finding             ? field_text(finding, "rule")
-                      : on_gpu >= behind / 2 ? "gpu-work"
-                                             : "host-work";
+  const char *cause = on_gpu >= behind / 2 ? "gpu-work" : "host-work";
+  if (excess(group, member, "outside-input") >= behind / 2) cause = "outside-input";
+  if (by_finding) cause = field_text(finding, "rule");
   json_t *straggler =
       json_pack("{s:O,s:f,s:s}", "process", field(process, "name"), "behind_s", behind, "cause", cause);
   field_copy(straggler, process, "rank");

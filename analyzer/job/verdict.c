@@ -97,8 +97,11 @@ static void add_sentences(json_t *report, Status status) {
       [STATUS_GPU_BOUND] = "It is GPU-bound: only less or faster GPU work would make it faster.",
       [STATUS_HEALTHY] = "It looks healthy: nothing found is worth fixing."};
   json_t *run = describe_run(report);
+  bool mostly_idle = 2 * field_number(report, "gpu_busy_s") < field_number(report, "wall_s");
   json_t *conclusion =
       status == STATUS_FINDINGS ? conclude_from_findings(report) : json_string(conclusions[status]);
+  if (status == STATUS_GPU_BOUND && mostly_idle)
+    json_string_set(conclusion, "Apart from start-up and waiting for input, it is GPU-bound.");
   json_object_set_new(report, "verdict",
                       json_formatted("%s %s", json_string_value(run), json_string_value(conclusion)));
   json_object_set_new(report, "conclusion", conclusion);

@@ -53,6 +53,7 @@ def test_failures_get_one_line(recorded, cuwhy, options):
 
 
 @pytest.mark.integration
+@pytest.mark.filterwarnings("ignore:::hta")
 def test_holistic_trace_analysis_reads_it(recorded, tmp_path):
     hta = pytest.importorskip("hta.trace_analysis")
     trace = recorded(*GPU_BOUND)

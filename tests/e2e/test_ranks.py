@@ -29,7 +29,15 @@ def torchrun():
     rendezvous = ["--master_addr=127.0.0.1", f"--master_port={port}", "--monitor_interval=1"]
     # On Python 3.11, PyTorch 1.13 cannot read the defaults of these two.
     streams = ["--redirects=2", "--tee=2"]
-    return [python, "-m", "torch.distributed.run", *rendezvous, *streams, f"--nproc_per_node={RANKS}", "--no_python"]
+    return [
+        python,
+        "-m",
+        "torch.distributed.run",
+        *rendezvous,
+        *streams,
+        f"--nproc_per_node={RANKS}",
+        "--no_python",
+    ]
 
 
 def under_slurm(sim, scenario):

@@ -22,9 +22,9 @@ static void all_reduce(long ns) {
 static void slow_loader(bool mine) {
   use_device(0);
   REPEAT(STEPS) {
-    if (mine) sleep_ns(80 * MS);
-    SPIN(NULL, 10 * MS);  // @step
-    all_reduce(mine ? US : 80 * MS);
+    if (mine) sleep_ns(60 * MS);
+    SPIN(NULL, 40 * MS);  // @step
+    all_reduce(mine ? US : 60 * MS);
     SYNC();
   }
 }

@@ -49,6 +49,16 @@ TEST(a_fault_that_all_share_is_not_the_stragglers_cause) {
   json_decref(job);
 }
 
+TEST(waiting_for_input_delays_ranks_that_wait_in_nccl) {
+  json_t *late = RANK(1, .wall_s = 10);
+  json_object_set_new(
+      late, "time", parse("[{'cause': 'gpu-busy', 'seconds': 4}, {'cause': 'outside-input', 'seconds': 6}]"));
+  json_t *job = JOB_OF(RANK(0, .wall_s = 10, .peer_wait_s = 6), late);
+  assert_int_equal(field_int(field(job, "straggler"), "rank"), 1);
+  assert_string_equal(field_text(field(job, "straggler"), "cause"), "outside-input");
+  json_decref(job);
+}
+
 TEST(ranks_that_spin_at_a_barrier_are_waiting) {
   json_t *job = JOB_OF(RANK(0, .wall_s = 10, .findings = {fault("gpu-idle", 9, 4)}),
                        RANK(1, .wall_s = 10, .findings = {fault("gpu-idle", 9, 4)}),
@@ -140,6 +150,7 @@ int main(void) {
       cmocka_unit_test(a_shared_finding_is_one_and_costs_the_job_once),
       cmocka_unit_test(a_straggler_saves_only_what_the_others_wait),
       cmocka_unit_test(a_fault_that_all_share_is_not_the_stragglers_cause),
+      cmocka_unit_test(waiting_for_input_delays_ranks_that_wait_in_nccl),
       cmocka_unit_test(ranks_that_spin_at_a_barrier_are_waiting),
       cmocka_unit_test(helpers_that_inherit_a_rank_make_no_job),
       cmocka_unit_test(wrong_results_count_in_a_helper_and_come_first),

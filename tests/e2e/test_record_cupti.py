@@ -1,4 +1,4 @@
-"""Where CUPTI is taken, missing or unfit, GPU times come from events."""
+"""Finding CUPTI. Where it is taken, missing or unfit, GPU times come from events."""
 
 import pytest
 
@@ -22,6 +22,18 @@ def test_a_profiler_around_the_program_keeps_cupti(sim, env):
     assert trace.count("kernels WHERE end_ns > start_ns") == 10
 
 
+def test_cupti_is_found_on_the_library_path(sim):
+    trace = sim.run("basic", env={"CUWHY_CUPTI": None})
+    assert trace.meta("cupti_path") == str(sim.driver_dir / "libcupti.so.13")
+    assert trace.column(SOURCES) == ["cupti"]
+
+
+def test_the_cupti_of_cuda_12_is_accepted(sim):
+    trace = sim.run("basic", env={"SIM_CUPTI_VERSION": 26, "SIM_DRIVER_VERSION": 12080})
+    assert (trace.meta("cupti_version"), trace.meta("driver_version")) == (26, 12080)
+    assert trace.column(SOURCES) == ["cupti"]
+
+
 def test_events_mode_never_loads_cupti(sim):
     trace = sim.run("own_profiler", "late", mode="events")
     assert trace.stdout == "10 records, 10 launches\n"
@@ -35,9 +47,10 @@ def test_events_mode_never_loads_cupti(sim):
         {"CUWHY_CUPTI": "absent.so"},
         {"CUWHY_CUPTI": "libm.so.6"},
         {"SIM_CUPTI_VERSION": 12},
+        {"SIM_DRIVER_VERSION": 12080},
         {"SIM_CUPTI_ERROR": NOT_COMPATIBLE},
     ],
-    ids=["missing", "another-library", "too-old", "mismatched"],
+    ids=["missing", "another-library", "too-old", "newer-than-driver", "mismatched"],
 )
 def test_an_unusable_cupti_costs_one_warning(sim, env):
     trace = sim.run("basic", env=env)

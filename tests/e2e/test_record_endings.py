@@ -22,6 +22,10 @@ def test_a_crash_loses_no_call(sim, ending, how, mode):
     assert trace.value("SELECT ending FROM processes") == "cut-short"
 
 
+def test_gpu_times_are_saved_when_a_program_skips_its_exit_handlers(sim, mode):
+    assert sim.run("endings", "crash", "_exit", mode=mode, status=7).count("kernels WHERE end_ns > 0") == 100
+
+
 def test_gpu_times_are_saved_while_the_program_runs(sim, mode):
     with sim.start("endings", "crash_when_told", "abort", mode=mode) as job:
         job.wait_for("launched")

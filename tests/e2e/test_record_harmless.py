@@ -24,6 +24,7 @@ def run_both_ways(sim, *command, **settings):
         ("fork_before", [5, 10]),
         ("fork_after", [5, 20]),
         ("fork_while_launching", [2000]),
+        ("failed_exec", [10]),
         ("descriptors", [4020]),
         ("surroundings", [10]),
         ("keeps_errno", [5]),
@@ -42,7 +43,7 @@ def test_the_program_is_unchanged_and_every_kernel_is_timed(sim, mode, scenario,
 def test_a_program_that_replaces_itself_leaves_two_traces(sim, mode):
     trace = run_both_ways(sim, "process", "exec_in_place", mode=mode)
     assert len(trace.files) == 2
-    assert trace.count("kernels") == 15
+    assert trace.count("kernels WHERE end_ns > 0") == 15
 
 
 def test_a_daemon_without_standard_streams_is_recorded(sim):
@@ -80,7 +81,7 @@ def test_a_machine_without_a_gpu_is_not_called_healthy(sim):
     trace = sim.run("process", "no_device", env={"SIM_DEVICES": 0}, options=[])
     assert trace.tuples("SELECT kind, result FROM calls") == [("init", 100)]
     assert "healthy" not in trace.stderr
-    assert "no_device" in trace.stderr.lower().replace("process no_device", "") or "no GPU" in trace.stderr
+    assert "cudaErrorNoDevice" in trace.stderr
 
 
 @pytest.mark.unsanitized

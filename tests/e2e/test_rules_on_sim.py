@@ -10,35 +10,39 @@ OLD_GPU = {"SIM_CALLBACK_DELAY_US": 2000}
 
 
 class Fault(NamedTuple):
-    program: str
     scenario: str
     rule: str
+    cause: str
     marks: list  # the lines that may be blamed
     saves_s: float = 0  # by construction, on an idle machine
     env: dict = {}
 
+    @property
+    def program(self):
+        return "order_faults" if self in ORDER_FAULTS else "host_faults"
 
-FAULTS = {
-    fault.scenario: fault
-    for fault in [
-        Fault("host_faults", "long_callbacks", "callback-serialization", ["callback"], 0.26),
-        Fault("host_faults", "trivial_callbacks", "callback-serialization", ["callback"], 0.22, OLD_GPU),
-        Fault("host_faults", "device_churn", "allocation-churn", ["device-allocation", "device-free"], 0.31),
-        Fault("host_faults", "pinned_churn", "allocation-churn", ["pinned-allocation", "pinned-free"], 0.25),
-        Fault("host_faults", "pool_threshold", "allocation-churn", ["pool-allocation"], 0.3),
-        Fault("host_faults", "recompile", "slow-jit", ["compile"], 0.1),
-        Fault("host_faults", "reload_ptx", "slow-jit", ["load"], 0.13),
-        Fault("host_faults", "rebuild_graph", "graph-rebuild", ["instantiate"], 0.1),
-        Fault("host_faults", "full_queue", "queue-backpressure", ["graph-launch"]),
-        Fault("host_faults", "tiny_kernels", "launch-bound", ["tiny-launch"], 0.18, {"SIM_LAUNCH_US": 10}),
-        Fault("order_faults", "timer", "misleading-timer", ["stop-time"]),
-        Fault("order_faults", "handoff", "missing-sync", ["write", "read"]),
-        Fault("order_faults", "read_each_step", "hidden-sync", ["read-back"], 0.12),
-        Fault("order_faults", "upload", "pageable-copy", ["upload"], 0.22),
-        Fault("order_faults", "barrier", "default-stream", ["barrier"], 0.24),
-        Fault("order_faults", "loader", "gpu-idle", ["step"], 0.38),
-    ]
-}
+
+HOST_FAULTS = [
+    Fault("long_callbacks", "callback-serialization", "queueing", ["callback"], 0.26),
+    Fault("trivial_callbacks", "callback-serialization", "driver-delay", ["callback"], 0.22, OLD_GPU),
+    Fault("device_churn", "allocation-churn", "no-pool", ["device-allocation", "device-free"], 0.31),
+    Fault("pinned_churn", "allocation-churn", "no-pool", ["pinned-allocation", "pinned-free"], 0.25),
+    Fault("pool_threshold", "allocation-churn", "pool-releases", ["pool-allocation"], 0.3),
+    Fault("recompile", "slow-jit", "constant-differs", ["compile"], 0.1),
+    Fault("reload_ptx", "slow-jit", "same-source", ["load"], 0.13),
+    Fault("rebuild_graph", "graph-rebuild", "identical", ["instantiate"], 0.1),
+    Fault("full_queue", "queue-backpressure", "graph-launches", ["graph-launch"]),
+    Fault("tiny_kernels", "launch-bound", "small-kernels", ["tiny-launch"], 0.18, {"SIM_LAUNCH_US": 10}),
+]
+ORDER_FAULTS = [
+    Fault("timer", "misleading-timer", "no-sync", ["stop-time"]),
+    Fault("handoff", "missing-sync", "read-before-write", ["write", "read"]),
+    Fault("read_each_step", "hidden-sync", "readback", ["read-back"], 0.12),
+    Fault("upload", "pageable-copy", "upload", ["upload"], 0.22),
+    Fault("barrier", "default-stream", "barrier", ["barrier"], 0.24),
+    Fault("loader", "gpu-idle", "sleep", ["step"], 0.38),
+]
+FAULTS = {fault.scenario: fault for fault in HOST_FAULTS + ORDER_FAULTS}
 
 
 def findings_of(report, rule):
@@ -56,6 +60,7 @@ def find(sim, fault, mode=None):
 @pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
 def test_the_fault_is_found_at_its_line(sim, fault):
     finding, report = find(sim, fault)
+    assert finding["cause"] == fault.cause
     if fault.saves_s:
         assert fault.saves_s / 3 < finding["recoverable_s"] < report["wall_s"]
     else:
@@ -75,6 +80,14 @@ def test_the_fixed_twin_is_not_accused(sim, fault):
 @pytest.mark.parametrize("scenario", ["long_callbacks", "device_churn", "recompile", "full_queue"])
 def test_the_cheaper_modes_find_the_main_faults(sim, scenario, mode):
     find(sim, FAULTS[scenario], mode)
+
+
+def test_three_faults_are_each_found_and_claim_no_time_twice(sim):
+    report = sim.run("host_faults", "three_faults", "slow").report()
+    for rule in ("callback-serialization", "allocation-churn", "slow-jit"):
+        (finding,) = findings_of(report, rule)
+        assert 0.1 < finding["recoverable_s"] < report["recoverable_s"]
+    assert sum(finding["recoverable_s"] or 0 for finding in report["findings"]) < report["wall_s"]
 
 
 def test_light_mode_lists_what_it_cannot_check(sim):

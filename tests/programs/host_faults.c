@@ -141,6 +141,14 @@ static void tiny_kernels(void) {
   SYNC();
 }
 
-SCENARIOS(SCENARIO(long_callbacks), SCENARIO(trivial_callbacks), SCENARIO(harmless_callbacks),
-          SCENARIO(device_churn), SCENARIO(pinned_churn), SCENARIO(pool_threshold), SCENARIO(recompile),
-          SCENARIO(reload_ptx), SCENARIO(rebuild_graph), SCENARIO(full_queue), SCENARIO(tiny_kernels))
+static void three_faults(void) {
+  long_callbacks();
+  device_churn();
+  reload_ptx();
+  reload_ptx();
+}
+
+SCENARIOS(SCENARIO(three_faults), SCENARIO(long_callbacks), SCENARIO(trivial_callbacks),
+          SCENARIO(harmless_callbacks), SCENARIO(device_churn), SCENARIO(pinned_churn),
+          SCENARIO(pool_threshold), SCENARIO(recompile), SCENARIO(reload_ptx), SCENARIO(rebuild_graph),
+          SCENARIO(full_queue), SCENARIO(tiny_kernels))

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import sqlite3
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import CDLL, CFUNCTYPE, PyDLL, addressof, byref, c_long, c_void_p
@@ -61,6 +62,7 @@ def workers():
     spawned = multiprocessing.get_context("spawn").Process(target=work, args=(5,))
     spawned.start()
     spawned.join()
+    subprocess.run(["true"], check=True)  # by vfork
     work(7)
 
 

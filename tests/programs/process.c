@@ -73,6 +73,13 @@ static void exec_in_place(void) {
   become_five();
 }
 
+static void failed_exec(void) {
+  five();
+  EXPECT(-1, execl("/absent", "absent", NULL));
+  EXPECT(ENOENT, errno);
+  launch(5);
+}
+
 static void daemonize(void) {
   if (fork()) return;
   setsid();
@@ -185,6 +192,6 @@ static void sticky_error(void) {
 static void no_device(void) { EXPECT(CUDA_ERROR_NO_DEVICE, cuInit(0)); }
 
 SCENARIOS(SCENARIO(five), SCENARIO(fork_before), SCENARIO(fork_after), SCENARIO(fork_while_launching),
-          SCENARIO(exec_in_place), SCENARIO(daemonize), SCENARIO(descriptors), SCENARIO(surroundings),
-          SCENARIO(keeps_errno), SCENARIO(blocked_signal), SCENARIO(exit_handlers),
+          SCENARIO(exec_in_place), SCENARIO(failed_exec), SCENARIO(daemonize), SCENARIO(descriptors),
+          SCENARIO(surroundings), SCENARIO(keeps_errno), SCENARIO(blocked_signal), SCENARIO(exit_handlers),
           SCENARIO(exit_while_launching), SCENARIO(reset), SCENARIO(sticky_error), SCENARIO(no_device))

@@ -68,9 +68,16 @@ def preloaded(build, folder, mode):
 
 
 def main_thread_instructions(command, settings, build, folder):
+    shutil.rmtree(folder / "trace", ignore_errors=True)
     sim = build / "tests/sim"
     simulated = {"LD_LIBRARY_PATH": sim, "CUWHY_CUPTI": sim / "libcupti.so.13", "SIM_INSTANT": "1"}
-    callgrind = ["valgrind", "-q", "--tool=callgrind", "--separate-threads=yes", "--fair-sched=yes"]
+    callgrind = [
+        "valgrind",
+        f"--log-file={folder}/log",
+        "--tool=callgrind",
+        "--separate-threads=yes",
+        "--fair-sched=yes",
+    ]
     environment = os.environ | simulated | settings | {"PYTHONHASHSEED": "0"}
     subprocess.run(
         [*callgrind, f"--callgrind-out-file={folder}/counts", *command], env=environment, check=True

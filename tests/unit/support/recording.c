@@ -116,6 +116,11 @@ void recording_await_calls(Recording *recording, int64_t count) {
 // Stores are opened in forked children, which ThreadSanitizer refuses by default.
 __attribute__((visibility("default"))) const char *__tsan_default_options(void) { return "die_after_fork=0"; }
 
+// It also takes all threads to share one descriptor table, and so sees races on the writers' numbers.
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) {
+  return "race:^open$\nrace:^close$\nrace:^__interceptor_open$\nrace:^__interceptor_close$\n";
+}
+
 pid_t recording_spawn(const Recording *recording, int (*run)(const Recording *)) {
   fflush(NULL);
   pid_t child = fork();

@@ -19,7 +19,7 @@ static Words change_words(double seconds) {
 static Words values_words(const json_t *values) {
   Words list = words("%s", values ? "" : "none");
   FOR_EACH_ITEM(value, (json_t *)values)
-  list = words("%s%s%.120s", list.text, value_index ? ", " : "", json_string_value(value));
+  list = words("%s%s%s", list.text, value_index ? ", " : "", json_string_value(value));
   return list;
 }
 
@@ -100,13 +100,25 @@ static void write_findings(Document *document, const json_t *diff) {
   document_table(document, "lrrll", rows);
 }
 
+// The length of the whole words with which both begin.
+static size_t shared_words(const char *a, const char *b) {
+  size_t length = 0;
+  for (size_t i = 0; a[i] && a[i] == b[i]; i++) {
+    if (a[i] == ' ') length = i;
+  }
+  return length;
+}
+
 static void write_setup(Document *document, const json_t *diff) {
   if (!field_count(diff, "setup")) return;
   json_t *rows = json_array();
   TABLE_ROW(rows, "what", "before", "after");
   FOR_EACH_ITEM(fact, field(diff, "setup")) {
-    TABLE_ROW(rows, field_text(fact, "name"), values_words(field(fact, "before")).text,
-              values_words(field(fact, "after")).text);
+    Words before = values_words(field(fact, "before")), after = values_words(field(fact, "after"));
+    size_t shared = field_is(fact, "name", "command") ? shared_words(before.text, after.text) : 0;
+    const char *gap = shared ? "..." : "";
+    TABLE_ROW(rows, field_text(fact, "name"), words("%s%.100s", gap, before.text + shared).text,
+              words("%s%.100s", gap, after.text + shared).text);
   }
   document_heading(document, "Differences in the set-up");
   document_table(document, "lll", rows);

@@ -58,7 +58,7 @@ void write_finding(Document *document, const json_t *report, const json_t *findi
 }
 
 static void write_evidence(Document *document, const json_t *finding) {
-  document_detail(document, STYLE_DIM, "cause: %s, %s times", field_text(finding, "cause"),
+  document_detail(document, STYLE_DIM, "cause: %s; count: %s", field_text(finding, "cause"),
                   human_count(field_int(finding, "count")).text);
   FOR_EACH_FIELD(key, value, field(finding, "evidence")) {
     if (json_is_null(value)) continue;
@@ -92,10 +92,13 @@ static void write_notes(Document *document, const json_t *report, bool all) {
     }
   }
   if (!largest) return;
-  Words others = hidden > 1 ? words(" (--all shows all %zu notes)", hidden) : words("%s", "");
-  document_paragraph(document, STYLE_PLAIN, "Largest note%s: %s%s%s. %s", others.text,
-                     field_text(largest, "rule"), at_words(field(largest, "location")).text,
-                     cost_words(largest).text, field_text(largest, "summary"));
+  Words others = hidden > 1 ? words(" (--all shows all %zu)", hidden) : words("%s", "");
+  Words size =
+      note_size(largest) > 0 ? words(", ~%s", human_seconds(note_size(largest)).text) : words("%s", "");
+  bool brief = field_count(report, "findings") > 0;
+  document_paragraph(document, STYLE_PLAIN, "Largest note%s: %s%s%s.%s%s", others.text,
+                     field_text(largest, "rule"), at_words(field(largest, "location")).text, size.text,
+                     brief ? "" : " ", brief ? "" : field_text(largest, "summary"));
 }
 
 static void write_gpu_work(Document *document, const json_t *report) {
@@ -165,19 +168,24 @@ void write_not_checked(Document *document, const json_t *report) {
   json_decref(by_reason);
 }
 
+// Faster kernels are the next step only where there is nothing to fix first.
+static bool gpu_work_matters(const json_t *report) {
+  const json_t *first = json_array_get(field(report, "findings"), 0);
+  if (first) return field_true(report, "gpu_bound") && !field_true(first, "wrong_results");
+  return field_number(report, "gpu_busy_s") >= LEAST_GPU_SHARE * field_number(report, "wall_s") ||
+         field_true(report, "gpu_bound");
+}
+
 void write_report(Document *document, const json_t *report, bool all) {
-  Status status = verdict_status(report);
   document_paragraph(document, STYLE_BOLD, "%s", field_text(report, "verdict"));
   write_alerts(document, report);
-  if (status == STATUS_EMPTY) return;
+  if (verdict_status(report) == STATUS_EMPTY) return;
   FOR_EACH_ITEM(finding, field(report, "findings")) {
     write_finding(document, report, finding, words("%zu.", finding_index + 1).text);
     if (all) write_evidence(document, finding);
   }
   write_notes(document, report, all);
-  bool gpu_matters = field_number(report, "gpu_busy_s") >= LEAST_GPU_SHARE * field_number(report, "wall_s");
-  if (all || field_true(report, "gpu_bound") || (status != STATUS_FINDINGS && gpu_matters))
-    write_gpu_work(document, report);
+  if (all || gpu_work_matters(report)) write_gpu_work(document, report);
   write_time(document, report);
   if (all && field_count(report, "processes") > 1) write_processes(document, report);
   document->in_list = false;

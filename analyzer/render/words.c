@@ -26,6 +26,7 @@ Words percent_words(double part, double whole) {
 static void drop_parameters(char *name) {
   char *close = strrchr(name, ')');
   if (!close || (close[1] && strcmp(close + 1, " const") != 0)) return;
+  if (ends_with(name, "operator()")) return;
   int depth = 0;
   for (char *at = close; at > name; at--) {
     depth += (*at == ')') - (*at == '(');

@@ -56,8 +56,8 @@ def under_slurm(sim, scenario):
 def assert_one_shared_finding(trace):
     report = trace.report()
     assert sorted(process["rank"] for process in report["processes"]) == list(range(RANKS))
-    (finding,) = report["findings"]
-    assert (finding["rule"], finding["location"]["line"]) == ("gpu-idle", line_of("ranks.c", "step"))
+    (finding,) = [finding for finding in report["findings"] if finding["rule"] == "slow-jit"]
+    assert finding["location"]["line"] == line_of("ranks.c", "load")
     assert sorted(finding["ranks"]) == list(range(RANKS))
     assert (
         0 < report["recoverable_s"] <= max(process["recoverable_s"] for process in report["processes"]) + 1e-9
@@ -69,7 +69,7 @@ def assert_one_shared_finding(trace):
 @pytest.mark.integration
 @pytest.mark.parametrize("launcher", [mpirun, torchrun])
 def test_a_launcher_inside_cuwhy_run(sim, launcher):
-    trace = sim.run(*launcher(), sim.program("ranks"), "all_load_slowly", options=())
+    trace = sim.run(*launcher(), sim.program("ranks"), "all_recompile", options=())
     assert_one_shared_finding(trace)
     assert trace.stderr.count(f"on {RANKS} ranks") == 1
 
@@ -77,17 +77,17 @@ def test_a_launcher_inside_cuwhy_run(sim, launcher):
 @pytest.mark.integration
 @pytest.mark.parametrize("launcher", [mpirun, torchrun])
 def test_a_launcher_outside_cuwhy_run(sim, tmp_path, launcher):
-    rank = [sim.cuwhy, "run", "-o", tmp_path / "job", "--", sim.program("ranks"), "all_load_slowly"]
+    rank = [sim.cuwhy, "run", "-o", tmp_path / "job", "--", sim.program("ranks"), "all_recompile"]
     output = sim.untraced(*launcher(), *rank)
     assert_one_shared_finding(Trace(sim, tmp_path / "job"))
     assert output.stderr.count(f"on {RANKS} ranks") == 1
 
 
 def test_a_straggler_is_named_with_its_finding(sim):
-    trace = under_slurm(sim, "one_loads_slowly")
+    trace = under_slurm(sim, "one_recompiles")
     straggler = trace.report()["straggler"]
-    assert (straggler["rank"], straggler["cause"]) == (1, "gpu-idle")
-    assert f"Cause: gpu-idle at ranks.c:{line_of('ranks.c', 'step')}" in trace.text()
+    assert (straggler["rank"], straggler["cause"]) == (1, "slow-jit")
+    assert f"Cause: slow-jit at ranks.c:{line_of('ranks.c', 'load')}" in trace.text()
 
 
 def test_waiting_for_a_peer_is_no_gpu_work(sim):

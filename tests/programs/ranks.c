@@ -19,18 +19,20 @@ static void all_reduce(long ns) {
   LAUNCH(kernel, NULL, &ns);
 }
 
-static void slow_loader(bool mine) {
+// The simulated driver takes 20 ms to compile PTX.
+static void recompile(bool mine) {
   use_device(0);
-  REPEAT(STEPS) {
-    if (mine) sleep_ns(60 * MS);
-    SPIN(NULL, 40 * MS);  // @step
+  for (int step = 0; step < STEPS; step++) {
+    CUmodule module;
+    REPEAT(mine ? 3 : 0) CHECK(cuModuleLoadData(&module, ".version 8.0\n.target sm_80\n"));  // @load
+    SPIN(NULL, 10 * MS);
     all_reduce(mine ? US : 60 * MS);
     SYNC();
   }
 }
 
-static void all_load_slowly(void) { slow_loader(true); }
-static void one_loads_slowly(void) { slow_loader(rank() == STRAGGLER); }
+static void all_recompile(void) { recompile(true); }
+static void one_recompiles(void) { recompile(rank() == STRAGGLER); }
 
 static void one_has_more_work(void) {
   use_device(0);
@@ -41,4 +43,4 @@ static void one_has_more_work(void) {
   SYNC();
 }
 
-SCENARIOS(SCENARIO(all_load_slowly), SCENARIO(one_loads_slowly), SCENARIO(one_has_more_work))
+SCENARIOS(SCENARIO(all_recompile), SCENARIO(one_recompiles), SCENARIO(one_has_more_work))

@@ -16,6 +16,7 @@ TEST(kernel_names_keep_what_tells_them_apart) {
        "fill<4, Add<float> >"},
       {"Solver::step(int) const", "Solver::step"},
       {"main::{lambda()#1}::operator()() const", "{lambda()#1}::operator()"},
+      {"operator()", "operator()"},
       {"(", "("},
       {")", ")"}};
   for (size_t i = 0; i < COUNT_OF(cases); i++)

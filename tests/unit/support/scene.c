@@ -1,0 +1,49 @@
+#include "tests/unit/support/scene.h"
+
+#include <string.h>
+
+#include "analyzer/util/fields.h"
+
+uint32_t scene_stack(Timeline *timeline, const SceneFrame *frames, size_t count) {
+  static uint32_t last_id = 1 << 20;  // above the timeline's own ids
+  uint32_t first = last_id + 1;
+  for (const SceneFrame *frame = frames; frame < frames + count; frame++) {
+    uint32_t id = ++last_id;
+    timeline_sql(timeline,
+                 "INSERT INTO binaries VALUES (%u, %Q, NULL); INSERT INTO frames VALUES (%u, %u, %u, NULL, "
+                 "NULL, NULL);"
+                 "INSERT INTO frame_symbols VALUES (%u, 0, %Q, %Q, %d)",
+                 id, frame->binary ? frame->binary : "/home/me/app", id, id, id, id, frame->function,
+                 frame->binary ? NULL : "/home/me/app.cu", frame->line);
+  }
+  timeline_sql(timeline,
+               "INSERT INTO stacks SELECT %u, json_group_array(id), NULL, 0 FROM frames WHERE id >= %u",
+               first, first);
+  return first;
+}
+
+static void expect_no_entry(Timeline *timeline, const char *list, const char *rule) {
+  json_t *entry = report_entry(timeline_report(timeline), list, rule);
+  assert_string_equal(entry ? field_text(entry, "summary") : "", "");
+}
+
+void expect_no_finding_of(Timeline *timeline, const char *rule) {
+  expect_no_entry(timeline, "findings", rule);
+}
+
+void expect_silence_of(Timeline *timeline, const char *rule) {
+  expect_no_entry(timeline, "findings", rule);
+  expect_no_entry(timeline, "notes", rule);
+  assert_null(report_entry(timeline_report(timeline), "not_checked", rule));
+}
+
+void expect_text(json_t *finding, const char *key, const char *part) {
+  if (!strstr(field_text(finding, key), part)) assert_string_equal(field_text(finding, key), part);
+}
+
+int related_line(json_t *finding, const char *role) {
+  FOR_EACH_ITEM(place, field(finding, "related")) {
+    if (field_is(place, "role", role)) return (int)field_int(field(place, "location"), "line");
+  }
+  return 0;
+}

@@ -1,0 +1,27 @@
+// Shorthands for the tests of rules, on top of timeline.h.
+#pragma once
+
+#include "tests/unit/support/timeline.h"
+#include "tests/unit/support/unit.h"
+
+#define PACKAGES "/venv/lib/python3.12/site-packages/"
+
+// A native frame. Without a binary it is in the program, at a line of /home/me/app.cu.
+typedef struct {
+  const char *function;
+  int line;
+  const char *binary;
+} SceneFrame;
+
+// Innermost first. Each call makes a new stack.
+uint32_t scene_stack(Timeline *timeline, const SceneFrame *frames, size_t count);
+#define NATIVE_STACK(timeline, ...) \
+  scene_stack(timeline, (SceneFrame[]){__VA_ARGS__}, COUNT_OF(((SceneFrame[]){__VA_ARGS__})))
+
+// Each looks at one rule alone, whatever the others find.
+void expect_no_finding_of(Timeline *timeline, const char *rule);
+void expect_silence_of(Timeline *timeline, const char *rule);  // nor a note
+
+void expect_text(json_t *finding, const char *key, const char *part);
+// The line of the finding's related place with that role, or 0.
+int related_line(json_t *finding, const char *role);

@@ -1,0 +1,164 @@
+#include "tests/unit/support/scene.h"
+
+#define RULE "misleading-timer"
+#define NOW \
+  { "std::chrono::_V2::steady_clock::now()", 0, "/usr/lib/libstdc++.so.6" }
+
+enum { TRIALS = 8, START = 10, STOP = 14 };
+
+static void read_at(Timeline *t, uint32_t stack) {
+  timeline_sql(t, "INSERT INTO clock_reads VALUES (%d, %lld, %u, 0, 0)", MAIN_THREAD,
+               TIMELINE_ORIGIN + timeline_now(t), stack);
+  timeline_host(t, US);
+}
+
+// One letter for each step: `k` launches, `s` synchronizes, `c` copies to the host, `h` works on the host,
+// and a digit reads the clock with that one of `stacks`, or else at that many lines below START.
+static void play(Timeline *t, const char *script, int times, const uint32_t *stacks) {
+  for (int i = 0; i < times; i++) {
+    for (const char *step = script; *step; step++) {
+      if (*step == 'k') timeline_launch(t, 50, 0, 5 * MS);
+      if (*step == 's') timeline_sync(t, 51, 0);
+      if (*step == 'c')
+        CALL(t, .kind = KIND_COPY, .line = 52, .flags = COPY_FLAGS(PAGEABLE, DEVICE), .gpu = US);
+      if (*step == 'h') timeline_host(t, 2 * MS);
+      if (*step >= '0' && *step <= '9')
+        read_at(t, stacks ? stacks[*step - '0'] : timeline_stack(t, START + *step - '0'));
+    }
+  }
+}
+
+// The loop is timed as a whole too, and rightly.
+static void play_loop(Timeline *t, const char *script, const uint32_t *stacks) {
+  play(t, "ks", 1, NULL);
+  read_at(t, timeline_stack(t, 2));
+  play(t, script, TRIALS, stacks);
+  timeline_sync(t, 90, 0);
+  read_at(t, timeline_stack(t, 91));
+}
+
+static json_t *expect_timer(Timeline *t, int line) { return expect_finding(t, RULE, "no-sync", line, 0); }
+
+static void says_what_was_measured_and_what_the_work_took(void **state) {
+  play_loop(*state, "0kk4", NULL);
+  json_t *finding = expect_timer(*state, STOP), *evidence = json_object_get(finding, "evidence");
+  assert_float_equal(number_at(evidence, "measured_s"), 7e-6, 1e-6);
+  assert_float_equal(number_at(evidence, "work_s"), 0.01, 1e-4);
+  assert_int_equal(number_at(finding, "count"), TRIALS);
+  assert_int_equal(related_line(finding, "timer started here"), START);
+}
+
+static void finds_these_loops(void **state) {
+  (void)state;
+  static const char *const SCRIPTS[] = {
+      "0k4s",     // synchronizes too late
+      "0k4c5",    // the next phase pays
+      "0h1k4c5",  // the same, after a phase on the host
+      "0h12k4",   // after a timer of host work
+  };
+  for (size_t i = 0; i < COUNT_OF(SCRIPTS); i++) {
+    Timeline *t = timeline_new();
+    play_loop(t, SCRIPTS[i], NULL);
+    expect_timer(t, STOP);
+    timeline_free(t);
+  }
+}
+
+static void is_silent_on_these_loops(void **state) {
+  (void)state;
+  static const char *const SCRIPTS[] = {
+      "0ks4",       // synchronizes
+      "0kc4",       // fetches the result
+      "0ks4k",      // untimed work before the next start
+      "k0h4",       // times host work between launches
+      "0h1k2h3k",   // twice
+      "0h1k2ks3",   // untimed work between two timers
+      "k0",         // logs each step
+      "0k1s2",      // times the launch and the wait apart
+      "0111k",      // polls the clock
+      "0111k2333",  // before and after a launch
+      "0hhhk4",     // the host's work is most of it
+  };
+  for (size_t i = 0; i < COUNT_OF(SCRIPTS); i++) {
+    Timeline *t = timeline_new();
+    play_loop(t, SCRIPTS[i], NULL);
+    if (report_entry(timeline_report(t), "findings", RULE)) assert_string_equal(SCRIPTS[i], "");
+    timeline_free(t);
+  }
+}
+
+static void finds_a_timer_that_runs_once(void **state) {
+  play(*state, "ks01kk4s5", 1, NULL);
+  expect_timer(*state, STOP);
+}
+
+static void a_start_after_an_unfinished_warm_up_is_no_stop(void **state) {
+  play(*state, "ks01k2kks3", 1, NULL);
+  expect_silence_of(*state, RULE);
+}
+
+static void a_timer_that_also_notes_the_launch_time_is_fine(void **state) {
+  play(*state, "ks0kk1s2", 1, NULL);
+  expect_silence_of(*state, RULE);
+}
+
+static void a_helper_is_blamed_on_its_caller(void **state) {
+  uint32_t stacks[] = {NATIVE_STACK(*state, NOW, {"now()", 3, NULL}, {"main", START, NULL}),
+                       NATIVE_STACK(*state, NOW, {"now()", 3, NULL}, {"main", STOP, NULL})};
+  play_loop(*state, "0k1", stacks);
+  expect_timer(*state, STOP);
+}
+
+static void a_scoped_timer_is_blamed_on_its_declaration(void **state) {
+  uint32_t stacks[] = {NATIVE_STACK(*state, NOW, {"Timer::Timer()", 3, NULL}, {"main", START, NULL}),
+                       NATIVE_STACK(*state, NOW, {"Timer::~Timer()", 4, NULL}, {"main", STOP, NULL})};
+  play_loop(*state, "0k1", stacks);
+  expect_timer(*state, START);
+}
+
+static void timeit_is_blamed_on_its_caller(void **state) {
+  uint32_t stacks[] = {timeline_python_stack(*state, START, "<timeit-src>", "inner"),
+                       timeline_python_stack(*state, START, "<timeit-src>", "inner_stop")};
+  play_loop(*state, "0k1", stacks);
+  expect_timer(*state, START);
+}
+
+static void a_log_helper_is_no_timer(void **state) {
+  uint32_t stacks[] = {NATIVE_STACK(*state, NOW, {"log_line(char const*)", 3, NULL}, {"main", START, NULL}),
+                       NATIVE_STACK(*state, NOW, {"log_line(char const*)", 3, NULL}, {"main", STOP, NULL})};
+  play_loop(*state, "0k1", stacks);
+  expect_silence_of(*state, RULE);
+}
+
+static void a_progress_bar_is_no_timer(void **state) {
+  uint32_t stacks[] = {timeline_python_stack(*state, START, PACKAGES "tqdm/std.py", "update"),
+                       timeline_python_stack(*state, STOP, PACKAGES "tqdm/std.py", "refresh")};
+  play_loop(*state, "0k1", stacks);
+  expect_silence_of(*state, RULE);
+}
+
+static void a_native_library_is_no_timer(void **state) {
+  uint32_t stacks[] = {
+      NATIVE_STACK(*state, NOW, {"begin", 0, "/usr/lib/libnccl.so.2"}, {"main", START, NULL}),
+      NATIVE_STACK(*state, NOW, {"end", 0, "/usr/lib/libnccl.so.2"}, {"main", STOP, NULL})};
+  play_loop(*state, "0k1", stacks);
+  expect_silence_of(*state, RULE);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      TIMELINE_TEST(says_what_was_measured_and_what_the_work_took),
+      TIMELINE_TEST(finds_these_loops),
+      TIMELINE_TEST(is_silent_on_these_loops),
+      TIMELINE_TEST(finds_a_timer_that_runs_once),
+      TIMELINE_TEST(a_start_after_an_unfinished_warm_up_is_no_stop),
+      TIMELINE_TEST(a_timer_that_also_notes_the_launch_time_is_fine),
+      TIMELINE_TEST(a_helper_is_blamed_on_its_caller),
+      TIMELINE_TEST(a_scoped_timer_is_blamed_on_its_declaration),
+      TIMELINE_TEST(timeit_is_blamed_on_its_caller),
+      TIMELINE_TEST(a_log_helper_is_no_timer),
+      TIMELINE_TEST(a_progress_bar_is_no_timer),
+      TIMELINE_TEST(a_native_library_is_no_timer),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

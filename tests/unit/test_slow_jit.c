@@ -1,0 +1,203 @@
+#include "tests/unit/support/scene.h"
+
+#define RULE "slow-jit"
+#define TRITON PACKAGES "triton/compiler/compiler.py"
+
+enum { LINE = 10, BUILDS = 11 };
+
+typedef struct {
+  int source, skeleton;
+  const char *log, *version;
+  int64_t cost;
+} Compile;
+
+static void compile(Timeline *t, Compile spec) {
+  Made made = CALL(t, .kind = KIND_COMPILE, .line = LINE, .cost = spec.cost ? spec.cost : 20 * MS,
+                   .result = spec.log ? 6 : 0);
+  timeline_sql(t,
+               "INSERT INTO compile_log VALUES (%lld, 'nvrtc', 'k.cu', %d, %d, 0, 0, '-arch=sm_90', %Q, %Q, "
+               "'/opt/libnvrtc.so');"
+               "INSERT OR IGNORE INTO sources VALUES (%d, 30, 'void k() {\n  int n = %d;\n}')",
+               made.id, spec.source, spec.skeleton, spec.log, spec.version ? spec.version : "13.0",
+               spec.source, spec.source);
+}
+
+typedef struct {
+  const char *kind, *kernel, *architectures;
+  int hash;
+  uint32_t stack;
+  int64_t cost;
+} Module;
+
+static Made load(Timeline *t, Module spec) {
+  static uint32_t id = 1 << 20;
+  id++;
+  timeline_sql(t,
+               "INSERT INTO module_images VALUES (%u, %Q, 1000, %d, 1, NULL, %Q);"
+               "INSERT INTO kernel_functions (id, name, module_id) VALUES (%u, %Q, %u)",
+               id, spec.kind ? spec.kind : "cubin", spec.hash, spec.architectures, id,
+               spec.kernel ? spec.kernel : "k", id);
+  return CALL(t, .kind = KIND_MODULE_LOAD, .line = LINE, .stack = spec.stack, .object = id,
+              .cost = spec.cost);
+}
+
+static void use(Timeline *t) {
+  timeline_launch(t, 11, 0, 10 * MS);
+  timeline_sync(t, 12, 0);
+}
+
+// Steps of 0 repeat the source, or its skeleton.
+static void build_with_nvrtc(Timeline *t, int source_step, int skeleton_step, Compile spec) {
+  for (int i = 0; i < BUILDS; i++) {
+    spec.source = 1 + i * source_step;
+    spec.skeleton = 1 + i * skeleton_step;
+    compile(t, spec);
+    load(t, (Module){.hash = spec.source, .cost = 2 * MS});
+    use(t);
+  }
+}
+
+static void the_same_source_again(void **state) {
+  build_with_nvrtc(*state, 0, 0, (Compile){0});
+  json_t *finding = expect_finding(*state, RULE, "same-source", LINE, 220 * MS);
+  expect_text(finding, "summary", "10 compiles by NVRTC 13.0");
+  expect_text(json_object_get(finding, "evidence"), "path", "/opt/libnvrtc.so");
+}
+
+static void light_mode_finds_it(void **state) {
+  timeline_light_mode(*state);
+  the_same_source_again(state);
+}
+
+static void sources_that_differ_in_a_number(void **state) {
+  build_with_nvrtc(*state, 1, 0, (Compile){0});
+  expect_text(expect_finding(*state, RULE, "constant-differs", LINE, 220 * MS), "summary", "`int n = ");
+}
+
+static void the_slow_versions_are_named(void **state) {
+  build_with_nvrtc(*state, 0, 0, (Compile){.version = "12.2"});
+  expect_text(expect_finding(*state, RULE, "same-source", LINE, 220 * MS), "fix", "regression");
+}
+
+static void distinct_sources_are_start_up(void **state) {
+  build_with_nvrtc(*state, 1, 1, (Compile){0});
+  expect_no_finding_of(*state, RULE);
+  expect_text(report_entry(timeline_report(*state), "notes", RULE), "cause", "cold-start");
+}
+
+static void a_long_cold_start_is_a_finding(void **state) {
+  build_with_nvrtc(*state, 1, 1, (Compile){.cost = 300 * MS});
+  expect_finding(*state, RULE, "cold-start", LINE, 3300 * MS);
+}
+
+static void header_probing_needs_no_gpu_and_keeps_the_compilers_start(void **state) {
+  for (int i = 0; i < 30; i++)
+    compile(*state, (Compile){1, 1, "catastrophic error: cannot open source file \"a.h\"",
+                              .cost = i ? 5 * MS : 100 * MS});
+  compile(*state, (Compile){.source = 1, .skeleton = 1});
+  expect_finding(*state, RULE, "header-probing", LINE, 150 * MS);
+}
+
+static void load_ptx(Timeline *t, int hash_step) {
+  for (int i = 0; i < BUILDS; i++) {
+    load(t, (Module){"ptx", .hash = 1 + i * hash_step, .cost = 20 * MS});
+    use(t);
+  }
+}
+
+static void shipped_ptx_is_found_without_cuptis_records(void **state) {
+  load_ptx(*state, 1);
+  expect_text(expect_finding(*state, RULE, "no-binary", LINE, 220 * MS), "fix", "cubin");
+}
+
+static void a_cache_that_is_off(void **state) {
+  timeline_sql(*state, "INSERT INTO meta VALUES ('env.CUDA_CACHE_DISABLE', '1')");
+  load_ptx(*state, 0);
+  expect_finding(*state, RULE, "cache-off", LINE, 200 * MS);
+}
+
+static void cupti_shows_jit_inside_a_first_launch(void **state) {
+  Timeline *t = *state;
+  Made launch = CALL(t, .kind = KIND_LAUNCH, .line = LINE, .cost = 300 * MS, .gpu = 10 * MS);
+  timeline_sql(t, "INSERT INTO driver_spans VALUES ('jit-compile', NULL, 101, %lld, %lld, NULL)",
+               TIMELINE_ORIGIN + launch.host.start + MS, 290 * MS);
+  use(t);
+  expect_finding(t, RULE, "no-binary", LINE, 300 * MS);
+}
+
+static void a_fatbin_for_other_gpus(void **state) {
+  load(*state, (Module){"fatbin", .architectures = "sm_75 compute_75", .cost = 300 * MS});
+  use(*state);
+  expect_finding(*state, RULE, "no-binary", LINE, 300 * MS);
+}
+
+static void lazy_loads_after_host_work_are_no_compiles(void **state) {
+  for (int i = 0; i < BUILDS; i++) {
+    use(*state);
+    timeline_host(*state, 300 * MS);
+    load(*state, (Module){"fatbin", .architectures = "sm_90 compute_90", .hash = i + 1, .cost = 20 * MS});
+  }
+  expect_silence_of(*state, RULE);
+}
+
+static void compile_on_host(Timeline *t, uint32_t stack, int builds) {
+  use(t);
+  for (int i = 0; i < builds; i++) {
+    timeline_wait(t, "sleep", 10 * MS, timeline_stack(t, 9));
+    timeline_host(t, 50 * MS);
+    load(t, (Module){.hash = i + 1, .stack = stack});
+    CALL(t, .kind = KIND_LAUNCH, .stack = stack, .gpu = 10 * MS);
+    timeline_sync(t, 12, 0);
+  }
+}
+
+static void triton_shows_as_host_time_before_a_load(void **state) {
+  compile_on_host(*state, timeline_python_stack(*state, LINE, TRITON, "_init_handles"), BUILDS);
+  expect_text(expect_finding(*state, RULE, "constant-differs", LINE, 500 * MS), "fix", "tl.constexpr");
+}
+
+static void an_unknown_compiler_is_believed_where_it_repeats(void **state) {
+  compile_on_host(*state, timeline_stack(*state, LINE), BUILDS);
+  expect_finding(*state, RULE, "constant-differs", LINE, 500 * MS);
+}
+
+static void an_autotuners_candidates_are_start_up(void **state) {
+  compile_on_host(*state, timeline_python_stack(*state, LINE, PACKAGES "triton/testing.py", "do_bench"),
+                  BUILDS);
+  expect_no_finding_of(*state, RULE);
+}
+
+static void a_few_sizes_prepared_ahead_are_start_up(void **state) {
+  compile_on_host(*state, timeline_python_stack(*state, LINE, TRITON, "_init_handles"), 5);
+  for (int i = 0; i < 50; i++) use(*state);
+  expect_no_finding_of(*state, RULE);
+}
+
+static void imports_are_no_compiles(void **state) {
+  compile_on_host(*state, timeline_python_stack(*state, LINE, "<frozen importlib._bootstrap>", "_load"),
+                  BUILDS);
+  expect_silence_of(*state, RULE);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      TIMELINE_TEST(the_same_source_again),
+      TIMELINE_TEST(light_mode_finds_it),
+      TIMELINE_TEST(sources_that_differ_in_a_number),
+      TIMELINE_TEST(the_slow_versions_are_named),
+      TIMELINE_TEST(distinct_sources_are_start_up),
+      TIMELINE_TEST(a_long_cold_start_is_a_finding),
+      TIMELINE_TEST(header_probing_needs_no_gpu_and_keeps_the_compilers_start),
+      TIMELINE_TEST(shipped_ptx_is_found_without_cuptis_records),
+      TIMELINE_TEST(a_cache_that_is_off),
+      TIMELINE_TEST(cupti_shows_jit_inside_a_first_launch),
+      TIMELINE_TEST(a_fatbin_for_other_gpus),
+      TIMELINE_TEST(lazy_loads_after_host_work_are_no_compiles),
+      TIMELINE_TEST(triton_shows_as_host_time_before_a_load),
+      TIMELINE_TEST(an_unknown_compiler_is_believed_where_it_repeats),
+      TIMELINE_TEST(an_autotuners_candidates_are_start_up),
+      TIMELINE_TEST(a_few_sizes_prepared_ahead_are_start_up),
+      TIMELINE_TEST(imports_are_no_compiles),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

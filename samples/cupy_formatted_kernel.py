@@ -12,7 +12,7 @@ cold_cache = tempfile.TemporaryDirectory(prefix="cupy-")
 os.environ["CUPY_CACHE_DIR"] = cold_cache.name
 os.environ["CUDA_CACHE_PATH"] = cold_cache.name
 
-import cupy as cp
+import cupy as cp  # noqa: E402
 
 STEPS, PASSES = 8, 40
 field = cp.ones(1 << 27, dtype=cp.float32)

@@ -12,7 +12,7 @@ cold_cache = tempfile.TemporaryDirectory(prefix="inductor-")
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = cold_cache.name
 os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
 
-import torch
+import torch  # noqa: E402
 
 LONGEST, BATCHES, PASSES = 1 << 27, 6, 100
 activate = torch.compile(lambda x: x * torch.sigmoid(x) + 1, dynamic=not slow)

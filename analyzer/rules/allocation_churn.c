@@ -23,13 +23,27 @@ static bool take(Churning *churning, uint32_t call) {
   return call && !call_is_claimed(churning->analysis, call) && !(*map_slot(&churning->taken, call))++;
 }
 
-static void add_release(Churning *churning, uint32_t call) {
-  if (!take(churning, call)) return;
+// Without GPU times, a free's wait cannot be told from its own cost. That cost is taken to be at most twice
+// the allocation's, and the wait to matter only as far as host work could have overlapped it.
+static int64_t guess_release_saving(const Model *model, const Block *block) {
+  int64_t host_ns = model->calls.items[block->obtained].start - model->calls.items[block->replaces].end;
+  bool adjacent = model->calls.items[block->obtained].previous == block->replaces;
+  return 2 * call_cost_ns(model, block->obtained) + (adjacent ? host_ns : 0);
+}
+
+static void add_release(Churning *churning, const Block *block) {
   const Model *model = churning->model;
+  uint32_t call = block->replaces;
+  if (!take(churning, call)) return;
   churning->totals.release_ns += call_cost_ns(model, call);
   churning->totals.wait_ns += call_wait_ns(model, call);
   map_slot(&churning->sites, call_site(model, call));
-  if (model->calls.items[call].kind != KIND_FREE_POOL) habit_drop_call(churning->finding, model, call);
+  if (model->calls.items[call].kind == KIND_FREE_POOL) return;
+  finding_claim_call(churning->finding, call);
+  if (model->timed_work_count)
+    edit_remove_call(&churning->finding->edits, call);
+  else
+    edit_shorten_call(&churning->finding->edits, call, guess_release_saving(model, block));
 }
 
 static void add_block(Churning *churning, const Block *block) {
@@ -52,7 +66,7 @@ static void add_block(Churning *churning, const Block *block) {
     edit_call_cost(&churning->finding->edits, block->obtained, POOL_HIT);
   else
     edit_remove_call(&churning->finding->edits, block->obtained);
-  add_release(churning, block->replaces);
+  add_release(churning, block);
 }
 
 static bool is_sync(CallKind kind) {
@@ -124,7 +138,7 @@ static void locate(const Churning *churning) {
   const Block *block = churning->totals.costliest;
   uint32_t released = model->calls.items[block->replaces].blamed_stack;
   uint32_t stream_made = model->streams.items[block->stream].created_by;
-  if (churning->totals.churn == CHURN_EMPTIED_CACHE && block->space != SPACE_POOL && released) {
+  if (call_traits(churning->traits, block->replaces).flags & TRAIT_EMPTIES_CACHE) {
     finding_relate(finding, "allocated again here", finding_stack(finding));
     finding->stack = released;
     return;
@@ -135,6 +149,10 @@ static void locate(const Churning *churning) {
   finding_relate_other_sites(finding, "also allocated here");
 }
 
+static int64_t point_of(const Model *model, uint32_t call, int64_t step) {
+  return earlier(PICTURE_POINTS - 1, later(0, model->calls.items[call].start - model->start) / step);
+}
+
 static void draw_memory(const Churning *churning, const Blocks *blocks) {
   const Model *model = churning->model;
   double change[PICTURE_POINTS + 1] = {0}, obtained[PICTURE_POINTS + 1] = {0};
@@ -143,11 +161,10 @@ static void draw_memory(const Churning *churning, const Blocks *blocks) {
     const Block *block = &blocks->items[i];
     if (block->space != churning->totals.costliest->space) continue;
     double megabytes = (double)block->bytes / (1 << 20);
-    int64_t from = (model->calls.items[block->obtained].start - model->start) / step;
+    int64_t from = point_of(model, block->obtained, step);
     change[from] += megabytes;
     obtained[from] += megabytes;
-    if (block->released)
-      change[(model->calls.items[block->released].start - model->start) / step + 1] -= megabytes;
+    if (block->released) change[point_of(model, block->released, step) + 1] -= megabytes;
   }
   picture_series(churning->finding, "Memory over time", "time (s)", "MiB");
   double held = 0, total = 0;

@@ -19,6 +19,11 @@ typedef struct {
   bool in_graph;
 } Totals;
 
+typedef struct {
+  Map side_branches;  // by call: 1 or -1
+  Map held_ns;        // by op
+} HostNodes;
+
 static void add_totals(Totals *sum, Totals part) {
   sum->runs += part.runs;
   sum->body_ns += part.body_ns;
@@ -69,10 +74,54 @@ static uint64_t group_key(const Model *model, const CallbackRun *run) {
   return (uint64_t)call_site(model, run->call) << 32 | run->frame;
 }
 
+// A node that was captured on a forked stream runs beside the others.
+static bool is_side_branch(const Model *model, uint32_t node) {
+  const Call *captured = &model->calls.items[node], *call = captured;
+  while (call->previous && call->kind != KIND_CAPTURE_BEGIN && (captured->flags & CALL_CAPTURED))
+    call = &model->calls.items[call->previous];
+  return call->kind == KIND_CAPTURE_BEGIN && call->stream != captured->stream;
+}
+
+// Sums, for each graph launch, the time for which its host nodes held it up.
+static void add_host_node(Finding *finding, const Model *model, const CallbackRun *run, HostNodes *nodes) {
+  const Op *graph = &model->ops.items[run->op];
+  if (!run->op) {
+    // Without GPU times, all that shows is a thread that waits meanwhile.
+    uint32_t waiting = call_around(model, model->calls.items[run->call].thread, run->start);
+    if (model->calls.items[waiting].marks & MARK_WAITS)
+      edit_shorten_call(&finding->edits, waiting, run->end - run->start);
+    return;
+  }
+  int64_t *side_branch = map_slot(&nodes->side_branches, run->call);
+  if (!*side_branch) *side_branch = is_side_branch(model, run->call) ? 1 : -1;
+  if (*side_branch > 0 && run->end < graph->end - SLOW_HANDOVER / 4) return;
+  *map_slot(&nodes->held_ns, run->op) +=
+      length_of((Interval){later(run->start, graph->start), earlier(run->end, graph->end)});
+  // A graph's times may leave out a node at either end, which then looks like a late start.
+  if (run->start < graph->start) edit_op_prompt(&finding->edits, run->op);
+  if (run->end > graph->end) edit_op_prompt(&finding->edits, graph->next);
+}
+
+// Host nodes also queue behind other graphs', so each launch could be as short as its graph's shortest.
+static void shorten_graphs(Finding *finding, const Model *model, const Map *held_ns) {
+  Map shortest = {0};
+  for (int pass = 0; pass < 2; pass++) {
+    for (size_t i = 0; i < held_ns->capacity; i++) {
+      const MapEntry *held = &held_ns->entries[i];
+      if (!held->used) continue;
+      const Op *graph = &model->ops.items[held->key];
+      int64_t *least = map_slot(&shortest, model->calls.items[graph->call].detail);
+      int64_t rest = later(1, graph->end - graph->start - held->value);
+      *least = *least ? earlier(*least, rest) : rest;
+      if (pass) edit_op_duration(&finding->edits, held->key, *least);
+    }
+  }
+  map_free(&shortest);
+}
+
 static void add_fix(Finding *finding, const Model *model, const CallbackRun *run, Cause cause) {
   if (!run->op) return;
   edit_offload_callback(&finding->edits, run->op);
-  if (run->in_graph) return;
   finding_claim_call(finding, run->call);
   if (cause != MANY_SHORT && cause != DRIVER_DELAY) return;
   // These are fixed by not having the callback in the stream at all.
@@ -156,6 +205,7 @@ static void report(Analysis *analysis, const Model *model, const uint8_t *causes
   Finding *finding = finding_start(analysis, NAMES[cause]);
   Totals totals = {0};
   Map streams = {0};
+  HostNodes nodes = {0};
   const CallbackRun *longest = NULL;
   for (size_t i = 0; i < model->callbacks.count; i++) {
     const CallbackRun *run = &model->callbacks.items[i];
@@ -164,10 +214,14 @@ static void report(Analysis *analysis, const Model *model, const uint8_t *causes
     add_totals(&totals, measure_run(model, i));
     map_slot(&streams, enqueued->stream);
     finding_add(finding, model->calls.items[run->call].blamed_stack, (Interval){run->start, run->end});
-    add_fix(finding, model, run, cause);
+    if (run->in_graph)
+      add_host_node(finding, model, run, &nodes);
+    else
+      add_fix(finding, model, run, cause);
     if (!longest || run->end - run->start > longest->end - longest->start) longest = run;
   }
   if (longest) {
+    shorten_graphs(finding, model, &nodes.held_ns);
     describe(finding, cause, &totals, streams.count);
     evidence_count(finding, "streams", streams.count);
     add_evidence(finding, model, &totals, longest->frame);
@@ -175,6 +229,8 @@ static void report(Analysis *analysis, const Model *model, const uint8_t *causes
     picture_timeline(finding, "Callbacks and the streams that wait for them");
   }
   map_free(&streams);
+  map_free(&nodes.side_branches);
+  map_free(&nodes.held_ns);
   finding_submit(finding);
 }
 

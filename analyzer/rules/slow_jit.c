@@ -22,8 +22,8 @@ static void fix_call(const Fix *fix, const Build *build, const Stage *stage, boo
   if (starts_compiler) {
     // The first compile also starts the compiler and the driver, which some compile must.
     edit_shorten_call(&fix->finding->edits, stage->call, earlier(stage->ns, fix->usual_ns));
-  } else if (kind == KIND_COMPILE || (loads && is_avoided(build->cause))) {
-    edit_remove_call(&fix->finding->edits, stage->call);
+  } else if (kind == KIND_COMPILE || (loads && is_avoided(build->cause)) || stage->is_compilers_own) {
+    habit_drop_call(fix->finding, fix->model, stage->call);
   } else {
     edit_call_cost(&fix->finding->edits, stage->call, PLAIN_LOAD);
   }

@@ -169,7 +169,7 @@ bool timer_lines(const Model *model, uint32_t start_stack, uint32_t stop_stack, 
     if (function_key(a) != function_key(b)) break;
     if (b->origin == ORIGIN_USER) {
       // A destructor runs at a closing brace; the declaration says more.
-      bool scoped = b > stop.frames && b[-1].function && strstr(b[-1].function, "::~");
+      bool scoped = b > stop.frames && b[-1].function && strchr(b[-1].function, '~');
       *lines = (TimerLines){*a, scoped ? *a : *b};
       found = b->line >= a->line;
     }

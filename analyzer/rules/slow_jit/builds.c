@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/model/search.h"
 #include "analyzer/rules/slow_jit/images.h"
 #include "analyzer/rules/support/hash.h"
 #include "analyzer/rules/support/lookup.h"
@@ -16,9 +17,10 @@ typedef struct {
   Images images;
   sqlite3_stmt *compile_row;
   Builds builds;
-  size_t *open;       // for each thread, 1 + the index of the build that it may still add to
-  uint32_t *covered;  // for each thread, the last call that is in a build
-  Map launched;       // images
+  size_t *open;          // for each thread, 1 + the index of the build that it may still add to
+  uint32_t *covered;     // for each thread, the last call that is in a build
+  Map launched;          // images
+  Intervals delegating;  // when a compiler waited for threads of its own
 } Collector;
 
 // Toolkits that compile in their own process memory, where no hook sees it.
@@ -30,22 +32,51 @@ static void add_stage(Build *build, Stage stage) {
   build->ns += stage.ns;
 }
 
-// The host time before a call, less the waits that cannot be a compiler's own.
-static int64_t compiling_in_gap(const Model *model, uint32_t call, uint32_t site) {
+static bool waits_for_compiler(Collector *collector, const Wait *wait) {
+  return wait->kind == WAIT_THREAD && (stack_traits(collector->traits, wait->stack).flags & TRAIT_COMPILING);
+}
+
+// Whether one of a compiler's own threads made the call, as XLA's do when they time candidates.
+static bool is_delegated(const Collector *collector, const Call *call) {
+  return collector->delegating.count &&
+         intervals_overlap(&collector->delegating, (Interval){call->start, call->start + 1}) &&
+         trace_stack_is_foreign(collector->model->trace, call->stack);
+}
+
+static void add_delegated_calls(Collector *collector, Build *build, const Wait *wait) {
+  const Model *model = collector->model;
+  size_t call;
+  FIRST_NOT(call, model->calls.count, model->calls.items[at].start < wait->start);
+  for (; call < model->calls.count && model->calls.items[call].start < wait->end; call++) {
+    if (!is_delegated(collector, &model->calls.items[call])) continue;
+    // Their time passes during the wait, which is already counted.
+    ARRAY_PUSH(build->stages, (Stage){call, .is_gap = true, .ns = length_of(call_gap(model, call))});
+    ARRAY_PUSH(build->stages, (Stage){call, .is_compilers_own = true});
+  }
+}
+
+// Adds the host time before a call, less the waits that cannot be a compiler's own, if it is that long.
+static void add_gap(Collector *collector, Build *build, uint32_t call, int64_t least_ns) {
+  const Model *model = collector->model;
   int64_t ns = length_of(call_gap(model, call));
   size_t count;
   const Wait *waits = call_waits(model, call, &count);
-  for (const Wait *wait = waits; wait < waits + count; wait++)
-    if (wait->outside || wait->woken || trace_site(model->trace, wait->stack) != site)
+  for (size_t i = 0; i < count; i++) {
+    const Wait *wait = &waits[i];
+    if (waits_for_compiler(collector, wait))
+      add_delegated_calls(collector, build, wait);
+    else if (wait->outside || wait->woken || trace_site(model->trace, wait->stack) != call_site(model, call))
       ns -= wait->end - wait->start;
-  return ns;
+  }
+  if (ns >= least_ns) add_stage(build, (Stage){call, .is_gap = true, .ns = ns});
 }
 
 static bool ends_the_search(Collector *collector, uint32_t index) {
   const Call *call = &collector->model->calls.items[index];
   if (index <= collector->covered[call->thread]) return true;
   if (call_traits(collector->traits, index).flags & TRAIT_COMPILING) return false;
-  return call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH || (call->marks & MARK_WAITS);
+  return call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH ||
+         call_wait_ns(collector->model, index) > 0;
 }
 
 // A known compiler may upload arguments or time candidates between compiling and loading, so the search
@@ -55,10 +86,9 @@ static void add_host_compile(Collector *collector, Build *build) {
   uint32_t site = call_site(model, build->first);
   int64_t before = build->ns;
   for (uint32_t call = build->first;;) {
-    int64_t ns = compiling_in_gap(model, call, site);
     bool inside = call != build->first && (call_traits(collector->traits, call).flags & TRAIT_COMPILING);
-    if (inside) add_stage(build, (Stage){call, false, call_cost_ns(model, call)});
-    if (inside || ns >= LEAST_HOST_COMPILE) add_stage(build, (Stage){call, true, ns});
+    if (inside) add_stage(build, (Stage){call, .ns = call_cost_ns(model, call), .is_compilers_own = true});
+    add_gap(collector, build, call, inside ? 0 : LEAST_HOST_COMPILE);
     call = model->calls.items[call].previous;
     if (!call || !has_own_compiler(build->traits) || ends_the_search(collector, call) ||
         call_site(model, call) != site)
@@ -97,8 +127,8 @@ static void add_call(Collector *collector, Build *build, uint32_t call, Compiler
   const Call *made = &model->calls.items[call];
   // Between two stages lies the toolkit's own work, or next to nothing.
   if (build->last && made->previous == build->last && call_site(model, call) == call_site(model, build->last))
-    add_stage(build, (Stage){call, true, compiling_in_gap(model, call, call_site(model, call))});
-  add_stage(build, (Stage){call, false, call_cost_ns(model, call)});
+    add_gap(collector, build, call, 0);
+  add_stage(build, (Stage){call, .ns = call_cost_ns(model, call)});
   if (compiler > build->compiler) build->compiler = compiler;
   build->last = collector->covered[made->thread] = call;
 }
@@ -118,7 +148,7 @@ static void add_compile(Collector *collector, uint32_t call) {
                              hash_mix(sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 3)));
   if (!build->compile) build->compile = call;
   if (is_nvrtc)
-    build->family = hash_mix(sqlite3_column_int64(row, 2), hash_text_without_numbers(lookup_text(row, 4)));
+    build->kin = hash_mix(sqlite3_column_int64(row, 2), hash_text_without_numbers(lookup_text(row, 4)));
 }
 
 // Without CUPTI's records, a slow call about an image with no machine code is taken for a compile.
@@ -135,35 +165,61 @@ static bool driver_compiles(Collector *collector, uint32_t call) {
   return call_cost_ns(model, call) >= LEAST_DRIVER_JIT && !map_find(&images->cache_hits, call);
 }
 
+// XLA loads one program as many modules, one right after the other.
+static bool takes_another_module(const Model *model, const Build *build, uint32_t call) {
+  if (!build->loaded) return true;
+  return build->traits.toolkit == TOOLKIT_JAX && model->calls.items[call].previous == build->last &&
+         length_of(call_gap(model, call)) < LEAST_HOST_COMPILE;
+}
+
 static void add_module_call(Collector *collector, uint32_t call) {
   const Model *model = collector->model;
   CallKind kind = model->calls.items[call].kind;
   bool compiles = driver_compiles(collector, call);
   if (kind != KIND_MODULE_LOAD && kind != KIND_MODULE_LOOKUP && !compiles) return;
+  // The libraries that a compiler loads for itself are part of the build that it ends in.
+  Traits traits = call_traits(collector->traits, call);
+  if ((traits.flags & TRAIT_COMPILING) && traits.library) return;
   uint32_t id = images_id_of_call(&collector->images, model, call);
   Build *build = open_build(collector, call);
   bool continues =
-      build && !build->failed && (kind == KIND_MODULE_LOAD ? !build->loaded : !id || id == build->image);
+      build && !build->failed &&
+      (kind == KIND_MODULE_LOAD ? takes_another_module(model, build, call)
+                                : !id || id == build->image || build->traits.toolkit == TOOLKIT_JAX);
   if (!continues && kind != KIND_MODULE_LOAD && !compiles) return;
   if (!continues) build = start_build(collector, call);
   add_call(collector, build, call, compiles ? COMPILER_DRIVER : COMPILER_NONE);
   build->loaded = true;
-  if (id) build->image = id;
-  const Image *image = images_find(&collector->images, build->image);
+  if (!build->image) build->image = id;
+  const Image *image = images_find(&collector->images, id);
+  // An image that could not be read is equal to no other.
+  if (!build->compile && (kind == KIND_MODULE_LOAD || !build->identity))
+    build->identity = hash_mix(build->identity, image->hash ? image->hash : call);
   build->lacks_binary |= compiles && !image->is_ptx && !build->compile;
 }
 
 static void finish(const Collector *collector, Build *build) {
   const Model *model = collector->model;
   const Image *image = images_find(&collector->images, build->image);
-  if (!build->compile) build->identity = image->hash ? image->hash : hash_mix(build->first, 0);
+
   // Each context needs its own copy.
   uint32_t context = model->streams.items[model->calls.items[build->last].stream].context;
   build->identity = hash_mix(build->identity, build->loaded ? context : 0);
-  // Compilers that name the kernels themselves number the different ones.
-  bool numbered = build->traits.toolkit == TOOLKIT_JAX || build->traits.toolkit == TOOLKIT_INDUCTOR;
-  if (!build->family) build->family = numbered ? image->kernel_name : image->kernel_skeleton;
-  build->family = hash_mix(hash_mix(build->family, context), call_site(model, build->first));
+  // torch.compile numbers the different kernels of one model.
+  bool numbered = build->traits.toolkit == TOOLKIT_INDUCTOR;
+  if (!build->kin) build->kin = numbered ? image->kernel_name : image->kernel_skeleton;
+  build->family = hash_mix(hash_mix(build->kin, context), call_site(model, build->first));
+}
+
+static Intervals find_delegating(Collector *collector) {
+  const Model *model = collector->model;
+  Intervals times = {0};
+  for (size_t i = 0; i < model->waits.count; i++) {
+    const Wait *wait = &model->waits.items[i];
+    if (waits_for_compiler(collector, wait)) ARRAY_PUSH(times, (Interval){wait->start, wait->end});
+  }
+  intervals_merge(&times);
+  return times;
 }
 
 Builds builds_collect(TraitCache *traits) {
@@ -174,8 +230,10 @@ Builds builds_collect(TraitCache *traits) {
   collector.compile_row = lookup_prepare(model,
                                          "SELECT compiler, source_hash, skeleton_hash, inputs_hash, options,"
                                          " log FROM compile_log WHERE call_id = ?");
+  collector.delegating = find_delegating(&collector);
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
+    if (is_delegated(&collector, call)) continue;
     if (call->kind == KIND_COMPILE)
       add_compile(&collector, index);
     else if (!(call->marks & MARK_FAILED))
@@ -186,6 +244,7 @@ Builds builds_collect(TraitCache *traits) {
   sqlite3_finalize(collector.compile_row);
   images_free(&collector.images);
   map_free(&collector.launched);
+  free(collector.delegating.items);
   free(collector.open);
   free(collector.covered);
   return collector.builds;

@@ -22,6 +22,7 @@ typedef struct {
   uint32_t call;
   bool is_gap;
   int64_t ns;
+  bool is_compilers_own;  // a call that the compiler makes for its own ends
 } Stage;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
   Traits traits;
   uint64_t identity;  // equal where the input is
   uint64_t family;    // equal where one line builds inputs that differ only in numbers
+  uint64_t kin;       // the same, whatever the line; 0 where unknown
   int64_t ns;
   bool loaded, failed, missed_header;
   bool lacks_binary;  // the program's own fatbin has no machine code for this GPU

@@ -33,25 +33,29 @@ static bool works_between(TraitCache *traits, uint32_t first, uint32_t last) {
   return false;
 }
 
-static void join_family(TraitCache *traits, Family *family, Build *build) {
-  if (family->first) {
+// `has_kin` says that some line, this one or a warm-up's, has built a variant before.
+static void join_family(TraitCache *traits, Family *family, Build *build, bool has_kin) {
+  if (!family->first) family->first = family->last = build->first;
+  if (has_kin || family->first != build->first) {
     bool on_trial = build->traits.flags & (TRAIT_TUNING | TRAIT_COMPILING);
     family->in_use = family->in_use || !on_trial || works_between(traits, family->last, build->first);
     family->variants += family->in_use;
     if (family->in_use) build->cause = JIT_CONSTANT_DIFFERS;
-  } else {
-    family->first = build->first;
   }
   build->earlier = family->last_compile;
   family->last = build->last;
   family->last_compile = build->compile;
 }
 
+static bool writes_its_kernels(const Build *build) {
+  return build->traits.toolkit == TOOLKIT_JAX || build->traits.toolkit == TOOLKIT_INDUCTOR;
+}
+
 static bool is_start_up(const Model *model, Family *family, const Build *build) {
   if (family->variants < LEAST_REPEATS) return true;
   // Frameworks that write the kernels make a variant for each layer's shape.
-  Toolkit toolkit = build->traits.toolkit;
-  bool expected = family->variants < MANY_VARIANTS || toolkit == TOOLKIT_JAX || toolkit == TOOLKIT_INDUCTOR ||
+
+  bool expected = family->variants < MANY_VARIANTS || writes_its_kernels(build) ||
                   (build->traits.flags & TRAIT_TUNING) || build->traits.library;
   if (!family->judged)
     family->is_start_up = expected && habit_precedes_main_work(model, family->first, family->last);
@@ -67,13 +71,13 @@ static JitCause cause_of_first_build(const Build *build) {
 
 static void classify_variants(TraitCache *traits, Builds *builds) {
   Family *families = allocate(builds->count, sizeof *families);
-  Map index_by_key = {0};
+  Map index_by_key = {0}, kin_seen = {0};
   for (size_t i = 0; i < builds->count; i++) {
     Build *build = &builds->items[i];
     if (build->cause != JIT_CAUSES || build->compiler <= COMPILER_DRIVER) continue;
     int64_t *index = map_slot(&index_by_key, build->family);
     if (!*index) *index = (int64_t)index_by_key.count;
-    join_family(traits, &families[*index - 1], build);
+    join_family(traits, &families[*index - 1], build, build->kin && (*map_slot(&kin_seen, build->kin))++);
   }
   for (size_t i = 0; i < builds->count; i++) {
     Build *build = &builds->items[i];
@@ -82,21 +86,27 @@ static void classify_variants(TraitCache *traits, Builds *builds) {
       build->cause = JIT_CAUSES;
   }
   map_free(&index_by_key);
+  map_free(&kin_seen);
   free(families);
+}
+
+// Different functions can come out as the same generated code, so those count as copies only at one line.
+static uint64_t repeat_key(const Build *build) {
+  return writes_its_kernels(build) ? build->identity ^ build->family : build->identity;
 }
 
 static void classify_repeats(const Model *model, Builds *builds) {
   Map copies = {0}, seen = {0};
   size_t probes = 0;
   for (size_t i = 0; i < builds->count; i++) {
-    ++*map_slot(&copies, builds->items[i].identity);
+    ++*map_slot(&copies, repeat_key(&builds->items[i]));
     probes += builds->items[i].missed_header;
   }
   for (size_t i = 0; i < builds->count; i++) {
     Build *build = &builds->items[i];
     bool again =
-        (*map_slot(&seen, build->identity))++ && *map_slot(&copies, build->identity) >= LEAST_REPEATS;
-    // Generated code for different functions can come out the same, and libraries load theirs lazily.
+        (*map_slot(&seen, build->identity))++ && *map_slot(&copies, repeat_key(build)) >= LEAST_REPEATS;
+    // Libraries load the same code for several users.
     bool by_chance =
         build->compiler == COMPILER_NONE && (build->traits.flags & (TRAIT_THROUGH_LIBRARY | TRAIT_RUNTIME));
     if (build->missed_header && probes >= LEAST_REPEATS)

@@ -1,5 +1,6 @@
 #include "analyzer/rules/slow_jit/images.h"
 
+#include "analyzer/rules/support/habit.h"
 #include "analyzer/rules/support/hash.h"
 #include "analyzer/rules/support/lookup.h"
 
@@ -37,12 +38,6 @@ static void load_kernel_names(Images *images, const Model *model) {
     image->kernel_name = hash_text(lookup_text(row, 2));
     image->kernel_skeleton = hash_text_without_numbers(lookup_text(row, 2));
   }
-}
-
-static uint32_t call_around(const Model *model, uint32_t thread, int64_t time) {
-  size_t position = thread ? thread_position(model, thread, time + 1) : 0;
-  uint32_t call = position ? model->threads.items[thread].calls.items[position - 1] : 0;
-  return model->calls.items[call].end >= time ? call : 0;
 }
 
 static void load_spans(Images *images, const Model *model) {

@@ -34,6 +34,8 @@ static void book(Ledger *ledger, uint32_t call, int64_t start, unsigned owner, i
   accounts->idle[OWNER_TRACING] += tracing;
   accounts->idle[owner] += length - tracing;
   if (owner != OWNER_START_UP || length - tracing <= length_of(accounts->longest_start_up)) return;
+  // What a library does on its own, such as its clean-up at exit, has no line to show.
+  if (!made->blamed_stack || trace_stack_is_foreign(ledger->model->trace, made->blamed_stack)) return;
   accounts->longest_start_up = (Interval){end - length + tracing, end};
   accounts->longest_start_up_call = call;
 }

@@ -48,7 +48,7 @@ static void run_rules(Analysis *analysis, const json_t *losses) {
 
 static void note_start_up(Analysis *analysis, const Accounts *accounts) {
   const Model *model = analysis->model;
-  if (accounts->idle[OWNER_START_UP] < analysis->threshold) return;
+  if (accounts->idle[OWNER_START_UP] < analysis->threshold || !accounts->longest_start_up_call) return;
   uint32_t call = accounts->longest_start_up_call;
   Interval longest = accounts->longest_start_up;
   Finding *note = finding_start(analysis, "one-off");
@@ -57,7 +57,7 @@ static void note_start_up(Analysis *analysis, const Accounts *accounts) {
   finding_summary(
       note,
       "%s went into what happens only once, such as creating the context, imports, lazy loading, "
-      "warm-up and exit. The longest piece, %s, was %s %s.",
+      "warm-up and exit. The longest piece in your code, %s, was %s %s.",
       human_duration(accounts->idle[OWNER_START_UP]).text, human_duration(length_of(longest)).text,
       longest.end <= model->calls.items[call].start ? "host work before" : "in", call_name(model, call));
   finding_fix(note, "This cost does not grow with the run. For many short runs, keep one process alive.");

@@ -99,7 +99,7 @@ static bool works_for_the_user(const Model *model, uint32_t index, uint32_t disp
 }
 
 static void link_wait(Model *model, const Signals *late, Wait *wait, uint32_t dispatcher) {
-  if (wait->kind != WAIT_THREAD && wait->kind != WAIT_GIL) return;
+  if (wait->kind != WAIT_THREAD) return;
   Signal signal = last_signal(model, late, wait->call, wait->end);
   int64_t blocked = wait->end - wait->start;
   // A thread whose call waited for the GPU often works on the result before it signals.
@@ -108,7 +108,7 @@ static void link_wait(Model *model, const Signals *late, Wait *wait, uint32_t di
                  wait->end - signal.time <= later(WAKE_DELAY, blocked / (delivers ? 2 : 10));
   if (in_time) wait->woken = add_wake(model, wait->call, signal, blocked);
   // A library's worker has nothing to do until the user's thread gives it something, however late that is.
-  if (!wait->woken && wait->kind == WAIT_THREAD && works_for_the_user(model, wait->call, dispatcher))
+  if (!wait->woken && works_for_the_user(model, wait->call, dispatcher))
     wait->woken = add_wake(model, wait->call, (Signal){.call = dispatcher}, blocked);
 }
 

@@ -59,13 +59,17 @@ static bool waits_for_outside(const Model *model, const WaitGroup *group) {
 
 static uint64_t group_key(const Wait *wait) { return (uint64_t)wait->stack * WAIT_KINDS + wait->kind; }
 
+static int by_end(const void *a, const void *b) {
+  return COMPARE(((const Interval *)a)->end, ((const Interval *)b)->end);
+}
+
 // A worker that sleeps for as long as another thread waits for a request is waiting for that request too.
 static void spread_to_workers(Model *model) {
   Intervals outside = {0};
   Wait *waits = model->waits.items;
   for (size_t i = 0; i < model->waits.count; i++)
-    if (waits[i].outside) intervals_add(&outside, (Interval){waits[i].start, waits[i].end});
-  intervals_merge(&outside);
+    if (waits[i].outside) ARRAY_PUSH(outside, (Interval){waits[i].start, waits[i].end});
+  ARRAY_SORT(outside, by_end);
   for (size_t i = 0; i < model->waits.count && outside.count; i++) {
     Interval when = {waits[i].start, waits[i].end};
     size_t last = intervals_after(&outside, when.end);

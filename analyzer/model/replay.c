@@ -155,7 +155,7 @@ static int64_t call_cost(const Replay *replay, uint32_t index, int64_t recorded)
   unsigned flags = replay->changes.call_flags[index];
   if ((flags & CHANGE_INTO_GRAPH) || (call->marks & (MARK_NESTED | MARK_POLLED))) return 0;
   int64_t cost = recorded;
-  if (replay->mode == REPLAY_UNTRACED && call->op)
+  if (replay->mode == REPLAY_UNTRACED)
     cost = later(cost - tracing_in_call(replay->model, index), earlier(cost / 2, 2 * MICROSECOND));
   if (flags & CHANGE_CUT) cost -= (int64_t)replay->changes.calls[index].cost_cut;
   if (flags & CHANGE_COST) cost = earlier(cost, (int64_t)replay->changes.calls[index].most_cost);

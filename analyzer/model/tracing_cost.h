@@ -3,7 +3,8 @@
 
 #include "analyzer/model/model.h"
 
-// Inside a call that enqueues work: CUPTI's share. Timing events lie outside it, in the hook's cost.
+// Inside a call that enqueues work or instantiates a graph: CUPTI's share. Timing events lie outside it, in
+// the hook's cost.
 int64_t tracing_in_call(const Model *model, uint32_t call);
 // In the GPU's time for an op.
 int64_t tracing_in_op(const Model *model, uint32_t op);

@@ -51,15 +51,18 @@ static void count_gap(Gaps *gaps, uint32_t index, const HostWork *work) {
 
 static void collect(Gaps *gaps) {
   const Model *model = gaps->model;
-  bool *feeds_gpu = allocate(model->threads.count, sizeof *feeds_gpu);
-  for (size_t i = 0; i < model->wakes.count; i++)
-    if (model->wakes.items[i].blocked_ns)
-      feeds_gpu[model->calls.items[model->wakes.items[i].by_call].thread] = true;
+  // A thread that gives the GPU nothing matters only where another waits for it.
+  Map awaited = {0};
+  for (size_t i = 0; i < model->wakes.count; i++) {
+    if (!model->wakes.items[i].blocked_ns) continue;
+    map_slot(&awaited, model->wakes.items[i].by_call);
+    map_slot(&awaited, model->wakes.items[i].by_gap);
+  }
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
     Interval when = call_gap(model, index);
     if (length_of(when) < LONG_GAP || !(call->marks & MARK_REPEATS) || !call_in_scope(call)) continue;
-    if (!model->threads.items[call->thread].enqueues && !feeds_gpu[call->thread]) continue;
+    if (!model->threads.items[call->thread].enqueues && !map_find(&awaited, index)) continue;
     // What happened while recording was paused is unknown.
     if (intervals_overlap(&model->scope, when) < length_of(when)) continue;
     HostWork work = host_work_before(gaps->analysis, model, index);
@@ -68,7 +71,7 @@ static void collect(Gaps *gaps) {
     ARRAY_PUSH(gaps->gaps, (Gap){index, work.longest_wait_stack, work.total, idle});
     count_gap(gaps, index, &work);
   }
-  free(feeds_gpu);
+  map_free(&awaited);
 }
 
 static void describe(Finding *finding, const Model *model, Cause cause, const Gap *example, const Gap *sum) {

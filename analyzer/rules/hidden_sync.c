@@ -16,6 +16,8 @@ typedef struct {
   Tally tally;
   uint32_t sample;          // a call from the middle of its run
   uint64_t timed, answers;  // calls that a timer's reading follows, or a wait for the next request
+  uint32_t newest_stream;
+  uint64_t new_streams;
   bool removable, orders_streams;
 } SyncSite;
 
@@ -107,6 +109,9 @@ static void collect(Syncs *syncs) {
     SyncSite *site = sites_count(&syncs->sites, index);
     site->timed += timer_follows(syncs, index) && form_of(model, &model->calls.items[index]) == EXPLICIT_SYNC;
     site->answers += request_follows(model, index);
+    uint32_t stream = model->ops.items[model->calls.items[index].awaited].stream;
+    site->new_streams += stream > site->newest_stream;
+    site->newest_stream = (uint32_t)later(site->newest_stream, stream);
     if (!(site->tally.count & (site->tally.count - 1))) site->sample = index;
   }
 }
@@ -118,7 +123,9 @@ static void judge_sites(Syncs *syncs) {
     SyncSite *site = (SyncSite *)syncs->sites.records.items[i];
     site->removable =
         tally_is_habit(syncs->model, &site->tally) && 2 * (site->timed + site->answers) < site->tally.count;
-    site->orders_streams = !site->removable || compared++ >= MOST_COMPARED_SITES ||
+    // A new stream for each task says nothing about whether tasks may run together.
+    site->orders_streams = !site->removable || 2 * site->new_streams > site->tally.count ||
+                           compared++ >= MOST_COMPARED_SITES ||
                            neighbours_share_memory(syncs->model, site->sample, APART_BY_STREAM, 0);
   }
 }

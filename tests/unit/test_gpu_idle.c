@@ -1,0 +1,122 @@
+#include "analyzer/util/fields.h"
+#include "tests/unit/support/timeline.h"
+#include "tests/unit/support/unit.h"
+
+enum { STEPS = 40, WAIT_LINE = 23, LINE = 29, SYNC_LINE = 31 };
+
+static void steps_that_wait(Timeline *t, const char *kind, uint32_t stack, int64_t wait, bool syncs) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_wait(t, kind, wait, stack);
+    timeline_launch(t, LINE, 0, 6 * MS);
+    if (syncs) timeline_sync(t, SYNC_LINE, 0);
+  }
+}
+
+static double seconds_of(Timeline *t, const char *cause) {
+  FOR_EACH_ITEM(row, field(timeline_report(t), "time")) {
+    if (field_is(row, "cause", cause)) return field_number(row, "seconds");
+  }
+  return 0;
+}
+
+WITH_TIMELINE(only_the_part_of_a_gap_that_the_gpu_sits_out_is_saved) {
+  steps_that_wait(t, "file", timeline_stack(t, WAIT_LINE), 15 * MS, false);
+  json_t *finding = expect_finding(t, "gpu-idle", "input", LINE, STEPS * 9 * MS);
+  json_t *waits_at = field(json_array_get(field(finding, "related"), 1), "location");
+  assert_int_equal(field_int(waits_at, "line"), WAIT_LINE);
+  assert_float_equal(seconds_of(t, "gpu-idle"), (STEPS - 1) * 0.009, 0.001);
+}
+
+WITH_TIMELINE(host_work_behind_gpu_work_is_free) {
+  steps_that_wait(t, "sleep", timeline_stack(t, WAIT_LINE), 5 * MS, false);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(a_loop_that_syncs_and_then_loads_is_starved_by_its_input) {
+  steps_that_wait(t, "file", timeline_stack(t, WAIT_LINE), 9 * MS, true);
+  expect_finding(t, "gpu-idle", "input", LINE, STEPS * 9 * MS);
+}
+
+WITH_TIMELINE(a_server_on_a_socket_is_healthy) {
+  steps_that_wait(t, "socket", timeline_stack(t, WAIT_LINE), 8 * MS, true);
+  expect_quiet(t);
+  assert_float_equal(seconds_of(t, "outside-input"), (STEPS - 1) * 0.008, 0.001);
+}
+
+WITH_TIMELINE(a_server_on_a_queue_is_healthy) {
+  steps_that_wait(t, "thread", timeline_stack(t, WAIT_LINE), 54 * MS, true);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(the_same_wait_in_a_data_loader_is_not) {
+  uint32_t stack =
+      timeline_python_stack(t, WAIT_LINE, "/lib/site-packages/torch/utils/data/dataloader.py", "_get_data");
+  steps_that_wait(t, "poll", stack, 54 * MS, true);
+  expect_finding(t, "gpu-idle", "slow-producer", LINE, STEPS * 54 * MS);
+}
+
+WITH_TIMELINE(a_worker_is_idle_while_its_server_waits_for_a_request) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_thread(t, 2);
+    timeline_wait(t, "socket", 15 * MS, timeline_stack(t, WAIT_LINE));
+    int64_t request = timeline_now(t);
+    timeline_thread(t, MAIN_THREAD);
+    timeline_wait_until(t, request, timeline_stack(t, WAIT_LINE + 1));
+    timeline_launch(t, LINE, 0, 6 * MS);
+    timeline_sync(t, SYNC_LINE, 0);
+  }
+  timeline_thread(t, 2);
+  CALL(t, .kind = KIND_OTHER, .line = 50);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(host_work_that_does_not_repeat_is_start_up) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_host(t, step == 1 || step == 20 ? SECOND : 0);
+    timeline_launch(t, LINE, 0, 6 * MS);
+  }
+  expect_quiet(t);
+  assert_non_null(report_entry(timeline_report(t), "notes", "start-up"));
+}
+
+WITH_TIMELINE(a_loop_that_builds_the_model_is_start_up) {
+  for (int layer = 0; layer < STEPS; layer++) {
+    timeline_host(t, 10 * MS);
+    CALL(t, .kind = KIND_MEMSET, .line = 5, .gpu = 10 * US);
+  }
+  for (int step = 0; step < STEPS; step++) timeline_launch(t, LINE, 0, 6 * MS);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(shorter_host_work_also_frees_the_library_worker_that_waits_for_it) {
+  uint32_t upload = timeline_stream(t, "non-blocking");
+  for (int step = 0; step < STEPS; step++) {
+    timeline_wait(t, "sleep", 15 * MS, timeline_stack(t, WAIT_LINE));
+    int64_t dispatched = timeline_now(t);
+    timeline_thread(t, 2);
+    timeline_wait_until(t, dispatched, timeline_stack(t, 0));
+    CALL(t, .kind = KIND_MEMSET, .stream = upload, .gpu = 10 * US);
+    int64_t done = CALL(t, .kind = KIND_EVENT_RECORD, .stream = upload, .object = 1).host.end;
+    timeline_thread(t, MAIN_THREAD);
+    timeline_host(t, done - timeline_now(t));
+    CALL(t, .kind = KIND_STREAM_WAIT_EVENT, .line = LINE, .object = 1);
+    timeline_launch(t, LINE, 0, 6 * MS);
+  }
+  expect_finding(t, "gpu-idle", "sleep", LINE, STEPS * 9 * MS);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      TIMELINE_TEST(only_the_part_of_a_gap_that_the_gpu_sits_out_is_saved),
+      TIMELINE_TEST(host_work_behind_gpu_work_is_free),
+      TIMELINE_TEST(a_loop_that_syncs_and_then_loads_is_starved_by_its_input),
+      TIMELINE_TEST(a_server_on_a_socket_is_healthy),
+      TIMELINE_TEST(a_server_on_a_queue_is_healthy),
+      TIMELINE_TEST(the_same_wait_in_a_data_loader_is_not),
+      TIMELINE_TEST(a_worker_is_idle_while_its_server_waits_for_a_request),
+      TIMELINE_TEST(host_work_that_does_not_repeat_is_start_up),
+      TIMELINE_TEST(a_loop_that_builds_the_model_is_start_up),
+      TIMELINE_TEST(shorter_host_work_also_frees_the_library_worker_that_waits_for_it),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,126 @@
+#include "analyzer/util/fields.h"
+#include "tests/unit/support/timeline.h"
+#include "tests/unit/support/unit.h"
+
+enum { STEPS = 50, LAUNCH_LINE = 10, SYNC_LINE = 11, LAST_LINE = 20, BUFFER = 0x7f000000 };
+
+static void read_value(Timeline *t, int line) {
+  CALL(t, .kind = KIND_COPY, .line = line, .bytes = 4, .gpu = 2 * US,
+       .flags = COPY_FLAGS(PAGEABLE, DEVICE) | CALL_SYNCHRONOUS);
+}
+
+static void sync_each_step(Timeline *t, int64_t gpu, int64_t host) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, gpu);
+    timeline_sync(t, SYNC_LINE, 0);
+    timeline_host(t, host);
+  }
+}
+
+WITH_TIMELINE(a_sync_in_each_step_costs_the_host_work_that_it_exposes) {
+  sync_each_step(t, 6 * MS, 4 * MS);
+  expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, STEPS * 4 * MS);
+  assert_int_equal(field_count(timeline_report(t), "findings"), 1);
+}
+
+WITH_TIMELINE(a_sync_with_little_host_work_is_healthy) {
+  sync_each_step(t, 6 * MS, 500 * US);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(with_far_more_host_than_gpu_work_the_host_work_is_the_cause) {
+  sync_each_step(t, 2 * MS, 10 * MS);
+  expect_finding(t, "gpu-idle", "host-work", LAUNCH_LINE, STEPS * 10 * MS);
+}
+
+WITH_TIMELINE(the_first_of_several_reads_is_blamed_and_all_are_removed) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+    read_value(t, SYNC_LINE);
+    read_value(t, SYNC_LINE + 1);
+    timeline_wait(t, "sleep", 4 * MS, timeline_stack(t, SYNC_LINE + 2));
+  }
+  expect_finding(t, "hidden-sync", "readback", SYNC_LINE, STEPS * 4 * MS);
+}
+
+WITH_TIMELINE(a_framework_read_is_a_copy_and_a_sync_and_gets_its_own_advice) {
+  uint32_t item = timeline_python_stack(t, 38, "/lib/site-packages/torch/_tensor.py", "item");
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+    CALL(t, .kind = KIND_COPY, .stack = item, .bytes = 4, .gpu = US, .flags = COPY_FLAGS(PAGEABLE, DEVICE));
+    CALL(t, .kind = KIND_STREAM_SYNC, .stack = item);
+    timeline_host(t, 4 * MS);
+  }
+  json_t *finding = expect_finding(t, "hidden-sync", "readback", 38, STEPS * 4 * MS);
+  assert_int_equal(field_int(finding, "count"), STEPS);
+  assert_non_null(strstr(field_text(finding, "fix"), ".item()"));
+}
+
+WITH_TIMELINE(a_polling_loop_is_a_sync) {
+  for (int step = 0; step < STEPS; step++) {
+    Made launch = timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+    CALL(t, .kind = KIND_STREAM_QUERY, .line = SYNC_LINE, .flags = CALL_POLLS,
+         .cost = launch.gpu.end - timeline_now(t));
+    CALL(t, .kind = KIND_STREAM_QUERY, .line = SYNC_LINE);
+    timeline_host(t, 4 * MS);
+  }
+  expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, STEPS * 4 * MS);
+}
+
+WITH_TIMELINE(waiting_for_an_old_step_drains_nothing) {
+  for (uint32_t step = 0; step < STEPS; step++) {
+    CALL(t, .kind = KIND_EVENT_SYNC, .line = SYNC_LINE, .object = 1 + step % 2);
+    timeline_host(t, 4 * MS);
+    timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+    CALL(t, .kind = KIND_EVENT_RECORD, .line = LAST_LINE, .object = 1 + step % 2);
+  }
+  expect_quiet(t);
+  assert_null(report_entry(timeline_report(t), "notes", "hidden-sync"));
+}
+
+WITH_TIMELINE(a_sync_that_stops_a_timer_is_meant) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+    timeline_sync(t, SYNC_LINE, 0);
+    timeline_sql(t, "INSERT INTO clock_reads VALUES (1, %lld, %u, 0, 0)",
+                 TIMELINE_ORIGIN + timeline_now(t) + US, timeline_stack(t, LAST_LINE));
+    timeline_host(t, 4 * MS);
+  }
+  assert_null(report_entry(timeline_report(t), "findings", "hidden-sync"));
+}
+
+static void alternate_streams(Timeline *t, uint64_t second_buffer) {
+  uint32_t streams[] = {timeline_stream(t, "non-blocking"), timeline_stream(t, "non-blocking")};
+  const uint64_t buffers[] = {BUFFER, second_buffer};
+  for (int step = 0; step < STEPS; step++) {
+    CALL(t, .kind = KIND_LAUNCH, .line = LAUNCH_LINE, .stream = streams[step % 2], .gpu = 4 * MS,
+         .words = &buffers[step % 2], .word_count = 1);
+    timeline_sync(t, SYNC_LINE, 0);
+  }
+}
+
+WITH_TIMELINE(a_sync_between_independent_streams_keeps_them_from_overlapping) {
+  alternate_streams(t, 2 * (uint64_t)BUFFER);
+  expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, STEPS * 2 * MS);
+}
+
+WITH_TIMELINE(a_sync_that_hands_memory_to_another_stream_is_needed) {
+  alternate_streams(t, BUFFER);
+  expect_quiet(t);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
+      TIMELINE_TEST(a_sync_with_little_host_work_is_healthy),
+      TIMELINE_TEST(with_far_more_host_than_gpu_work_the_host_work_is_the_cause),
+      TIMELINE_TEST(the_first_of_several_reads_is_blamed_and_all_are_removed),
+      TIMELINE_TEST(a_framework_read_is_a_copy_and_a_sync_and_gets_its_own_advice),
+      TIMELINE_TEST(a_polling_loop_is_a_sync),
+      TIMELINE_TEST(waiting_for_an_old_step_drains_nothing),
+      TIMELINE_TEST(a_sync_that_stops_a_timer_is_meant),
+      TIMELINE_TEST(a_sync_between_independent_streams_keeps_them_from_overlapping),
+      TIMELINE_TEST(a_sync_that_hands_memory_to_another_stream_is_needed),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,61 @@
+#include "analyzer/util/fields.h"
+#include "tests/unit/support/timeline.h"
+#include "tests/unit/support/unit.h"
+
+enum { FRAMES = 10, TICKS = 1000, LINE = 29 };
+
+static void frames_of(Timeline *t, CallSpec tick, int64_t gap) {
+  tick.line = LINE;
+  for (int frame = 0; frame < FRAMES; frame++) {
+    for (int i = 0; i < TICKS; i++) {
+      timeline_host(t, gap);
+      timeline_call(t, tick);
+    }
+    timeline_sync(t, LINE + 1, 0);
+  }
+}
+
+WITH_TIMELINE(a_graph_saves_what_the_launches_take_beyond_the_kernels) {
+  frames_of(t, (CallSpec){.kind = KIND_LAUNCH, .cost = 4 * US, .gpu = 2 * US}, 8 * US);
+  expect_finding(t, "launch-bound", "small-kernels", LINE, FRAMES * TICKS * 10 * US);
+  assert_int_equal(field_count(timeline_report(t), "findings"), 1);
+}
+
+WITH_TIMELINE(small_copies_are_told_apart) {
+  frames_of(
+      t,
+      (CallSpec){
+          .kind = KIND_COPY, .flags = COPY_FLAGS(DEVICE, PINNED), .bytes = 64, .cost = 8 * US, .gpu = US},
+      0);
+  expect_finding(t, "launch-bound", "small-copies", LINE, FRAMES * TICKS * 7 * US);
+}
+
+WITH_TIMELINE(kernels_longer_than_their_launches_are_healthy) {
+  frames_of(t, (CallSpec){.kind = KIND_LAUNCH, .cost = 4 * US, .gpu = 15 * US}, 8 * US);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(what_tracing_adds_is_not_blamed_on_the_program) {
+  timeline_sql(
+      t, "INSERT INTO meta VALUES ('hook_cost_ns', 7000); INSERT INTO gpu_sources VALUES (0, 'cupti', NULL)");
+  frames_of(t, (CallSpec){.kind = KIND_LAUNCH, .cost = 5 * US, .gpu = 4 * US}, 7 * US);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(light_mode_cannot_tell) {
+  timeline_light_mode(t);
+  frames_of(t, (CallSpec){.kind = KIND_LAUNCH, .cost = 4 * US, .gpu = 2 * US}, 8 * US);
+  expect_quiet(t);
+  assert_non_null(report_entry(timeline_report(t), "not_checked", "launch-bound"));
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      TIMELINE_TEST(a_graph_saves_what_the_launches_take_beyond_the_kernels),
+      TIMELINE_TEST(small_copies_are_told_apart),
+      TIMELINE_TEST(kernels_longer_than_their_launches_are_healthy),
+      TIMELINE_TEST(what_tracing_adds_is_not_blamed_on_the_program),
+      TIMELINE_TEST(light_mode_cannot_tell),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

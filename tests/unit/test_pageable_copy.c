@@ -1,0 +1,69 @@
+#include "analyzer/util/fields.h"
+#include "tests/unit/support/timeline.h"
+#include "tests/unit/support/unit.h"
+
+enum { STEPS = 40, COPY_LINE = 30, LAUNCH_LINE = 31, BYTES = 50 * 1000 * 1000 };
+
+// Pageable copies run at 5 GB/s here, and pinned ones at 50.
+static void copy(Timeline *t, uint32_t stream, unsigned flags, uint64_t bytes) {
+  bool pinned = flags == COPY_FLAGS(DEVICE, PINNED);
+  CALL(t, .kind = KIND_COPY, .line = COPY_LINE, .stream = stream, .flags = flags, .bytes = bytes,
+       .gpu = 2 * US + (int64_t)bytes / (pinned ? 50 : 5));
+}
+
+static void pipeline(Timeline *t, unsigned flags) {
+  uint32_t streams[] = {timeline_stream(t, "non-blocking"), timeline_stream(t, "non-blocking")};
+  for (int step = 0; step < STEPS; step++) {
+    copy(t, streams[step % 2], flags, BYTES);
+    timeline_launch(t, LAUNCH_LINE, streams[step % 2], 3 * MS);
+  }
+  timeline_sync(t, 40, 0);
+}
+
+WITH_TIMELINE(pinned_uploads_would_be_faster_and_overlap) {
+  pipeline(t, COPY_FLAGS(DEVICE, PAGEABLE));
+  json_t *finding = expect_finding(t, "pageable-copy", "upload", COPY_LINE, STEPS * (10 - 2) * MS);
+  assert_float_equal(field_number(field(finding, "evidence"), "pageable_gb_per_s"), 5, 0.1);
+  assert_int_equal(field_count(timeline_report(t), "findings"), 1);
+}
+
+WITH_TIMELINE(pinned_uploads_are_healthy) {
+  pipeline(t, COPY_FLAGS(DEVICE, PINNED));
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(the_host_still_waits_for_a_synchronous_download) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 3 * MS);
+    copy(t, 0, COPY_FLAGS(PAGEABLE, DEVICE) | CALL_SYNCHRONOUS, BYTES);
+    timeline_host(t, 100 * US);
+  }
+  expect_finding(t, "pageable-copy", "download", COPY_LINE, STEPS * 9 * MS);
+}
+
+WITH_TIMELINE(a_small_async_download_blocks_when_it_was_not_meant_to) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+    copy(t, 0, COPY_FLAGS(PAGEABLE, DEVICE), 64);
+    timeline_host(t, 4 * MS);
+  }
+  expect_finding(t, "pageable-copy", "download", COPY_LINE, STEPS * 4 * MS);
+}
+
+WITH_TIMELINE(loading_weights_is_start_up) {
+  for (int layer = 0; layer < STEPS; layer++) copy(t, 0, COPY_FLAGS(DEVICE, PAGEABLE), BYTES);
+  for (int step = 0; step < STEPS; step++) timeline_launch(t, LAUNCH_LINE, 0, 5 * MS);
+  expect_quiet(t);
+  assert_non_null(report_entry(timeline_report(t), "notes", "pageable-copy"));
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      TIMELINE_TEST(pinned_uploads_would_be_faster_and_overlap),
+      TIMELINE_TEST(pinned_uploads_are_healthy),
+      TIMELINE_TEST(the_host_still_waits_for_a_synchronous_download),
+      TIMELINE_TEST(a_small_async_download_blocks_when_it_was_not_meant_to),
+      TIMELINE_TEST(loading_weights_is_start_up),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

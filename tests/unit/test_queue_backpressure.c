@@ -1,0 +1,57 @@
+#include "analyzer/util/fields.h"
+#include "tests/unit/support/timeline.h"
+#include "tests/unit/support/unit.h"
+
+enum { LAUNCHES = 2500, LINE = 30 };
+
+static void launch_graphs(Timeline *t, uint32_t window) {
+  for (uint32_t i = 1; i <= LAUNCHES; i++) {
+    CALL(t, .kind = KIND_GRAPH_LAUNCH, .line = LINE, .object = 1, .gpu = 180 * US);
+    if (!window || i % window) continue;
+    CALL(t, .kind = KIND_EVENT_RECORD, .line = LINE + 1, .object = 1 + i / window % 2);
+    CALL(t, .kind = KIND_EVENT_SYNC, .line = LINE + 2, .object = 2 - i / window % 2);
+  }
+  timeline_sync(t, 40, 0);
+}
+
+WITH_TIMELINE(launches_turn_slow_while_the_gpu_keeps_its_pace) {
+  launch_graphs(t, 0);
+  json_t *finding = expect_finding(t, "queue-backpressure", "graph-launches", LINE, 0);
+  json_t *evidence = field(finding, "evidence");
+  assert_in_range(field_int(evidence, "launches_before_full"), 1024, 1060);
+  assert_float_equal(field_number(evidence, "launch_before_s"), 3e-6, 1e-7);
+  assert_float_equal(field_number(evidence, "launch_after_s"), 181e-6, 1e-6);
+  assert_float_equal(field_number(evidence, "gpu_time_before_s"), field_number(evidence, "gpu_time_after_s"),
+                     1e-9);
+  assert_string_equal(field_text(field(finding, "picture"), "kind"), "series");
+}
+
+WITH_TIMELINE(light_mode_finds_it_too) {
+  timeline_light_mode(t);
+  launch_graphs(t, 0);
+  expect_finding(t, "queue-backpressure", "graph-launches", LINE, 0);
+}
+
+WITH_TIMELINE(a_bounded_queue_is_healthy) {
+  launch_graphs(t, 64);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(now_and_then_a_slow_launch_is_no_full_queue) {
+  timeline_light_mode(t);
+  for (int i = 0; i < LAUNCHES; i++) {
+    timeline_host(t, 100 * US);
+    CALL(t, .kind = KIND_LAUNCH, .line = LINE, .gpu = 10 * US, .cost = i % 50 == 49 ? MS : 4 * US);
+  }
+  expect_quiet(t);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      TIMELINE_TEST(launches_turn_slow_while_the_gpu_keeps_its_pace),
+      TIMELINE_TEST(light_mode_finds_it_too),
+      TIMELINE_TEST(a_bounded_queue_is_healthy),
+      TIMELINE_TEST(now_and_then_a_slow_launch_is_no_full_queue),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

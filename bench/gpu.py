@@ -1,38 +1,19 @@
 #!/usr/bin/env python3
-"""Measures what each tracer costs on a GPU. Every round runs each workload once under each tool."""
+"""Measures what each tracer costs on a GPU. In every round each tool has one turn, while the others rest."""
 
 import collections
 import contextlib
 import json
-import os
 import re
-import signal
-import sqlite3
+import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-from common import (
-    BENCH,
-    argument_parser,
-    find_nsys,
-    markdown_table,
-    number,
-    printed_figures,
-    processor,
-    summarize,
-)
+from common import BENCH, argument_parser, find_nsys, markdown_table, number, processor, summarize
+from tools import NSYS_OPTIONS, TOOLS, TORCH_PROFILERS, Resident, RunFailed, run_once
 
-TIMEOUT_S = 180
-MODES = ["full", "events", "light"]
-NSYS_OPTIONS = {
-    "nsys": ["--sample=none"],
-    "nsys-stacks": ["--sample=process-tree", "--cudabacktrace=all:0", "--python-backtrace=cuda"],
-}
-TORCH_PROFILERS = {"torch.profiler": "plain", "torch.profiler-stacks": "stacks"}
-TOOLS = ["untraced", *MODES, *NSYS_OPTIONS, *TORCH_PROFILERS]
+TORCH_PROFILER_ROUNDS = 3  # its memory grows with every step
 FIGURES = {
     "launch_bound_ms": "launch-bound PyTorch step, ms",
     "gpu_bound_ms": "GPU-bound PyTorch step, ms",
@@ -44,8 +25,55 @@ FIGURES = {
 }
 
 
-class RunFailed(Exception):
-    pass
+class Results:
+    def __init__(self, args):
+        self.path = args.json
+        self.hardware = hardware()
+        self.deadline = time.monotonic() + args.seconds
+        self.turns = {}  # the figures, by workload, tool, session and round
+        self.failures = []
+
+    def has_time(self):
+        return time.monotonic() < self.deadline
+
+    def add(self, workload, tool, session, round_number, figures):
+        self.turns[workload, tool, session, round_number] = figures
+        print(
+            workload, tool, *(f"{name}={number(value)}" for name, value in figures.items()), file=sys.stderr
+        )
+        self.save()
+
+    def fail(self, workload, tool, session, reason):
+        """The tool's figures from that session no longer count."""
+        self.turns = {key: turn for key, turn in self.turns.items() if key[:3] != (workload, tool, session)}
+        self.failures.append(f"{workload} under {tool}: {reason}")
+        print(self.failures[-1], file=sys.stderr)
+        self.save()
+
+    def figures(self):
+        """A ratio is the median of the ratios within each round, which drift does not enter."""
+        pairs = collections.defaultdict(list)
+        for (workload, tool, *when), turn in self.turns.items():
+            untraced = self.turns.get((workload, "untraced", *when), {})
+            for name in FIGURES.keys() & turn.keys():
+                pairs[name, tool].append((turn[name], untraced.get(name)))
+        figures = collections.defaultdict(dict)
+        for (name, tool), found in pairs.items():
+            ratios = [value / untraced for value, untraced in found if untraced]
+            figures[name][tool] = summarize([value for value, _ in found])
+            figures[name][tool]["ratio"] = statistics.median(ratios) if ratios else None
+        return figures
+
+    def save(self):
+        if self.path:
+            results = {"hardware": self.hardware, "figures": self.figures(), "failures": self.failures}
+            self.path.write_text(json.dumps(results, indent=1))
+
+
+def rotated(items, steps):
+    """Each round starts with another tool."""
+    first = steps % len(items) if items else 0
+    return items[first:] + items[:first]
 
 
 def launches_command(build):
@@ -56,81 +84,51 @@ def launches_command(build):
     return [binary]
 
 
-WORKLOADS = {
-    "launches": launches_command,
-    "training": lambda build: [sys.executable, BENCH / "workloads/training.py"],
-}
+def launches(args, tools, session, results):
+    """Each turn is a new process, since start-up is one of the figures."""
+    command = launches_command(args.build)
+    tools = [tool for tool in tools if tool not in TORCH_PROFILERS]
+    for round_number in range(args.rounds):
+        for tool in rotated(tools, round_number) if results.has_time() else []:
+            try:
+                results.add("launches", tool, session, round_number, run_once(tool, command, args.build))
+            except RunFailed as failure:
+                results.fail("launches", tool, session, failure)
+                tools.remove(tool)
 
 
-def under(tool, command, build, folder):
-    if tool in MODES:
-        return [build / "bin/cuwhy", "run", "-q", "--mode", tool, "-o", folder / "trace", "--", *command]
-    if tool in NSYS_OPTIONS:
-        options = ["--trace=cuda", "--cpuctxsw=none", *NSYS_OPTIONS[tool], f"--output={folder / 'report'}"]
-        return [find_nsys(), "profile", *options, *command]
-    if tool in TORCH_PROFILERS:
-        return [*command, "--profiler", TORCH_PROFILERS[tool]]
-    return command
+def training(args, tools, session, results):
+    """All tools' processes start at once and stay, so that turns lie close together."""
+    command = [
+        sys.executable,
+        BENCH / "workloads/training.py",
+        f"--steps={args.steps}",
+        *["--pin"] * args.pin,
+    ]
+    with contextlib.ExitStack() as stack:
+        runs = [stack.enter_context(Resident(tool, args.build)) for tool in tools]
 
+        def attempt(run, action):
+            try:
+                return action(run)
+            except RunFailed as failure:
+                results.fail("training", run.tool, session, failure)
+                runs.remove(run)
+                run.kill()
 
-def check_trace(mode, folder):
-    """A tracer that records less is cheaper, so a run counts only if its trace is whole."""
-    counts = collections.Counter()
-    for path in folder.glob("trace/*.db"):
-        with contextlib.closing(sqlite3.connect(path)) as db:
-            if losses := db.execute("SELECT * FROM losses").fetchall():
-                raise RunFailed(f"the trace has losses: {losses}")
-            row = db.execute("SELECT count(*), count(stack_id), count(end_ns) FROM kernels").fetchone()
-            counts.update(dict(zip(["kernels", "stacks", "times"], row)))
-            if mode == "full" and db.execute("SELECT 1 FROM gpu_sources WHERE source = 'events'").fetchone():
-                raise RunFailed("GPU times came from events, not from CUPTI")
-    if not counts["kernels"] or (mode != "light" and len(set(counts.values())) > 1):
-        raise RunFailed(f"the trace is incomplete: {dict(counts)}")
+        def for_all(action):
+            for run in list(runs):
+                attempt(run, action)
 
-
-def output_of(command, tool):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}
-    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
-        if tool in TORCH_PROFILERS:
-            # It would go on to digest its events for far longer than the measurement took.
-            lines = []
-            for line in process.stdout:
-                lines.append(line)
-                if line.startswith("gpu_bound_ms="):
-                    process.kill()
-                    break
-            return "".join(lines)
-        try:
-            return process.communicate(timeout=TIMEOUT_S)[0]
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            raise RunFailed(f"no answer in {TIMEOUT_S} s") from None
-
-
-def measure(tool, command, build):
-    with tempfile.TemporaryDirectory(prefix="cuwhy-bench-") as name:
-        folder = Path(name)
-        output = output_of(under(tool, command, build, folder), tool)
-        figures = {key: value for key, value in printed_figures(output).items() if key in FIGURES}
-        if not figures:
-            raise RunFailed(f"no figures in {output[-400:]!r}")
-        if tool in MODES:
-            check_trace(tool, folder)
-        if tool in NSYS_OPTIONS and not any(folder.glob("report.*")):
-            raise RunFailed(f"it recorded nothing: {output[-400:]!r}")
-        for warning in re.findall(r"^WARNING.*", output, re.MULTILINE | re.IGNORECASE):
-            print(f"{tool}: {warning}", file=sys.stderr)
-        return figures
-
-
-def summary(samples):
-    figures = {
-        name: {tool: summarize(found) for tool, found in by_tool.items()} for name, by_tool in samples.items()
-    }
-    for by_tool in figures.values():
-        for cell in by_tool.values():
-            cell["ratio"] = cell["median"] / by_tool["untraced"]["median"] if "untraced" in by_tool else None
-    return figures
+        for_all(lambda run: run.start(command))
+        for_all(Resident.await_ready)
+        for round_number in range(args.rounds):
+            for run in rotated(runs, round_number) if results.has_time() else []:
+                sits_out = run.tool in TORCH_PROFILERS and round_number >= TORCH_PROFILER_ROUNDS
+                if not sits_out and (figures := attempt(run, Resident.take_turn)):
+                    results.add("training", run.tool, session, round_number, figures)
+        for_all(Resident.dismiss)
+        for_all(Resident.finish)
 
 
 def table(figures):
@@ -157,45 +155,37 @@ def hardware():
     sys.exit("This benchmark needs an NVIDIA GPU, and nvidia-smi finds none.")
 
 
-def schedule(args):
-    """Each round starts with another tool, so that none always follows the same one."""
-    tools = [tool for tool in TOOLS if tool == "untraced" or re.fullmatch(args.tools, tool)]
-    if not find_nsys() and set(tools) & set(NSYS_OPTIONS):
-        print("Nsight Systems was not found, and is left out.", file=sys.stderr)
-        tools = [tool for tool in tools if tool not in NSYS_OPTIONS]
-    commands = {name: make(args.build) for name, make in WORKLOADS.items() if re.search(args.only, name)}
-    for round_number in range(args.rounds):
-        for workload, command in commands.items():
-            usable = [tool for tool in tools if workload == "training" or tool not in TORCH_PROFILERS]
-            first = round_number % len(usable)
-            yield from ((workload, command, tool) for tool in usable[first:] + usable[:first])
+def chosen_tools(pattern):
+    tools = [tool for tool in TOOLS if tool == "untraced" or re.fullmatch(pattern, tool)]
+    if find_nsys() or not NSYS_OPTIONS.keys() & tools:
+        return tools
+    print("Nsight Systems was not found, and is left out.", file=sys.stderr)
+    return [tool for tool in tools if tool not in NSYS_OPTIONS]
 
 
 def main():
     parser = argument_parser(__doc__, rounds=5)
     parser.add_argument("--tools", default=".*", metavar="REGEX", help=f"any of {', '.join(TOOLS[1:])}")
-    parser.add_argument("--seconds", type=float, default=float("inf"), help="start no run after this long")
+    parser.add_argument(
+        "--sessions", type=int, default=3, help="how often to start afresh and run all rounds"
+    )
+    parser.add_argument("--steps", type=int, default=15, help="timed PyTorch steps in a turn")
+    parser.add_argument(
+        "--no-pin", dest="pin", action="store_false", help="let PyTorch's threads use any core"
+    )
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="start no round after this long")
     args = parser.parse_args()
-    machine, failures, begin = hardware(), [], time.monotonic()
-    samples = collections.defaultdict(lambda: collections.defaultdict(list))
-    for workload, command, tool in schedule(args):
-        if (start := time.monotonic()) - begin > args.seconds:
-            print("The time is up, so some figures have fewer rounds.")
-            break
-        try:
-            outcome = measure(tool, command, args.build)
-            for name, value in outcome.items():
-                samples[name][tool].append(value)
-        except RunFailed as failure:
-            outcome = failure
-            failures.append(f"{workload} under {tool}: {failure}")
-        print(f"{workload} {tool} ({time.monotonic() - start:.0f} s): {outcome}", file=sys.stderr, flush=True)
-        if args.json:
-            results = {"hardware": machine, "figures": summary(samples), "failures": failures}
-            args.json.write_text(json.dumps(results, indent=1))
-    print(f"\n{machine}. Medians of {args.rounds} rounds, ± half their range, and the ratio to untraced.\n")
-    print(table(summary(samples)), *(f"\nFailed: {failure}" for failure in failures), sep="\n")
-    return 1 if failures or not samples else 0
+    results, tools = Results(args), chosen_tools(args.tools)
+    for session in range(args.sessions):
+        for workload in (launches, training):
+            if re.search(args.only, workload.__name__) and results.has_time():
+                workload(args, tools, session, results)
+
+    print(f"\n{results.hardware}. Medians, ± half the range, and the median ratio to untraced.")
+    rounds = collections.Counter(workload for workload, tool, *_ in results.turns if tool == "untraced")
+    print("Rounds:", ", ".join(f"{count} of {workload}" for workload, count in rounds.items()), end="\n\n")
+    print(table(results.figures()), *(f"\nFailed: {failure}" for failure in results.failures), sep="\n")
+    return 1 if results.failures or not results.turns else 0
 
 
 if __name__ == "__main__":

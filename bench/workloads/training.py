@@ -1,9 +1,16 @@
-"""Times a tiny PyTorch operation, a launch-bound training step and a GPU-bound one."""
+"""Times a tiny PyTorch operation, a launch-bound training step and a GPU-bound one.
+
+With --socket it stays alive, and measures once for each line that it receives.
+"""
 
 import argparse
 import contextlib
+import json
+import os
+import socket
 import statistics
 import time
+from pathlib import Path
 
 import torch
 
@@ -35,22 +42,56 @@ def trainer(width, batch, length):
     return step
 
 
+def pin_launching_threads():
+    """All tools' measurements then use the same two cores, and a tracer's own threads any."""
+    cores = sorted(os.sched_getaffinity(0))[-2:]
+    for task in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):
+            if int(task.name) == os.getpid() or (task / "comm").read_text().startswith("pt_autograd"):
+                os.sched_setaffinity(int(task.name), cores)
+
+
+def take_turns(path, measure):
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(path)
+        with connection.makefile() as requests:
+            for _ in requests:
+                connection.sendall(json.dumps(measure()).encode() + b"\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--profiler", choices=["plain", "stacks"], help="run under torch.profiler")
-    profiler = parser.parse_args().profiler
+    parser.add_argument("--socket", metavar="PATH")
+    parser.add_argument("--steps", type=int, default=60, help="timed steps in a measurement")
+    parser.add_argument("--pin", action="store_true", help="keep the launching threads on two cores")
+    args = parser.parse_args()
 
     torch.manual_seed(0)
     small, large, x = trainer(128, 4, 32), trainer(1024, 32, 512), torch.zeros(16, device="cuda")
+    torch.cuda.synchronize()
 
     def thousand_adds():
         for _ in range(1000):
             x.add_(1)
 
-    with torch.profiler.profile(with_stack=profiler == "stacks") if profiler else contextlib.nullcontext():
-        print(f"add_us={median_ms(thousand_adds, 60):.3f}")
-        print(f"launch_bound_ms={median_ms(small, 60):.3f}")
-        print(f"gpu_bound_ms={median_ms(large, 7):.3f}", flush=True)
+    def measure():
+        return {
+            "add_us": median_ms(thousand_adds, args.steps),
+            "launch_bound_ms": median_ms(small, args.steps),
+            "gpu_bound_ms": median_ms(large, max(3, args.steps * 7 // 60)),
+        }
+
+    profiler = args.profiler and torch.profiler.profile(with_stack=args.profiler == "stacks")
+    with profiler or contextlib.nullcontext():
+        if args.pin:
+            pin_launching_threads()
+        if args.socket:
+            take_turns(args.socket, measure)
+        else:
+            print(*(f"{name}={value:.3f}" for name, value in measure().items()), sep="\n", flush=True)
+        if profiler:
+            os._exit(0)  # it would digest its events for far longer than the measurement took
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ bool ring_snapshot_take(const char *db_path, RingSnapshot *snapshot) {
     void *zeroes = mmap(NULL, (size_t)MAX_BLOCKS * BLOCK_BYTES, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     snapshot->blocks = zeroes == MAP_FAILED ? NULL : zeroes;
-    snapshot->rings = malloc(MAX_BLOCKS * sizeof *snapshot->rings);
+    snapshot->rings = calloc(MAX_BLOCKS, sizeof *snapshot->rings);
     ok = snapshot->blocks && snapshot->rings && read_rings(descriptor, snapshot);
   }
   close_quietly(descriptor);

@@ -82,10 +82,11 @@ static bool grow_pool(Writer *writer) {
   return grew;
 }
 
-// The rollback journal is what lets a trace survive SIGKILL. Without syncs it may not survive a power cut.
+// The rollback journal lets a trace survive SIGKILL. The VFS skips syncs, but asking for them makes SQLite
+// arm the journal only for the commit, so another program that opens the file rarely finds it armed.
 static void open_database(Writer *writer) {
   static const char settings[] =
-      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = OFF;"
+      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL;"
       "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -4096; PRAGMA secure_delete = OFF";
   begin_work(writer);
   int result =

@@ -29,12 +29,22 @@ typedef struct {
 
 typedef ARRAY(Access) Accesses;
 
+// How one parameter of one kernel has pointed into an allocation.
+typedef struct {
+  uint32_t origin, address, scalars;  // the low bits of its first Access's
+  bool moves, numbers_change;
+} Usage;
+
+enum { USAGES = 6 };
+
 typedef struct {
   uint64_t address, bytes;
   uint32_t call;
   bool is_pool;  // a framework cuts it into arrays
   bool touched;
-  Accesses pending;  // recent uses that the host has not seen complete, oldest first
+  Accesses pending;      // recent uses that the host has not seen complete, oldest first
+  Usage usages[USAGES];  // the newest, in a ring
+  size_t usage_count;
 } Allocation;
 
 typedef enum {

@@ -11,7 +11,7 @@ enum {
   LEAST_OFFSET = 64,
   OFFSET_ALIGNMENT = 16,
   MOST_FIXED_PARTS = 4,
-  MOST_REMEMBERED = 1 << 20,
+
 };
 
 typedef enum { CONVENTION_NONE, CONVENTION_OUTPUT_FIRST, CONVENTION_OUTPUT_LAST } Convention;
@@ -30,7 +30,7 @@ struct Kernels {
   sqlite3_stmt *function_row;
   Map index_by_function;
   ARRAY(Kernel) known;
-  Map numbers_by_pointer, pointer_by_allocation;  // see `changes`
+
   bool lost_track;
 };
 
@@ -58,8 +58,7 @@ Kernels *kernels_create(TraitCache *traits, LiveMemory *memory) {
 void kernels_destroy(Kernels *kernels) {
   sqlite3_finalize(kernels->function_row);
   map_free(&kernels->index_by_function);
-  map_free(&kernels->numbers_by_pointer);
-  map_free(&kernels->pointer_by_allocation);
+
   free(kernels->known.items);
   free(kernels);
 }
@@ -159,13 +158,18 @@ static Use use_of(const Kernel *kernel, const Launch *launch, size_t at, bool is
   return kernel->signature.has_const_pointer ? USE_WRITE : USE_MAY_WRITE;
 }
 
-// Whether the key has been seen with more than one value, this one included.
-static bool changes(Map *map, uint64_t key, uint64_t value) {
-  enum { CHANGED = 2 };
-  if (map->count > MOST_REMEMBERED) map_free(map);
-  int64_t *seen = map_slot(map, key), mark = (int64_t)(value << 1 | 1);
-  *seen = !*seen || *seen == mark ? mark : CHANGED;
-  return *seen == CHANGED;
+static const Usage *note_usage(Allocation *allocation, const Access *access) {
+  Usage now = {
+      .origin = (uint32_t)access->origin, .address = (uint32_t)access->address, .scalars = access->scalars};
+  for (Usage *usage = allocation->usages; usage < allocation->usages + USAGES; usage++) {
+    if (usage->origin != now.origin) continue;
+    usage->moves |= usage->address != now.address;
+    usage->numbers_change |= usage->scalars != now.scalars;
+    return usage;
+  }
+  Usage *added = &allocation->usages[allocation->usage_count++ % USAGES];
+  *added = now;
+  return added;
 }
 
 // An offset or a length that changes from launch to launch, or that cuts the buffer into equal parts.
@@ -175,25 +179,23 @@ static bool has_offset(const Launch *launch, const Allocation *allocation, uint6
     uint64_t number = launch->numbers[i], bytes = number * element_bytes;
     if (number < LEAST_OFFSET || bytes >= allocation->bytes) continue;
     if (changing && (number % OFFSET_ALIGNMENT == 0 || number % 1000 == 0)) return true;
-    if (!allocation->is_pool && allocation->bytes % bytes == 0 &&
-        allocation->bytes / bytes <= MOST_FIXED_PARTS)
+    if (!allocation->is_pool && bytes * MOST_FIXED_PARTS >= allocation->bytes &&
+        allocation->bytes % bytes == 0)
       return true;
   }
   return false;
 }
 
-static void judge_extent(Kernels *kernels, const Kernel *kernel, const Launch *launch, size_t at,
-                         Access *access) {
-  const Allocation *allocation = launch->pointers[at].allocation;
+static void judge_extent(const Kernel *kernel, const Launch *launch, size_t at, Access *access) {
+  Allocation *allocation = launch->pointers[at].allocation;
   if (kernel->is_library || kernel->convention) return;  // these are given the part itself
-  if (changes(&kernels->pointer_by_allocation, access->origin ^ allocation->address, access->address)) return;
+  const Usage *usage = note_usage(allocation, access);
+  if (usage->moves) return;
   access->at_base = access->address == allocation->address;
-  if (!launch->number_count) return;
-  bool changing =
-      changes(&kernels->numbers_by_pointer, access->origin ^ access->address, launch->numbers_hash);
+
   uint64_t element_bytes = parameter_of(kernel, launch->pointers[at].parameter).element_bytes;
   access->names_part =
-      has_offset(launch, allocation, element_bytes ? element_bytes : sizeof(float), changing);
+      has_offset(launch, allocation, element_bytes ? element_bytes : sizeof(float), usage->numbers_change);
 }
 
 void kernel_add_accesses(Kernels *kernels, const Arguments *arguments, Accesses *accesses) {
@@ -208,7 +210,7 @@ void kernel_add_accesses(Kernels *kernels, const Arguments *arguments, Accesses 
                      .scalars = (uint32_t)launch.numbers_hash,
                      .use = use_of(kernel, &launch, at, arguments->is_cut),
                      .doubtful = launch.pointers[at].doubtful};
-    judge_extent(kernels, kernel, &launch, at, &access);
+    judge_extent(kernel, &launch, at, &access);
     ARRAY_PUSH(*accesses, access);
     launch.pointers[at].allocation->touched = true;
   }

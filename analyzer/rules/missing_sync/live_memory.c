@@ -2,6 +2,8 @@
 
 #include <search.h>
 
+enum { RECENT_BITS = 19 };
+
 // Allocations that overlap compare as equal.
 static int by_extent(const void *left, const void *right) {
   const Allocation *a = left, *b = right;
@@ -36,7 +38,8 @@ Allocation *live_memory_add(LiveMemory *memory, uint64_t address, uint64_t bytes
 }
 
 Allocation *live_memory_find(LiveMemory *memory, uint64_t address) {
-  Allocation **recent = &memory->recent[(address * UINT64_C(0x9e3779b97f4a7c15) >> 32) % RECENT_ADDRESSES];
+  if (!memory->recent) memory->recent = allocate(1 << RECENT_BITS, sizeof *memory->recent);
+  Allocation **recent = &memory->recent[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
   if (!*recent || address - (*recent)->address >= (*recent)->bytes)
     *recent = find_overlap(memory, address, 1);
   return *recent;
@@ -52,4 +55,5 @@ void live_memory_free(LiveMemory *memory) {
   }
   free(memory->owned.items);
   free(memory->spare.items);
+  free(memory->recent);
 }

@@ -3,14 +3,12 @@
 
 #include "analyzer/rules/missing_sync/access.h"
 
-enum { RECENT_ADDRESSES = 1 << 12 };
-
 // All zeroes is an empty one.
 typedef struct {
   void *tree;
   ARRAY(Allocation *) owned;
   ARRAY(Allocation *) spare;
-  Allocation *recent[RECENT_ADDRESSES];
+  Allocation **recent;  // by a hash of an address that was looked up
 } LiveMemory;
 
 // Takes the place of any allocation that it overlaps. `bytes` is not 0, and the end does not wrap.

@@ -14,5 +14,7 @@ check-python:
 
 tidy: $(addprefix tidy/,$(filter %.c,$(CODE)))
 
+# The path search is bounded, so that the whole tree takes minutes.
 tidy/%: %
-	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(SOURCE_FLAGS) -fno-caret-diagnostics \
+	  -Xclang -analyzer-config -Xclang max-nodes=20000

@@ -86,16 +86,6 @@ static bool called_by_library(Trace *trace, uint32_t stack) {
   return false;
 }
 
-static int64_t last_success(Trace *trace, const char *kinds) {
-  char *sql = format_text(
-      "SELECT id FROM call_log WHERE result = 0 AND api_id IN (SELECT id FROM apis WHERE kind IN (%s))"
-      " ORDER BY id DESC LIMIT 1",
-      kinds);
-  int64_t id = first_number(trace, sql);
-  free(sql);
-  return id;
-}
-
 typedef struct {
   int64_t launch, compile;
 } LastSuccess;

@@ -46,16 +46,6 @@ static void set_meta_number(json_t *process, Trace *trace, const char *key) {
                       trace_meta(trace, key) ? json_integer(trace_meta_int(trace, key, 0)) : json_null());
 }
 
-static bool has_calls_of(Trace *trace, const char *kinds) {
-  char *sql = format_text(
-      "SELECT 1 FROM call_log WHERE result = 0 AND api_id IN (SELECT id FROM apis WHERE kind IN (%s)) LIMIT "
-      "1",
-      kinds);
-  bool found = first_number(trace, sql);
-  free(sql);
-  return found;
-}
-
 static json_t *describe_process(Trace *trace, const char *file) {
   const char *command = trace_meta(trace, "command");
   json_t *process = json_pack("{s:o,s:o,s:o}", "name", json_text(trace_process_name(trace)), "file",
@@ -69,7 +59,7 @@ static json_t *describe_process(Trace *trace, const char *file) {
   double offset_s = (double)trace_meta_int(trace, "realtime_offset_ns", 0) * 1e-9;
   json_object_set_new(process, "started_unix_s", json_real(trace_origin_seconds(trace) + offset_s));
   json_object_set_new(process, "used_gpu",
-                      json_boolean(has_calls_of(trace, "'launch', 'graph-launch', 'copy', 'memset'")));
+                      json_boolean(last_success(trace, "'launch', 'graph-launch', 'copy', 'memset'")));
   json_object_set_new(process, "compiled",
                       json_boolean(first_number(trace, "SELECT 1 FROM compile_log LIMIT 1")));
   json_object_set_new(process, "first_error", first_error(trace));

@@ -57,7 +57,7 @@ static int64_t intern(Scan *scan, json_t *name) {
 
 static void load_names(Scan *scan, Trace *trace, Map *names, const char *sql) {
   FOR_EACH_ROW(row, trace, sql)
-  *map_slot(names, sqlite3_column_int64(row, 0)) = intern(scan, json_text(row_text(row, 1)));
+  *map_slot(names, sqlite3_column_int64(row, 0)) = intern(scan, json_text(column_text(row, 1)));
 }
 
 static int64_t look_up(const Map *map, int64_t key) {
@@ -80,7 +80,7 @@ Scan *scan_open_where(Trace *trace, const char *clauses) {
   load_names(scan, trace, &scan->graph_names,
              "SELECT id, printf('Graph of %d nodes', node_count) FROM graph_contents");
   FOR_EACH_ROW(row, trace, "SELECT id, kind FROM apis") {
-    *map_slot(&scan->api_kinds, sqlite3_column_int64(row, 0)) = call_kind_named(row_text(row, 1));
+    *map_slot(&scan->api_kinds, sqlite3_column_int64(row, 0)) = call_kind_named(column_text(row, 1));
   }
   FOR_EACH_ROW(row, trace, "SELECT id, function_id FROM launch_shapes") {
     *map_slot(&scan->shape_functions, sqlite3_column_int64(row, 0)) = sqlite3_column_int64(row, 1);
@@ -103,7 +103,7 @@ static void load_ranges(Scan *scan, Trace *trace) {
                  " WHERE name_id IN (SELECT id FROM range_names WHERE name = ?) ORDER BY start_ns");
   sqlite3_bind_text(row, 1, scan->scope.range, -1, SQLITE_STATIC);
   while (query_next(row)) {
-    double start = row_seconds(row, 0) - scan->origin_s, end = start + row_seconds(row, 1);
+    double start = column_seconds(row, 0) - scan->origin_s, end = start + column_seconds(row, 1);
     size_t count = scan->ranges.count;
     if (count && start <= scan->ranges.items[count - 1].end_s) {
       scan->ranges.items[count - 1].end_s = fmax(scan->ranges.items[count - 1].end_s, end);
@@ -172,7 +172,7 @@ bool scan_next(Scan *scan, ScannedCall *call) {
   double start_s;
   do {
     if (!query_next(row)) return false;
-    start_s = row_seconds(row, START) - scan->origin_s;
+    start_s = column_seconds(row, START) - scan->origin_s;
   } while (!in_scope(scan, start_s));
   int64_t api = sqlite3_column_int64(row, API);
   *call = (ScannedCall){.id = sqlite3_column_int64(row, ID),
@@ -184,12 +184,12 @@ bool scan_next(Scan *scan, ScannedCall *call) {
                         .result = sqlite3_column_int(row, RESULT),
                         .bytes = sqlite3_column_int64(row, BYTES),
                         .start_s = start_s,
-                        .seconds = fmax(0, row_seconds(row, DURATION))};
+                        .seconds = fmax(0, column_seconds(row, DURATION))};
   call->work = work_name(scan, call);
   call->timed = call->work && sqlite3_column_type(row, GPU_START) != SQLITE_NULL;
   if (call->timed) {
-    call->gpu_start_s = row_seconds(row, GPU_START) - scan->origin_s;
-    call->gpu_seconds = fmax(0, row_seconds(row, GPU_DURATION));
+    call->gpu_start_s = column_seconds(row, GPU_START) - scan->origin_s;
+    call->gpu_seconds = fmax(0, column_seconds(row, GPU_DURATION));
   }
   return true;
 }

@@ -77,7 +77,7 @@ static json_t *compile_table(Trace *trace, const Map *durations) {
     const int64_t *microseconds = map_find(durations, sqlite3_column_int64(row, 0));
     if (!microseconds) continue;
     json_t *name =
-        json_formatted("%s: %s", row_text(row, 1), *row_text(row, 2) ? row_text(row, 2) : "unnamed");
+        json_formatted("%s: %s", column_text(row, 1), *column_text(row, 2) ? column_text(row, 2) : "unnamed");
     json_object_set_new(add_row(table, json_string_value(name), 1, (double)*microseconds * 1e-6), "name",
                         name);
   }
@@ -128,7 +128,7 @@ json_t *process_setup(Trace *trace) {
       " UNION ALL SELECT substr(key, 5), value FROM meta WHERE key GLOB 'env.*CUDA*' OR key GLOB "
       "'env.NCCL_*'") {
     if (sqlite3_column_type(row, 1) == SQLITE_NULL) continue;
-    json_t *key = json_text(row_text(row, 0)), *value = json_text(row_text(row, 1));
+    json_t *key = json_text(column_text(row, 0)), *value = json_text(column_text(row, 1));
     json_object_set_new(field_object(setup, json_string_value(key)), json_string_value(value), json_true());
     json_decref(key);
     json_decref(value);

@@ -38,11 +38,11 @@ static json_t *unfinished_rows(Trace *trace) {
                " ORDER BY u.start_ns LIMIT 1000") {
     json_array_append_new(
         rows, json_pack("{s:s,s:o,s:o,s:I,s:f,s:o,s:o,s:I}", "what",
-                        strcmp(row_text(row, 0), "callback") ? "call" : "callback", "call",
-                        json_text(row_text(row, 1)), "kind", json_text(row_text(row, 2)), "tid",
+                        strcmp(column_text(row, 0), "callback") ? "call" : "callback", "call",
+                        json_text(column_text(row, 1)), "kind", json_text(column_text(row, 2)), "tid",
                         (json_int_t)sqlite3_column_int64(row, 3), "seconds",
-                        fmax(0, now - row_seconds(row, 4)), "gil", json_text(query_text(row, 5)), "location",
-                        site_location(trace, sqlite3_column_int(row, 6)), "stream",
+                        fmax(0, now - column_seconds(row, 4)), "gil", json_text(query_text(row, 5)),
+                        "location", site_location(trace, sqlite3_column_int(row, 6)), "stream",
                         (json_int_t)sqlite3_column_int64(row, 7)));
   }
   return rows;

@@ -126,6 +126,10 @@ static json_t *hints(const json_t *report) {
   if (field_true(report, "gpu_bound") &&
       field_is(json_array_get(field(report, "top_gpu_work"), 0), "kind", "graph"))
     json_array_append_new(hints, json_string("Record with --graph-nodes to see the kernels inside a graph."));
+  if (field_true(report, "gpu_bound") && count_role(report, "rank"))
+    json_array_append_new(
+        hints,
+        json_string("The ncu command is one rank's: start it with your launcher, in place of that rank's."));
   return hints;
 }
 
@@ -135,7 +139,7 @@ static json_t *ncu_command(const json_t *report) {
   if (!top || !field_true(report, "gpu_bound")) return json_null();
   const char *command = field_text(report_main_process(report), "command"),
              *kernel = field_text(top, "mangled_name");
-  if (!*command || ends_with(command, CUT_MARK) || count_role(report, "rank")) command = "YOUR_COMMAND";
+  if (!*command || ends_with(command, CUT_MARK)) command = "YOUR_COMMAND";
   if (!*kernel || ends_with(kernel, CUT_MARK)) return json_formatted("ncu --launch-count 20 %s", command);
   char *quoted = shell_word(kernel);
   json_t *line =

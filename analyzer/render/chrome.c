@@ -150,7 +150,8 @@ static void emit_rows(Export *export, const char *category, Placement placement,
   double origin = trace_origin_seconds(export->trace);
   const AnalysisOptions *scope = export->scope;
   FOR_EACH_ROW(row, export->trace, sql) {
-    Slice slice = {category, row_text(row, 3), row_seconds(row, 1) - origin, fmax(0, row_seconds(row, 2))};
+    Slice slice = {category, column_text(row, 3), column_seconds(row, 1) - origin,
+                   fmax(0, column_seconds(row, 2))};
     if (slice.start_s + slice.seconds < scope->from_s || (scope->to_s > 0 && slice.start_s > scope->to_s))
       continue;
     if (slice.start_s < 0) slice = (Slice){category, slice.name, 0, slice.start_s + slice.seconds};
@@ -188,7 +189,7 @@ static void emit_process(Export *export, const json_t *report, const json_t *pro
   FOR_EACH_ROW(row, export->trace,
                "SELECT id, printf('%s (tid %d)', coalesce(name, 'thread'), tid) FROM threads") {
     emit_name(export, thread_track(export, sqlite3_column_int(row, 0)), "thread_name",
-              json_text(row_text(row, 1)));
+              json_text(column_text(row, 1)));
   }
   FOR_EACH_ROW(row, export->trace, "SELECT id, device FROM streams") {
     *map_slot(&export->devices, sqlite3_column_int64(row, 0)) = sqlite3_column_int64(row, 1);

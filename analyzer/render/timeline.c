@@ -113,19 +113,19 @@ static void add_calls(Timeline *timeline, Trace *trace, const AnalysisOptions *s
 static void add_rows(Timeline *timeline, Trace *trace, Family family, const char *sql) {
   double origin = trace_origin_seconds(trace);
   FOR_EACH_ROW(row, trace, sql) {
-    double start = row_seconds(row, 1) - origin, end = fmin(start + row_seconds(row, 2), timeline->end);
+    double start = column_seconds(row, 1) - origin, end = fmin(start + column_seconds(row, 2), timeline->end);
     start = fmax(start, timeline->start);
     if (end < start) continue;
     add(timeline, lane_of(timeline, family, sqlite3_column_int(row, 0)), start, end - start,
-        name_index(timeline, sqlite3_column_int64(row, 3), row_text(row, 4), false));
+        name_index(timeline, sqlite3_column_int64(row, 3), column_text(row, 4), false));
   }
 }
 
 static json_t *lane_name(Trace *trace, Family family, const Lane *lane) {
   if (family == CALLBACKS) return json_string("callbacks");
+  uint32_t level = lane->id & 0xff;
   if (family == RANGES)
-    return lane->shared ? json_string("other NVTX")
-                        : json_formatted("NVTX %u.%u", lane->id >> 8, lane->id & 0xff);
+    return level && !lane->shared ? json_formatted("NVTX level %u", level) : json_string("other NVTX ranges");
   if (lane->shared) return json_string(family == THREADS ? "other threads" : "other streams");
   sqlite3_stmt *row = rows_start(
       trace,
@@ -134,7 +134,7 @@ static json_t *lane_name(Trace *trace, Family family, const Lane *lane) {
           : "SELECT printf('GPU %d %s', device, iif(kind = 'legacy', 'default stream', 'stream ' || id))"
             " FROM streams WHERE id = ?");
   sqlite3_bind_int64(row, 1, lane->id);
-  json_t *name = query_next(row) ? json_text(row_text(row, 0))
+  json_t *name = query_next(row) ? json_text(column_text(row, 0))
                                  : json_formatted("%s %u", family == THREADS ? "thread" : "stream", lane->id);
   sqlite3_finalize(row);
   return name;
@@ -159,7 +159,8 @@ json_t *timeline_overview(Trace *trace, const AnalysisOptions *scope) {
            "SELECT 0, start_ns, duration_ns, 0, 'callback' FROM callback_runs ORDER BY start_ns");
   add_rows(&timeline, trace, RANGES,
            "SELECT thread_id << 8 | coalesce(depth + 1, 0), start_ns, duration_ns, name_id, name"
-           " FROM range_log JOIN range_names ON id = name_id WHERE coalesce(depth, 0) < 3 ORDER BY start_ns");
+           " FROM range_log JOIN range_names ON id = name_id WHERE coalesce(depth, 0) < 3 ORDER BY start_ns, "
+           "depth");
   static const char *const styles[] = {
       [RANGES] = "range", [THREADS] = "host", [CALLBACKS] = "wait", [STREAMS] = "gpu"};
   json_t *lanes = json_array();

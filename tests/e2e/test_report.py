@@ -1,6 +1,7 @@
 """What `cuwhy run`, `cuwhy report` and `cuwhy explain` tell a user."""
 
 import json
+import random
 import shlex
 import shutil
 import subprocess
@@ -143,6 +144,60 @@ def test_names_stay_text(recorded, tmp_path, program, form):
         assert json.loads(text)["losses"][0]["kind"].startswith("</script>")
     if form == "--markdown":
         assert not any("><img" in line for line in text.splitlines() if not line.startswith("    "))
+
+
+ODD_VALUES = (
+    "NULL",
+    "0",
+    "-1",
+    "9223372036854775807",
+    "-9223372036854775807",
+    "1e999",
+    "4294967296",
+    ":name",
+)
+SHOWN_COLUMNS = {
+    "meta": ["value"],
+    "call_log": [
+        "api_id",
+        "thread_id",
+        "start_ns",
+        "duration_ns",
+        "stack_id",
+        "stream_id",
+        "result",
+        "flags",
+    ],
+    "gpu_times": ["start_ns", "duration_ns"],
+    "callback_runs": ["thread_id", "start_ns", "duration_ns"],
+    "streams": ["device", "kind"],
+    "apis": ["name", "kind"],
+    "frame_symbols": ["line", "file"],
+    "unfinished": ["what", "start_ns", "api_id", "stack_id", "gil"],
+}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_inconsistent_rows_crash_no_output(recorded, cuwhy, tmp_path, seed):
+    choose = random.Random(seed)
+    sound = recorded("host_faults", "long_callbacks", "slow")
+    edits = [
+        "INSERT INTO unfinished SELECT 'call', id, api_id, 1, start_ns, 1, 1, 1, 'held' FROM call_log LIMIT 9"
+    ]
+    for table, columns in choose.sample(sorted(SHOWN_COLUMNS.items()), 4):
+        column = choose.choice(columns)
+        share = f"unicode(substr(quote({column}), -2)) % 3 = {choose.randrange(3)}"
+        edits.append(f"UPDATE {table} SET {column} = {choose.choice(ODD_VALUES)} WHERE {share}")
+    path = edited(sound, tmp_path / "t", *edits).path
+    for command in (
+        ["report", "--all"],
+        ["report", "--html", "-"],
+        ["diff", "--all", sound.path],
+        ["export"],
+    ):
+        done = cuwhy(*command, path)
+        assert (done.returncode, done.stderr.count("\n")) in ((0, 0), (2, 1)), (command, done.stderr)
+    assert done.returncode or json.loads(done.stdout)["traceEvents"]
 
 
 def test_one_bad_file_does_not_hide_the_rest(recorded, cuwhy, tmp_path):

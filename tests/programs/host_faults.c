@@ -124,8 +124,8 @@ static void rebuild_graph(void) {
 static void full_queue(void) {
   use_device(0);
   CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
-  CUgraphExec step = capture_step(stream, 4, 100 * US);
-  REPEAT(is("slow") ? 2000 : 500) CHECK(cuGraphLaunch(step, stream));  // @graph-launch
+  CUgraphExec step = capture_step(stream, 4, 250 * US);
+  REPEAT(is("slow") ? 1400 : 300) CHECK(cuGraphLaunch(step, stream));  // @graph-launch
   SYNC();
 }
 

@@ -8,13 +8,15 @@
 #include "analyzer/trace/elf_file.h"
 #include "analyzer/trace/ranges.h"
 #include "analyzer/util/file.h"
+#include "analyzer/util/text.h"
 
-enum { MAX_NESTING = 256 };
+enum { MAX_NESTING = 256, MAX_REFERENCES = 4 };
 
 // libdw's own search needs .debug_aranges, which clang leaves out, and reads a whole unit for each address.
 typedef struct {
   Ranges ranges;
   ARRAY(Dwarf_Die) entries;
+  Map lambdas;  // by the offset of a lambda's entry: the name of the function that it is written in
 } Index;
 
 typedef struct {
@@ -67,16 +69,32 @@ DebugInfo *debug_info_open(Elf *elf) {
   return debug;
 }
 
+static bool is_call_operator(Dwarf_Die *function) {
+  const char *name = dwarf_diename(function);
+  return name && starts_with(name, "operator()");
+}
+
+static bool is_closure(Dwarf_Die *type) {
+  int tag = dwarf_tag(type);
+  const char *name = dwarf_diename(type);
+  return (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) && (!name || *name == '<');
+}
+
+// `enclosing` names the function that `parent` is written in, if any.
 // NOLINTNEXTLINE(misc-no-recursion): MAX_NESTING bounds it
-static void index_functions(Index *index, Dwarf_Die *parent, int depth) {
+static void index_functions(Index *index, Dwarf_Die *parent, const char *enclosing, int depth) {
   Dwarf_Die entry;
   if (depth > MAX_NESTING || dwarf_child(parent, &entry)) return;
   do {
-    int tag = dwarf_tag(&entry);
-    if (tag == DW_TAG_subprogram && add_ranges(&index->ranges, &entry, index->entries.count))
-      ARRAY_PUSH(index->entries, entry);
-    // A lambda's code is described inside the function that holds it.
-    if (tag != DW_TAG_enumeration_type) index_functions(index, &entry, depth + 1);
+    const char *inner = enclosing;
+    if (dwarf_tag(&entry) == DW_TAG_subprogram) {
+      if (add_ranges(&index->ranges, &entry, index->entries.count)) ARRAY_PUSH(index->entries, entry);
+      if (!enclosing || !is_call_operator(&entry))
+        inner = dwarf_diename(&entry);
+      else if (is_closure(parent))
+        *map_slot(&index->lambdas, dwarf_dieoffset(&entry)) = (intptr_t)enclosing;
+    }
+    index_functions(index, &entry, inner, depth + 1);
   } while (!dwarf_siblingof(&entry, &entry));
 }
 
@@ -85,7 +103,7 @@ static Dwarf_Die *function_at(Unit *unit, uint64_t address) {
     uint8_t type = 0;
     Dwarf_Die split = {0};
     dwarf_cu_info(unit->root.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-    index_functions(&unit->functions, type == DW_UT_skeleton && split.addr ? &split : &unit->root, 0);
+    index_functions(&unit->functions, type == DW_UT_skeleton && split.addr ? &split : &unit->root, NULL, 0);
     ranges_sort(&unit->functions.ranges);
     unit->indexed = true;
   }
@@ -118,18 +136,38 @@ static Dwarf_Word number_attribute(Dwarf_Die *entry, unsigned name) {
   return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) ? 0 : value;
 }
 
-static const char *function_name(Dwarf_Die *entry) {
+// An inlined or optimized copy refers to the entry that declares the lambda.
+static const char *function_around_lambda(const Unit *unit, Dwarf_Die entry) {
+  for (int step = 0; step < MAX_REFERENCES; step++) {
+    const int64_t *enclosing = map_find(&unit->functions.lambdas, dwarf_dieoffset(&entry));
+    if (enclosing) return (const char *)(intptr_t)*enclosing;
+    Dwarf_Attribute link;
+    bool linked =
+        dwarf_attr(&entry, DW_AT_abstract_origin, &link) || dwarf_attr(&entry, DW_AT_specification, &link);
+    if (!linked || !dwarf_formref_die(&link, &entry)) break;
+  }
+  return NULL;
+}
+
+static const char *function_name(const Unit *unit, Strings *names, Dwarf_Die *entry) {
+  const char *enclosing = function_around_lambda(unit, *entry);
+  if (enclosing) {
+    char *text = format_text("lambda in %s", enclosing);
+    const char *kept = strings_add(names, text);
+    free(text);
+    return kept;
+  }
   const char *name = text_attribute(entry, DW_AT_linkage_name);
   if (!name) name = text_attribute(entry, DW_AT_MIPS_linkage_name);
   return name ? name : text_attribute(entry, DW_AT_name);
 }
 
-static const char *keep_file(Unit *unit, Strings *files, const char *file) {
+static const char *keep_file(Unit *unit, Strings *names, const char *file) {
   const char *directory = text_attribute(&unit->root, DW_AT_comp_dir);
-  if (!file || *file == '/' || !directory || *directory != '/') return strings_add(files, file);
+  if (!file || *file == '/' || !directory || *directory != '/') return strings_add(names, file);
   while (!strncmp(file, "./", 2)) file += 2;
   char *path = path_join(directory, file);
-  const char *kept = strings_add(files, path);
+  const char *kept = strings_add(names, path);
   free(path);
   return kept;
 }
@@ -153,7 +191,7 @@ static size_t inline_chain(Unit *unit, uint64_t address, Dwarf_Die chain[MAX_INL
   return count;
 }
 
-size_t debug_info_at(DebugInfo *debug, uint64_t address, Strings *files, Symbol symbols[MAX_INLINE_DEPTH]) {
+size_t debug_info_at(DebugInfo *debug, uint64_t address, Strings *names, Symbol symbols[MAX_INLINE_DEPTH]) {
   const Range *range = ranges_find(&debug->ranges, address);
   if (!range) return 0;
   Unit *unit = &debug->units.items[range->index];
@@ -161,14 +199,14 @@ size_t debug_info_at(DebugInfo *debug, uint64_t address, Strings *files, Symbol 
   int line = 0;
   dwarf_lineno(row, &line);
   symbols[0] =
-      (Symbol){.file = keep_file(unit, files, dwarf_linesrc(row, NULL, NULL)), .line = (uint32_t)line};
+      (Symbol){.file = keep_file(unit, names, dwarf_linesrc(row, NULL, NULL)), .line = (uint32_t)line};
   Dwarf_Die chain[MAX_INLINE_DEPTH];
   size_t count = inline_chain(unit, address, chain);
   for (size_t depth = 0; depth < count; depth++) {
     Dwarf_Die *entry = &chain[count - 1 - depth];
-    symbols[depth].function = function_name(entry);
+    symbols[depth].function = function_name(unit, names, entry);
     if (depth + 1 < count)
-      symbols[depth + 1] = (Symbol){.file = keep_file(unit, files, calling_file(entry)),
+      symbols[depth + 1] = (Symbol){.file = keep_file(unit, names, calling_file(entry)),
                                     .line = (uint32_t)number_attribute(entry, DW_AT_call_line)};
   }
   return count ? count : row != NULL;

@@ -10,5 +10,5 @@ typedef struct DebugInfo DebugInfo;
 
 DebugInfo *debug_info_open(Elf *elf);  // NULL where the file has none
 
-// As symbols_at, but function names may be mangled. File names are kept in `files`.
-size_t debug_info_at(DebugInfo *debug, uint64_t address, Strings *files, Symbol symbols[MAX_INLINE_DEPTH]);
+// As symbols_at, but function names may be mangled. Text that it makes is kept in `names`.
+size_t debug_info_at(DebugInfo *debug, uint64_t address, Strings *names, Symbol symbols[MAX_INLINE_DEPTH]);

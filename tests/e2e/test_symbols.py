@@ -98,3 +98,14 @@ def test_a_rebuilt_binary_gives_no_wrong_line(sim, build_id):
     os.utime(app, (later, later))
     assert set(bare.tuples(FRAMES)) == {(None, None)}
     assert stored.tuples(FRAMES) == WITH_LINES
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_lambda_is_named_after_its_function(sim, level):
+    source = """extern "C" int cuInit(unsigned);
+                struct Functor { int operator()() { return cuInit(0) + 1; } };
+                int main() { return [] { return [] { return cuInit(0) + 1; }(); }() - Functor()(); }"""
+    (sim.folder / "app.cpp").write_text(source)
+    tool(sim, "c++", "-g", level, "app.cpp", sim.driver_dir / "libcuda.so.1", "-o", "app")
+    functions = sim.run(sim.folder / "app").column("SELECT function FROM calls")
+    assert sorted(functions) == ["Functor::operator()()", "lambda in main"]

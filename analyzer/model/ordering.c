@@ -49,7 +49,7 @@ struct Ordering {
   Map event_index;  // event id -> 1 + index in `events`
   ARRAY(Snapshot) events;
   ARRAY(Observation) due;  // a heap, earliest first
-  Map waits;               // pairs of streams
+
   uint32_t position;
 };
 
@@ -183,21 +183,15 @@ void ordering_record(Ordering *ordering, uint32_t stream, uint32_t event) {
   *recorded = copy_of(&ordering->streams[stream].newest);
 }
 
-static uint64_t pair_key(uint32_t waiter, uint32_t signaller) { return (uint64_t)waiter << 32 | signaller; }
-
 void ordering_wait(Ordering *ordering, uint32_t stream, uint32_t event) {
   ordering_enqueue(ordering, stream);
   const Snapshot *recorded = find_event(ordering, event);
   if (!recorded) return;
-  map_slot(&ordering->waits, pair_key(stream, recorded->mark.stream));
+
   come_after(ordering, stream, recorded);
   ContextState *context = context_of(ordering, stream);
   if (context != context_of(ordering, recorded->mark.stream))
     join(ordering, &context->foreign, recorded->clock, recorded->mark);
-}
-
-bool ordering_ever_waited(const Ordering *ordering, uint32_t waiter, uint32_t signaller) {
-  return map_find(&ordering->waits, pair_key(waiter, signaller)) != NULL;
 }
 
 static void schedule(Ordering *ordering, Observation observation) {
@@ -286,6 +280,6 @@ void ordering_destroy(Ordering *ordering) {
   free(ordering->events.items);
   free(ordering->due.items);
   map_free(&ordering->event_index);
-  map_free(&ordering->waits);
+
   free(ordering);
 }

@@ -41,5 +41,3 @@ void ordering_observe_context(Ordering *ordering, uint32_t stream, int64_t at_ns
 bool ordering_seen_complete(const Ordering *ordering, Mark work);
 // Whether `work` must finish before the stream's newest work starts.
 bool ordering_precedes(const Ordering *ordering, Mark work, uint32_t stream);
-// Whether `waiter` has ever waited for an event of `signaller`.
-bool ordering_ever_waited(const Ordering *ordering, uint32_t waiter, uint32_t signaller);

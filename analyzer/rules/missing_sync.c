@@ -5,7 +5,7 @@
 #include "analyzer/rules/missing_sync/races.h"
 #include "analyzer/rules/rule.h"
 
-enum { MOST_REPORTED = 10, MOST_RELATED = 3, LEAST_DOUBTFUL = 3 };
+enum { MOST_REPORTED = 10, MOST_RELATED = 3 };
 
 static Advice ADD_ORDER = {
     [TOOLKIT_CUDA] =
@@ -126,9 +126,8 @@ static bool same_streams(const Pair *a, const Pair *b) {
          (other == b->first.mark.stream && one == b->second.mark.stream);
 }
 
-static bool is_believable(const Race *race) {
-  return race->seen ? !race->only_doubtful || race->seen >= LEAST_DOUBTFUL : race->unseen;
-}
+// One that is listed with another has no counts left.
+static bool is_open(const Race *race) { return race->seen || race->unseen; }
 
 static int most_seen_first(const void *left, const void *right) {
   const Race *a = left, *b = right;
@@ -141,11 +140,11 @@ static void report(Analysis *analysis, TraitCache *traits, Races *races) {
   size_t reported = 0;
   for (Race *race = races->items, *end = race + races->count; race < end && reported < MOST_REPORTED;
        race++) {
-    if (!is_believable(race)) continue;
+    if (!is_open(race)) continue;
     Finding *finding = describe(analysis, traits, race);
     size_t related = 0;
     for (Race *rest = race + 1; rest < end; rest++) {
-      if (!is_believable(rest) || !same_streams(&race->example, &rest->example)) continue;
+      if (!is_open(rest) || !same_streams(&race->example, &rest->example)) continue;
       if (related++ < MOST_RELATED)
         finding_relate(finding, "also unordered",
                        call_of(traits->model, &rest->example.second)->blamed_stack);

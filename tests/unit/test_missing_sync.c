@@ -284,17 +284,26 @@ static void columns_of_one_matrix_are_fine(void **state) {
   expect_silence_of(t, RULE);
 }
 
-static void a_leftover_in_a_prefetching_pipeline_is_fine(void **state) {
+#define REDUCE "void at::native::reduce_kernel<512, 1, ReduceOp>(ReduceOp)"
+
+static void leftovers_in_pytorchs_large_structs_are_ignored(void **state) {
   Timeline *t = begin_in_pool(*state);
-  for (int step = 0; step < 8; step++) {
-    order_by_event(t);
+  const char *kernels[] = {REDUCE, "void at::native::elementwise_kernel<128, 2, F>(F)",
+                           "void at::native::cat<int>(Tensors)"};
+  for (size_t i = 0; i < COUNT_OF(kernels); i++) {
     upload(t, A, 0, BYTES);
-    KERNEL(t, READS, B, "at::native::reduce_kernel(ReduceOp)", OTHER | ARGUMENT_IN_STRUCT,
-           BUFFER | ARGUMENT_IN_STRUCT);
-    timeline_sync(t, 30, 0);
+    KERNEL(t, READS, B, kernels[i], BUFFER, OTHER, OTHER + 512);
   }
   timeline_sql(t, "UPDATE kernel_functions SET parameter_sizes = '[1048]'");
   expect_silence_of(t, RULE);
+}
+
+static void a_reductions_input_is_found_before_its_scratch(void **state) {
+  Timeline *t = begin_in_pool(*state);
+  upload(t, A, 0, BYTES);
+  CALL(t, .kind = KIND_MEMSET, .line = READS, .stream = B, .address = OTHER + 1024, .bytes = 4, .gpu = US);
+  KERNEL(t, READS, B, REDUCE, PINNED, BUFFER, OTHER, OTHER + 512, OTHER + 1024);
+  expect_race(t, "read-before-write");
 }
 
 static void light_mode_does_not_check(void **state) {
@@ -329,7 +338,8 @@ int main(void) {
       TIMELINE_TEST(chunks_of_a_pooled_array_are_fine),
       TIMELINE_TEST(an_interior_beside_its_halo_and_border_is_fine),
       TIMELINE_TEST(columns_of_one_matrix_are_fine),
-      TIMELINE_TEST(a_leftover_in_a_prefetching_pipeline_is_fine),
+      TIMELINE_TEST(leftovers_in_pytorchs_large_structs_are_ignored),
+      TIMELINE_TEST(a_reductions_input_is_found_before_its_scratch),
       TIMELINE_TEST(light_mode_does_not_check),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,13 +1,8 @@
 // Checks the ordering against a reference that keeps every operation's whole past as a bit set.
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 
 #include "analyzer/model/ordering.h"
 #include "analyzer/util/memory.h"
+#include "tests/unit/support/unit.h"
 
 enum { STEPS = 64, EVENTS = 3, TIMELINES = 3000 };
 
@@ -93,20 +88,10 @@ static void agrees_with_the_reference(void **state) {
   for (unsigned seed = 1; seed <= TIMELINES; seed++) check_random_timeline(seed);
 }
 
-static void remembers_who_waited_for_whom(void **state) {
-  (void)state;
-  Ordering *ordering = ordering_create(STREAMS, COUNT_OF(STREAMS));
-  ordering_record(ordering, 0, 1);
-  ordering_wait(ordering, 4, 1);
-  assert_true(ordering_ever_waited(ordering, 4, 0));
-  assert_false(ordering_ever_waited(ordering, 0, 4));
-  ordering_destroy(ordering);
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(agrees_with_the_reference),
-      cmocka_unit_test(remembers_who_waited_for_whom),
+
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

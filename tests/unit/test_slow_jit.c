@@ -173,6 +173,38 @@ static void a_few_sizes_prepared_ahead_are_start_up(void **state) {
   expect_no_finding_of(*state, RULE);
 }
 
+static void a_librarys_repeats_during_warm_up_are_start_up(void **state) {
+  Timeline *t = *state;
+  for (int i = 0; i < 4; i++) compile(t, (Compile){.source = 1, .skeleton = 1});
+  timeline_sql(t, "UPDATE call_log SET stack_id = %u",
+               NATIVE_STACK(t, {"cudnnBackendFinalize", 0, "/usr/lib/libcudnn.so.9"}, {"main", LINE, NULL}));
+  for (int i = 0; i < 10; i++) use(t);
+  expect_no_finding_of(t, RULE);
+}
+
+// XLA waits for a thread that times candidates, and then loads the program as several modules.
+static void xla_compiles_for_each_shape(void **state) {
+  Timeline *t = *state;
+  uint32_t compiles =
+      timeline_python_stack(t, LINE, PACKAGES "jax/_src/compiler.py", "backend_compile_and_load");
+  uint32_t runs = timeline_python_stack(t, LINE, PACKAGES "jax/_src/pjit.py", "cache_miss");
+  use(t);
+  for (int i = 0; i < BUILDS; i++) {
+    int64_t began = timeline_now(t);
+    timeline_thread(t, MAIN_THREAD + 1);
+    timeline_host(t, began - timeline_now(t) + 40 * MS);
+    timeline_launch(t, 0, 0, 10 * MS);
+    int64_t timed = timeline_sync(t, 0, 0).host.end;
+    timeline_thread(t, MAIN_THREAD);
+    timeline_wait_until(t, timed, compiles);
+    CALL(t, .kind = KIND_STREAM_WAIT_EVENT, .stack = runs);
+    for (int module = 0; module < 3; module++) load(t, (Module){.hash = 1 + module * i, .stack = runs});
+    use(t);
+  }
+  json_t *finding = expect_finding(t, RULE, "constant-differs", LINE, 500 * MS);
+  expect_text(finding, "summary", "10 compiles by XLA");
+}
+
 static void imports_are_no_compiles(void **state) {
   compile_on_host(*state, timeline_python_stack(*state, LINE, "<frozen importlib._bootstrap>", "_load"),
                   BUILDS);
@@ -197,6 +229,8 @@ int main(void) {
       TIMELINE_TEST(an_unknown_compiler_is_believed_where_it_repeats),
       TIMELINE_TEST(an_autotuners_candidates_are_start_up),
       TIMELINE_TEST(a_few_sizes_prepared_ahead_are_start_up),
+      TIMELINE_TEST(a_librarys_repeats_during_warm_up_are_start_up),
+      TIMELINE_TEST(xla_compiles_for_each_shape),
       TIMELINE_TEST(imports_are_no_compiles),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,9 +21,9 @@ typedef struct {
   uint32_t node_stack;  // where it was put in its graph
   Mark mark;
   uint8_t use;
-  bool names_part : 1;    // the kernel's numbers say which part of the buffer it works on
-  bool at_base : 1;       // the kernel is only ever given the start of this allocation
-  bool doubtful : 1;      // it may be a leftover in a struct's padding
+  bool names_part : 1;  // the kernel's numbers say which part of the buffer it works on
+  bool at_base : 1;     // the kernel is only ever given the start of this allocation
+
   bool hidden_order : 1;  // work was pending that can order streams in ways that no call shows
 } Access;
 

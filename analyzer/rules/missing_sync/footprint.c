@@ -86,6 +86,7 @@ static void describe_transfer(Footprints *footprints, const Call *call) {
     transfer.destination_pitch = sqlite3_column_int64(row, 2);
     transfer.source_pitch = sqlite3_column_int64(row, 3);
   }
+  if (call->kind == KIND_MEMSET) kernels_note_memset(footprints->kernels, extra->address);
   if (call->flags & CALL_BATCH)
     kernels_lose_track(footprints->kernels);
   else
@@ -164,8 +165,7 @@ static void drop_repeats(Accesses *accesses) {
   size_t kept = 0;
   for (size_t i = 0; i < accesses->count; i++) {
     const Access *access = &accesses->items[i];
-    if (!(*map_slot(&seen,
-                    hash_mix(access->address, access->bytes << 3 | access->use << 1 | access->doubtful)))++)
+    if (!(*map_slot(&seen, hash_mix(access->address, access->bytes << 2 | access->use)))++)
       accesses->items[kept++] = *access;
   }
   accesses->count = kept;

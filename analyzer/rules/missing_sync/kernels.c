@@ -6,7 +6,7 @@
 #include "analyzer/util/text.h"
 
 enum {
-  TIGHT_STRUCT_BYTES = 128,  // larger ones tend to have arrays that are filled only in part
+  TIGHT_STRUCT_BYTES = 128,  // PyTorch fills larger ones only in part, and old pointers lie in the rest
   TORCH_DATA_PARAMETER = 2,
   LEAST_OFFSET = 64,
   OFFSET_ALIGNMENT = 16,
@@ -14,7 +14,23 @@ enum {
 
 };
 
-typedef enum { CONVENTION_NONE, CONVENTION_OUTPUT_FIRST, CONVENTION_OUTPUT_LAST } Convention;
+typedef enum {
+  CONVENTION_NONE,
+  CONVENTION_OUTPUT_FIRST,
+  CONVENTION_OUTPUT_LAST,
+  CONVENTION_OPERANDS_AT_END,  // after arrays that may hold leftovers
+  CONVENTION_REDUCTION,  // the same: input, output, and perhaps scratch and a counter that was just cleared
+} Convention;
+
+static const struct {
+  const char *part;  // of the kernel's name
+  Convention convention;
+} CONVENTIONS[] = {
+    {"at::native::vectorized_elementwise_kernel<", CONVENTION_OUTPUT_FIRST},
+    {"at::native::unrolled_elementwise_kernel<", CONVENTION_OUTPUT_FIRST},
+    {"at::native::elementwise_kernel<", CONVENTION_OPERANDS_AT_END},
+    {"at::native::reduce_kernel<", CONVENTION_REDUCTION},
+};
 
 typedef struct {
   Signature signature;
@@ -31,20 +47,23 @@ struct Kernels {
   Map index_by_function;
   ARRAY(Kernel) known;
 
+  uint64_t last_memset;
   bool lost_track;
 };
 
+typedef struct {
+  uint64_t address;
+  Allocation *allocation;
+  unsigned parameter;
+} Pointer;
+
 // One launch, taken apart.
 typedef struct {
-  struct {
-    uint64_t address;
-    Allocation *allocation;
-    unsigned parameter;
-    bool doubtful;
-  } pointers[MAX_ARGUMENT_WORDS];
+  Pointer pointers[MAX_ARGUMENT_WORDS];
   uint32_t numbers[MAX_ARGUMENT_WORDS];
   size_t pointer_count, number_count;
   uint64_t numbers_hash;
+  bool is_cut;  // it has more pointers than these
 } Launch;
 
 Kernels *kernels_create(TraitCache *traits, LiveMemory *memory) {
@@ -63,6 +82,7 @@ void kernels_destroy(Kernels *kernels) {
   free(kernels);
 }
 
+void kernels_note_memset(Kernels *kernels, uint64_t address) { kernels->last_memset = address; }
 void kernels_lose_track(Kernels *kernels) { kernels->lost_track = true; }
 
 static uint64_t loose_structs_in(const char *sizes) {
@@ -83,10 +103,13 @@ static Kernel describe_kernel(Kernels *kernels, const Arguments *arguments) {
   Kernel kernel = {.signature = signature_parse(name)};
   kernel.is_library = stack_traits(kernels->traits, arguments->stack).library != NULL;
   for (size_t i = 0; i < COUNT_OF(NAMESPACES); i++) kernel.is_library |= strstr(name, NAMESPACES[i]) != NULL;
-  if (kernel.is_library) kernel.loose_structs = loose_structs_in(lookup_text(kernels->function_row, 1));
-  if (strstr(name, "native::vectorized_elementwise_kernel<") ||
-      strstr(name, "native::unrolled_elementwise_kernel<"))
-    kernel.convention = CONVENTION_OUTPUT_FIRST;
+  for (size_t i = 0; i < COUNT_OF(CONVENTIONS); i++)
+    if (strstr(name, CONVENTIONS[i].part)) kernel.convention = CONVENTIONS[i].convention;
+  // A fill has only one operand.
+  if (kernel.convention == CONVENTION_OPERANDS_AT_END && strstr(name, "FillFunctor"))
+    kernel.convention = CONVENTION_NONE;
+  if (!kernel.convention && strstr(name, "at::native::"))
+    kernel.loose_structs = loose_structs_in(lookup_text(kernels->function_row, 1));
   if (starts_with(name, "cupy_")) kernel.convention = CONVENTION_OUTPUT_LAST;
   return kernel;
 }
@@ -117,8 +140,20 @@ static bool ends_a_range(const Kernel *kernel, const Launch *launch, const Alloc
          parameter_of(kernel, launch->pointers[last].parameter).kind == parameter_of(kernel, parameter).kind;
 }
 
+static void keep_operands_at_end(const Kernels *kernels, const Kernel *kernel, Launch *launch) {
+  if (kernel->convention < CONVENTION_OPERANDS_AT_END) return;
+  size_t count = launch->pointer_count, from_end = 2;
+  if (kernel->convention == CONVENTION_REDUCTION && count &&
+      launch->pointers[count - 1].address == kernels->last_memset)
+    from_end = 4;
+  launch->pointer_count = count >= from_end ? 2 : 0;
+  for (size_t i = 0; i < launch->pointer_count; i++)
+    launch->pointers[i] = launch->pointers[count - from_end + i];
+}
+
 static void take_apart(Kernels *kernels, const Kernel *kernel, const Arguments *arguments, Launch *launch) {
   launch->pointer_count = launch->number_count = launch->numbers_hash = 0;
+  launch->is_cut = arguments->is_cut || kernel->loose_structs;
   for (size_t i = 0; i < arguments->word_count; i++) {
     uint64_t word = arguments->words[i], value = word & ARGUMENT_VALUE_MASK;
     unsigned parameter = word >> ARGUMENT_INDEX_SHIFT;
@@ -128,14 +163,12 @@ static void take_apart(Kernels *kernels, const Kernel *kernel, const Arguments *
       continue;
     }
     if (kernel->convention == CONVENTION_OUTPUT_FIRST && parameter != TORCH_DATA_PARAMETER) continue;
+    if (parameter >= MAX_PARAMETERS || (kernel->loose_structs >> parameter & 1)) continue;
     Allocation *allocation = live_memory_find(kernels->memory, value);
     if (!allocation || ends_a_range(kernel, launch, allocation, value, parameter)) continue;
-    size_t at = launch->pointer_count++;
-    launch->pointers[at].address = value;
-    launch->pointers[at].allocation = allocation;
-    launch->pointers[at].parameter = parameter;
-    launch->pointers[at].doubtful = parameter >= MAX_PARAMETERS || (kernel->loose_structs >> parameter & 1);
+    launch->pointers[launch->pointer_count++] = (Pointer){value, allocation, parameter};
   }
+  keep_operands_at_end(kernels, kernel, launch);
 }
 
 // Memory that nothing has filled yet is an output, where a launch has just one such pointer.
@@ -146,14 +179,14 @@ static void learn_output(Kernel *kernel, const Launch *launch) {
   if (__builtin_popcountll(fresh) == 1) kernel->writes |= fresh;
 }
 
-static Use use_of(const Kernel *kernel, const Launch *launch, size_t at, bool is_cut) {
+static Use use_of(const Kernel *kernel, const Launch *launch, size_t at) {
   ParameterKind kind = parameter_of(kernel, launch->pointers[at].parameter).kind;
   if (kind == PARAMETER_CONST_POINTER) return USE_READ;
-  if (launch->pointers[at].doubtful) return USE_UNKNOWN;
+  if (kernel->convention == CONVENTION_REDUCTION) return at == 0 ? USE_READ : USE_WRITE;
   if (kernel->convention == CONVENTION_OUTPUT_FIRST) return at == 0 ? USE_WRITE : USE_READ;
   if (kernel->convention == CONVENTION_OUTPUT_LAST && at == launch->pointer_count - 1) return USE_WRITE;
   // A kernel must leave its result somewhere.
-  if ((launch->pointer_count == 1 && !is_cut) || (kernel->writes >> at & 1)) return USE_WRITE;
+  if ((launch->pointer_count == 1 && !launch->is_cut) || (kernel->writes >> at & 1)) return USE_WRITE;
   if (kind != PARAMETER_POINTER || kernel->is_library) return USE_UNKNOWN;
   return kernel->signature.has_const_pointer ? USE_WRITE : USE_MAY_WRITE;
 }
@@ -202,14 +235,13 @@ void kernel_add_accesses(Kernels *kernels, const Arguments *arguments, Accesses 
   Kernel *kernel = kernel_of(kernels, arguments);
   Launch launch;
   take_apart(kernels, kernel, arguments, &launch);
-  kernels->lost_track |= arguments->is_cut;
-  if (!kernels->lost_track) learn_output(kernel, &launch);
+  kernels->lost_track |= launch.is_cut;
+  if (!kernels->lost_track && !kernel->is_library) learn_output(kernel, &launch);
   for (size_t at = 0; at < launch.pointer_count; at++) {
     Access access = {.address = launch.pointers[at].address,
                      .origin = hash_mix(arguments->function, at),
                      .scalars = (uint32_t)launch.numbers_hash,
-                     .use = use_of(kernel, &launch, at, arguments->is_cut),
-                     .doubtful = launch.pointers[at].doubtful};
+                     .use = use_of(kernel, &launch, at)};
     judge_extent(kernel, &launch, at, &access);
     ARRAY_PUSH(*accesses, access);
     launch.pointers[at].allocation->touched = true;

@@ -22,5 +22,6 @@ void kernels_destroy(Kernels *kernels);
 // Whether it polls a volatile flag, and so may wait for other streams by itself.
 bool kernel_polls(Kernels *kernels, const Arguments *arguments);
 void kernel_add_accesses(Kernels *kernels, const Arguments *arguments, Accesses *accesses);
+void kernels_note_memset(Kernels *kernels, uint64_t address);
 // Says that memory was touched unseen, so the first use that is seen need not be a write.
 void kernels_lose_track(Kernels *kernels);

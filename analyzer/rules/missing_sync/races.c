@@ -33,29 +33,21 @@ static Race *race_between(Sweep *sweep, const Access *a, const Access *b) {
   if (!map_find(&sweep->race_by_sites, key)) {
     if (sweep->races.count == MOST_RACES) return NULL;
     *map_slot(&sweep->race_by_sites, key) = (int64_t)sweep->races.count;
-    ARRAY_PUSH(sweep->races, (Race){.margin_ns = INT64_MAX, .only_doubtful = true});
+    ARRAY_PUSH(sweep->races, (Race){.margin_ns = INT64_MAX});
   }
   return &sweep->races.items[*map_slot(&sweep->race_by_sites, key)];
 }
 
-// A pointer from a loose struct is not believed where its stream does wait for the other one as a rule.
-static bool is_leftover(const Sweep *sweep, const Access *access, const Access *other) {
-  return access->doubtful && other->bytes &&
-         ordering_ever_waited(sweep->ordering, access->mark.stream, other->mark.stream);
-}
-
 static void count_pair(Sweep *sweep, Pair pair, Clash clash) {
   const Op *first = op_of(sweep, &pair.first), *second = op_of(sweep, &pair.second);
-  if (!first->timed || !second->timed || is_leftover(sweep, &pair.first, &pair.second) ||
-      is_leftover(sweep, &pair.second, &pair.first))
-    return;
+  if (!first->timed || !second->timed) return;
   bool too_early = second->start < first->end - TIMESTAMP_ERROR;
   bool overlap = too_early && first->start < second->end - TIMESTAMP_ERROR;
-  bool doubtful = pair.first.doubtful || pair.second.doubtful;
+
   if ((pair.first.hidden_order || pair.second.hidden_order) && !overlap) return;
   // Kernels that share the writing of a buffer are meant to overlap.
   bool seen = too_early && !(overlap && clash == CLASH_TWO_WRITERS);
-  if (!seen && (doubtful || clash == CLASH_TWO_WRITERS)) return;
+  if (!seen && clash == CLASH_TWO_WRITERS) return;
   Race *race = race_between(sweep, &pair.first, &pair.second);
   if (!race || (race->last_call == pair.second.call && (race->seen || !seen))) return;
   race->last_call = pair.second.call;
@@ -64,15 +56,14 @@ static void count_pair(Sweep *sweep, Pair pair, Clash clash) {
   if (!seen && race->seen) return;
   int64_t margin = later(0, second->start - first->end);
   if (seen ? race->seen == 1 : margin < race->margin_ns) race->example = pair;
-  if (seen) race->only_doubtful &= doubtful;
+
   if (!seen) race->margin_ns = earlier(race->margin_ns, margin);
   if (race->when.count < MOST_INTERVALS) ARRAY_PUSH(race->when, (Interval){second->start, second->end});
 }
 
 static bool supersedes(const Access *new, const Access *old) {
   return new->address == old->address &&new->mark.stream == old->mark.stream &&new->bytes >= old->bytes &&
-         !new->bytes == !old->bytes &&new->use >= old->use &&new->doubtful <= old->doubtful &&new->pitch ==
-             old->pitch;
+         !new->bytes == !old->bytes &&new->use >= old->use &&new->pitch == old->pitch;
 }
 
 static void check_access(Sweep *sweep, const Access *access) {
@@ -148,6 +139,9 @@ static void allocate_memory(Sweep *sweep, uint32_t index) {
   const Call *call = &sweep->model->calls.items[index];
   const CallExtra *extra = call_extra(sweep->model, call);
   if (!extra->bytes || extra->address + extra->bytes < extra->address) return;
+  // A library may give its workspace to kernels that do not use it.
+  Traits traits = call_traits(sweep->traits, index);
+  if (traits.library && traits.toolkit < TOOLKIT_PYTORCH) return;
   // Work that a stream-ordered free did not wait for goes on in the next block at that address.
   Allocation *old = call->kind == KIND_ALLOC_POOL ? live_memory_find(&sweep->memory, extra->address) : NULL;
   Accesses inherited = old ? old->pending : (Accesses){0};
@@ -155,7 +149,7 @@ static void allocate_memory(Sweep *sweep, uint32_t index) {
   Allocation *allocation = live_memory_add(&sweep->memory, extra->address, extra->bytes);
   allocation->call = index;
   allocation->pending = inherited;
-  allocation->is_pool = call_traits(sweep->traits, index).toolkit >= TOOLKIT_PYTORCH;
+  allocation->is_pool = traits.toolkit >= TOOLKIT_PYTORCH;
   // The CPU fills these unseen, and so does whatever ran before recording began.
   allocation->touched = call->kind == KIND_ALLOC_MANAGED || call->kind == KIND_ALLOC_PINNED ||
                         call->kind == KIND_ALLOC_REGISTERED || (call->flags & CALL_OUTSIDE_WINDOW);

@@ -18,7 +18,7 @@ typedef struct {
   int64_t margin_ns;   // of the closest that was not seen
   Intervals when;      // the first few
   uint32_t last_call;  // counted
-  bool only_doubtful;
+
 } Race;
 
 typedef ARRAY(Race) Races;

@@ -119,6 +119,20 @@ static void classify_repeats(const Model *model, Builds *builds) {
   map_free(&seen);
 }
 
+// The user has no say in what a library builds twice while it warms up.
+static void excuse_warm_up_repeats(const Model *model, Builds *builds) {
+  Indexes repeats = {0};
+  for (size_t i = 0; i < builds->count; i++) {
+    const Build *build = &builds->items[i];
+    if (build->cause != JIT_CAUSES && (build->traits.library || writes_its_kernels(build)))
+      ARRAY_PUSH(repeats, i);
+  }
+  if (repeats.count && habit_precedes_main_work(model, builds->items[repeats.items[0]].first,
+                                                builds->items[repeats.items[repeats.count - 1]].last))
+    for (size_t i = 0; i < repeats.count; i++) builds->items[repeats.items[i]].cause = JIT_CAUSES;
+  free(repeats.items);
+}
+
 // PTX that the program ships is a fault where loading it goes on through the run; a fatbin that was built
 // for other GPUs always is.
 static void classify_shipped_code(const Model *model, Builds *builds) {
@@ -141,6 +155,7 @@ static void classify_shipped_code(const Model *model, Builds *builds) {
 
 void builds_classify(TraitCache *traits, Builds *builds) {
   classify_repeats(traits->model, builds);
+  excuse_warm_up_repeats(traits->model, builds);
   classify_variants(traits, builds);
   classify_shipped_code(traits->model, builds);
   for (size_t i = 0; i < builds->count; i++) {

@@ -246,8 +246,8 @@ void events_abandon(Ring *ring) {
     unfinished += pool->pending.count;
   }
   pthread_mutex_unlock(&collect_lock);
-  if (unfinished)
-    record_loss(ring, "gpu-times", unfinished, "this work had not finished when the program ended");
+  record_untimed(ring);
+  if (unfinished) record_loss(ring, "gpu-times", unfinished, "this work had not finished when the program ended");
 }
 
 static void set_closed(TimerPool *pool, bool closed) {

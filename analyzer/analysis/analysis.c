@@ -11,24 +11,12 @@ static const int64_t LEAST_FINDING = 20 * MILLISECOND;
 static const double LEAST_FINDING_SHARE = 0.05;
 static const double GPU_BOUND_SHARE = 0.8;
 
-// The time after the last real work. Python spends up to a second in it, before it releases the context.
-static int64_t winding_up(const Model *model) {
-  int64_t end = model->busy->count ? model->busy->items[model->busy->count - 1].end : model->start;
-  size_t index = model->calls.count - 1;
-  while (index && !model->calls.items[index].op && model->calls.items[index].kind != KIND_COMPILE &&
-         model->calls.items[index].kind != KIND_MODULE_LOAD)
-    index--;
-  return index ? intervals_overlap(&model->scope,
-                                   (Interval){later(end, model->calls.items[index].end), model->end})
-               : 0;
-}
-
 static int64_t threshold_of(const Analysis *analysis) {
   const Model *model = analysis->model;
   bool waits_outside = false;
   for (size_t i = 0; i < model->waits.count; i++) waits_outside |= model->waits.items[i].outside;
-  int64_t working = intervals_length(&model->scope) - (model->timed_work_count ? winding_up(model) : 0) -
-                    (waits_outside ? account_time(analysis).idle[OWNER_OUTSIDE] : 0);
+  int64_t working =
+      intervals_length(&model->scope) - (waits_outside ? account_time(analysis).idle[OWNER_OUTSIDE] : 0);
   return later(LEAST_FINDING, (int64_t)(LEAST_FINDING_SHARE * (double)working));
 }
 
@@ -56,8 +44,8 @@ static void note_start_up(Analysis *analysis, const Accounts *accounts) {
   finding_add(note, model->calls.items[call].blamed_stack, longest);
   finding_summary(
       note,
-      "%s went into what happens only once, such as creating the context, imports, lazy loading, "
-      "warm-up and exit. The longest piece in your code, %s, was %s %s.",
+      "%s went into what happens only once, such as creating the context, imports, lazy loading and "
+      "warm-up. The longest piece in your code, %s, was %s %s.",
       human_duration(accounts->idle[OWNER_START_UP]).text, human_duration(length_of(longest)).text,
       longest.end <= model->calls.items[call].start ? "host work before" : "in", call_name(model, call));
   finding_fix(note, "This cost does not grow with the run. For many short runs, keep one process alive.");

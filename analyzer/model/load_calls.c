@@ -91,6 +91,25 @@ static void sort_calls(Model *model) {
   }
 }
 
+static bool cleans_up(const Call *call) {
+  return (call->kind >= KIND_FREE_DEVICE && call->kind <= KIND_FREE_MAPPED) ||
+         call->kind == KIND_CONTEXT_DESTROY || call->kind == KIND_MODULE_UNLOAD ||
+         call->kind == KIND_STREAM_DESTROY || call->kind == KIND_EVENT_DESTROY ||
+         call->kind == KIND_GRAPH_DESTROY;
+}
+
+// Libraries clean up at exit, in Python seconds after the program's last line. That is no part of the run.
+static void drop_exit_calls(Model *model) {
+  for (size_t index = model->calls.count - 1; index > 1; index--) {
+    const Call *call = &model->calls.items[index];
+    bool works = held_work_id(call) || call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH ||
+                 call->kind == KIND_COPY || call->kind == KIND_COMPILE;
+    if (works || (call->stack && !trace_stack_is_foreign(model->trace, call->stack))) return;
+    // Light mode leaves quick calls without a stack.
+    if (cleans_up(call) && call->stack) model->calls.count = index;
+  }
+}
+
 static bool same_question(const Call *a, const Call *b) {
   return a->kind == b->kind &&
          (a->kind == KIND_EVENT_QUERY ? a->object == b->object : a->stream == b->stream);
@@ -135,6 +154,7 @@ void load_calls(Builder *builder, bool parallel) {
               "object_id, detail_id, address, source, bytes",
               "call_log", take_call);
   sort_calls(model);
+  drop_exit_calls(model);
   index_calls(model);
   if (helped) pthread_join(helper, NULL);
   sqlite3_close(job.db);

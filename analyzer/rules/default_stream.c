@@ -1,8 +1,8 @@
 // The legacy default stream waits for all blocking streams and they all wait for it, and every thread that
 // names no stream shares it.
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/shared_memory.h"
 #include "analyzer/rules/sites.h"
-#include "analyzer/rules/support/traits.h"
 
 static const double LEAST_SHARE = 0.1;
 
@@ -58,14 +58,15 @@ static void count_sites(const Analysis *analysis, Walk *walk, Sites *sites) {
   }
 }
 
-// A line that serves one stream after another belongs on each in turn. Any other is work of its own, unless
-// it shares memory with other streams: then the barrier is what keeps the program right.
+// A line that serves one stream after another belongs on each in turn, and any other with the stream whose
+// memory it uses. Where there are several of those, the barrier is what keeps the program right.
 static Move choose_move(const Model *model, const LegacySite *site) {
   if (!tally_is_habit(model, &site->tally) || !site->barriers) return STAYS;
   if (site->task_varies) return TO_TASK_STREAM;
   uint32_t op = model->calls.items[site->sample].op;
   if (!op_is_work(&model->ops.items[op])) return site->task_stream ? TO_TASK_STREAM : STAYS;
-  return neighbours_share_memory(model, site->sample, APART_BY_STREAM, op) ? STAYS : TO_OWN_STREAM;
+  if (!op_shares_memory(model, op, 0)) return TO_OWN_STREAM;
+  return op_shares_memory(model, op, site->task_stream) ? STAYS : TO_TASK_STREAM;
 }
 
 static void add_op(Finding *finding, const Model *model, const Op *op) {
@@ -73,7 +74,7 @@ static void add_op(Finding *finding, const Model *model, const Op *op) {
   finding_claim_call(finding, op->call);
 }
 
-static void describe_barrier(Finding *finding, const Model *model, size_t streams, int64_t waited) {
+static void describe_barrier(Finding *finding, size_t streams, int64_t waited) {
   static Advice ADVICE = {
       [TOOLKIT_CUDA] =
           "Give this call the stream that its work belongs to (for a copy or memset, use the Async form), or "
@@ -83,9 +84,7 @@ static void describe_barrier(Finding *finding, const Model *model, size_t stream
           "Move this line inside the task's `with stream:` block, or create the streams with "
           "non_blocking=True.",
       [TOOLKIT_NUMBA] = "Pass the task's stream to this launch or copy."};
-  TraitCache traits = {.model = model};
-  Traits made = stack_traits(&traits, finding_stack(finding));
-  trait_cache_free(&traits);
+  Traits made = finding_traits(finding);
   finding_summary(finding,
                   "%s operations went to the legacy default stream while %zu other stream%s had work. Each "
                   "waits for all of that work and holds up all that follows, so the streams take turns.",
@@ -141,7 +140,7 @@ static void find_barriers(Analysis *analysis, const Model *model) {
   }
   // Where moving gains little, the calls are left for other rules to explain.
   if (analysis_saving(analysis, &finding->edits) >= analysis_threshold(analysis) / 4) {
-    describe_barrier(finding, model, streams.count, waited);
+    describe_barrier(finding, streams.count, waited);
     submit(finding, "Streams take turns around the default stream");
   } else {
     finding_discard(finding);
@@ -172,7 +171,7 @@ static void find_shared_use(Analysis *analysis, const Model *model) {
     tally = (Tally){tally.count ? tally.first : op->call, op->call, tally.count + 1};
     if (!(tally.count & (tally.count - 1))) sample = op->call;
   }
-  if (tally_is_habit(model, &tally) && !neighbours_share_memory(model, sample, APART_BY_THREAD, 0)) {
+  if (tally_is_habit(model, &tally) && !threads_share_memory(model, sample)) {
     for (uint32_t index = 1; index < model->ops.count; index++) {
       const Op *op = &model->ops.items[index];
       if (is_legacy(model, op) && map_find(&threads, model->calls.items[op->call].thread))

@@ -1,9 +1,9 @@
 // Blocking calls that drain the GPU again and again, so that host and GPU take turns instead of overlapping.
 #include "analyzer/model/rows.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/host_gaps.h"
 #include "analyzer/rules/shared_memory.h"
 #include "analyzer/rules/sites.h"
-#include "analyzer/rules/support/traits.h"
 
 enum { SMALL_BYTES = 64 << 10, MOST_COMPARED_SITES = 32 };
 static const int64_t ASYNC_COPY_COST = 3 * MICROSECOND;
@@ -47,18 +47,25 @@ static void take_clock_read(void *context, Row row) {
     *map_slot(&syncs->reads_before, before) += row_int(row, 2) || row_int(row, 3) ? NO_TIMER : 1;
 }
 
-// A few plain reads are a timer being stopped and started. Many are a busy loop, and a sleep reads too.
+// A few plain reads are a benchmark that stops and starts its timer. Many are a busy loop, and a sleep reads
+// too. With real work beside them, the loop is more than a benchmark.
 static bool timer_follows(const Syncs *syncs, uint32_t call) {
   const int64_t *reads = map_find(&syncs->reads_before, call);
-  return reads && *reads <= 3;
+  return reads && *reads <= 3 &&
+         !host_work_before(syncs->analysis, syncs->model, call_next(syncs->model, call)).total;
 }
 
+// Whether the thread waits for its next request before it launches again.
 static bool request_follows(const Model *model, uint32_t call) {
-  uint32_t next = call_next(model, call);
-  size_t count = 0;
-  const Wait *waits = next ? call_waits(model, next, &count) : NULL;
-  for (size_t i = 0; i < count; i++)
-    if (waits[i].outside) return true;
+  enum { LOOK_AHEAD = 16 };
+  for (int step = 0; step < LOOK_AHEAD && (call = call_next(model, call)); step++) {
+    size_t count;
+    const Wait *waits = call_waits(model, call, &count);
+    for (size_t i = 0; i < count; i++)
+      if (waits[i].outside) return true;
+    if (model->calls.items[call].kind == KIND_LAUNCH || model->calls.items[call].kind == KIND_GRAPH_LAUNCH)
+      break;
+  }
   return false;
 }
 
@@ -126,7 +133,7 @@ static void judge_sites(Syncs *syncs) {
     // A new stream for each task says nothing about whether tasks may run together.
     site->orders_streams = !site->removable || 2 * site->new_streams > site->tally.count ||
                            compared++ >= MOST_COMPARED_SITES ||
-                           neighbours_share_memory(syncs->model, site->sample, APART_BY_STREAM, 0);
+                           streams_share_memory(syncs->model, site->sample);
   }
 }
 
@@ -219,9 +226,7 @@ static void describe(Finding *finding, const Syncs *syncs, const Turns *turns) {
                   "worked for %s and then sat idle for %s while the host caught up.",
                   human_count((int64_t)finding->count).text, WHAT[form], call_name(model, example),
                   human_duration(turns->gpu).text, human_duration(turns->idle).text);
-  TraitCache traits = {.model = model};
-  finding_fix(finding, "%s", advice_for(ADVICE[form], stack_traits(&traits, stack).toolkit));
-  trait_cache_free(&traits);
+  finding_advise(finding, ADVICE[form]);
   evidence_text(finding, "api", call_name(model, example));
   evidence_seconds(finding, "gpu_busy_s", turns->gpu);
   evidence_seconds(finding, "gpu_idle_s", turns->idle);

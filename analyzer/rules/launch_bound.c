@@ -1,6 +1,6 @@
 // Kernels that are shorter than their launches: the GPU waits for each next one.
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/host_gaps.h"
-#include "analyzer/rules/support/traits.h"
 
 // A graph has a launch of its own, so it gains little on fewer. A longer run is judged piece by piece.
 enum { SHORTEST_RUN = 4, LONGEST_RUN = 256, LEAST_LAUNCHES = 200 };
@@ -18,14 +18,15 @@ typedef struct {
   const Model *model;
   Finding *finding;
   int64_t host, gpu;
-  uint64_t kernels;
+  uint64_t counts[OP_GRAPH + 1];  // by OpKind
+
 } Launches;
 
 static bool could_be_a_node(const Launches *launches, uint32_t index) {
   const Call *call = &launches->model->calls.items[index];
   const Op *op = &launches->model->ops.items[call->op];
   bool orders = call->kind == KIND_EVENT_RECORD || call->kind == KIND_STREAM_WAIT_EVENT;
-  bool works = op_is_work(op) && op->kind != OP_GRAPH && op->timed && !call_waits_for_own_op(call);
+  bool works = op_is_work(op) && op->timed && !call_waits_for_own_op(call);
   return (works || (orders && call->op)) && call_in_scope(call) && (call->marks & MARK_REPEATS) &&
          !call_is_claimed(launches->analysis, index);
 }
@@ -65,7 +66,7 @@ static void end_run(Launches *launches, Run *run) {
     if (!op->timed) continue;
     finding_add_call(launches->finding, index);
     launches->gpu += op_duration(op);
-    launches->kernels += op->kind == OP_KERNEL;
+    launches->counts[op->kind == OP_MEMSET ? OP_COPY : op->kind]++;
   }
   run->continues = starves && run->count == LONGEST_RUN;
   run->count = 0;
@@ -87,7 +88,7 @@ static void scan_thread(Launches *launches, const Thread *thread) {
 }
 
 static void describe(const Launches *launches) {
-  static Advice ADVICE = {
+  static Advice FOR_KERNELS = {
       [TOOLKIT_CUDA] =
           "Capture the sequence once in a CUDA graph (cudaStreamBeginCapture) and replay it with "
           "cudaGraphLaunch, or do more work in each kernel.",
@@ -102,21 +103,29 @@ static void describe(const Launches *launches) {
           "Fuse the operations with cupy.fuse or an ElementwiseKernel, or capture them once with "
           "stream.begin_capture() and launch the graph.",
       [TOOLKIT_JAX] = "Put the whole step under jax.jit, and a loop over steps in jax.lax.scan."};
+  static Advice FOR_COPIES = {[TOOLKIT_CUDA] =
+                                  "Gather the pieces in one buffer and copy or clear it with one call, or "
+                                  "replay the calls as a CUDA graph."};
+  static Advice FOR_GRAPHS = {
+      [TOOLKIT_CUDA] = "Capture many steps in one graph, so that each launch carries more work.",
+      [TOOLKIT_JAX] = "Put the loop over steps in jax.lax.scan, under one jax.jit."};
+  static const struct {
+    const char *cause, *what;
+    Advice *advice;
+  } FORMS[] = {[OP_KERNEL] = {"small-kernels", "kernels", &FOR_KERNELS},
+               [OP_COPY] = {"small-copies", "copies and memsets", &FOR_COPIES},
+               [OP_GRAPH] = {"small-graphs", "graphs", &FOR_GRAPHS}};
   Finding *finding = launches->finding;
   int64_t count = (int64_t)finding->count;
-  bool kernels = 2 * launches->kernels >= finding->count;
-  finding->cause = kernels ? "small-kernels" : "small-copies";
+  OpKind kind = launches->counts[OP_COPY] > launches->counts[OP_KERNEL] ? OP_COPY : OP_KERNEL;
+  if (launches->counts[OP_GRAPH] > launches->counts[kind]) kind = OP_GRAPH;
+  finding->cause = FORMS[kind].cause;
   finding_summary(
       finding,
       "%s %s run for %s each, but the host needs %s to launch each, so the GPU keeps waiting for the next.",
-      human_count(count).text, kernels ? "kernels" : "copies and memsets",
-      human_duration(launches->gpu / count).text, human_duration(launches->host / count).text);
-  TraitCache traits = {.model = launches->model};
-  finding_fix(finding, "%s",
-              kernels ? advice_for(ADVICE, stack_traits(&traits, finding_stack(finding)).toolkit)
-                      : "Gather the pieces in one buffer and copy or clear it with one call, or replay the "
-                        "calls as a CUDA graph.");
-  trait_cache_free(&traits);
+      human_count(count).text, FORMS[kind].what, human_duration(launches->gpu / count).text,
+      human_duration(launches->host / count).text);
+  finding_advise(finding, *FORMS[kind].advice);
   evidence_seconds(finding, "gpu_time_each_s", launches->gpu / count);
   evidence_seconds(finding, "traced_host_time_each_s", launches->host / count);
   finding_relate_other_sites(finding, "also launches small work");

@@ -1,6 +1,6 @@
 // Copies from or to unpinned memory: the driver stages them through a buffer of its own while the host waits.
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/sites.h"
-#include "analyzer/rules/support/traits.h"
 
 typedef enum { UPLOAD, DOWNLOAD, DIRECTIONS } Direction;
 
@@ -83,7 +83,7 @@ static void count_copy(Copies *copies, uint32_t index, Map *device_buffers) {
 
 // A copy that is meant to block, and mostly waits for earlier work, is a sync more than a slow copy.
 static bool is_fault(const CopySite *site) {
-  return 2 * site->meant_to_block < site->tally.count || 5 * site->gain >= site->blocked;
+  return 2 * site->meant_to_block < site->tally.count || 10 * site->gain >= site->blocked;
 }
 
 // A program without kernels has no main work to tell its start-up from, but loading fills each buffer once.
@@ -127,10 +127,7 @@ static void advise(const Copies *copies, Finding *finding) {
                            "non_blocking=True), and wait only where it is read.",
        [TOOLKIT_CUPY] =
            "Download with array.get(out=host) into an array from cupyx.empty_pinned, made once."}};
-  TraitCache traits = {.model = copies->model};
-  finding_fix(finding, "%s",
-              advice_for(ADVICE[copies->direction], stack_traits(&traits, finding_stack(finding)).toolkit));
-  trait_cache_free(&traits);
+  finding_advise(finding, ADVICE[copies->direction]);
 }
 
 static void report(Copies *copies, bool habits) {

@@ -50,15 +50,23 @@ static void add_op(Touches *all, const Model *model, uint32_t op) {
   }
 }
 
-static bool are_apart(const Model *model, const Touch *a, const Touch *b, Apart apart) {
-  const Call *left = &model->calls.items[model->ops.items[a->op].call],
-             *right = &model->calls.items[model->ops.items[b->op].call];
-  return apart == APART_BY_STREAM ? left->stream != right->stream : left->thread != right->thread;
+typedef struct {
+  uint32_t call;
+  bool by_thread;
+  uint32_t one_side, except_stream;  // 0 for any op, and for no exception
+} Question;
+
+static bool is_asked_about(const Model *model, const Question *question, uint32_t a, uint32_t b) {
+  const Call *left = &model->calls.items[model->ops.items[a].call],
+             *right = &model->calls.items[model->ops.items[b].call];
+  if (question->by_thread) return left->thread != right->thread;
+  return left->stream != right->stream && right->stream != question->except_stream &&
+         (!question->one_side || a == question->one_side);
 }
 
-bool neighbours_share_memory(const Model *model, uint32_t call, Apart apart, uint32_t one_side) {
+static bool share_memory(const Model *model, Question question) {
   size_t middle;
-  FIRST_NOT(middle, model->ops.count, model->ops.items[at].call < call);
+  FIRST_NOT(middle, model->ops.count, model->ops.items[at].call < question.call);
   Touches all = {0};
   for (size_t op = middle > NEIGHBOURS ? middle - NEIGHBOURS : 1;
        op < model->ops.count && op < middle + NEIGHBOURS; op++)
@@ -66,12 +74,25 @@ bool neighbours_share_memory(const Model *model, uint32_t call, Apart apart, uin
   bool shared = false;
   for (size_t i = 0; i < all.touches.count && !shared; i++) {
     const Touch *a = &all.touches.items[i];
-    for (size_t j = 0; j < all.touches.count && !shared && (!one_side || a->op == one_side); j++) {
+    for (size_t j = 0; j < all.touches.count && !shared; j++) {
       const Touch *b = &all.touches.items[j];
       shared = (b->address - a->address < a->bytes || a->address - b->address < b->bytes) &&
-               are_apart(model, a, b, apart);
+               is_asked_about(model, &question, a->op, b->op);
     }
   }
   free(all.touches.items);
   return shared;
+}
+
+bool streams_share_memory(const Model *model, uint32_t call) {
+  return share_memory(model, (Question){.call = call});
+}
+
+bool threads_share_memory(const Model *model, uint32_t call) {
+  return share_memory(model, (Question){.call = call, .by_thread = true});
+}
+
+bool op_shares_memory(const Model *model, uint32_t op, uint32_t except_stream) {
+  return share_memory(
+      model, (Question){.call = model->ops.items[op].call, .one_side = op, .except_stream = except_stream});
 }

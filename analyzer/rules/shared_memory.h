@@ -3,8 +3,9 @@
 
 #include "analyzer/model/model.h"
 
-typedef enum { APART_BY_STREAM, APART_BY_THREAD } Apart;
-
-// Whether the work enqueued shortly before and after the call has two ops, on different streams or from
-// different threads, that may touch the same memory. With `one_side`, that op must be one of the two.
-bool neighbours_share_memory(const Model *model, uint32_t call, Apart apart, uint32_t one_side);
+// Whether ops that were enqueued shortly before or after the call may touch the same memory from two streams,
+// or from two threads.
+bool streams_share_memory(const Model *model, uint32_t call);
+bool threads_share_memory(const Model *model, uint32_t call);
+// The same between this op and those of other streams, leaving one stream out.
+bool op_shares_memory(const Model *model, uint32_t op, uint32_t except_stream);

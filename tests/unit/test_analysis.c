@@ -143,6 +143,15 @@ WITH_TIMELINE(an_empty_trace_has_no_time) {
   assert_false(field_true(report, "gpu_bound"));
 }
 
+WITH_TIMELINE(the_run_ends_before_libraries_clean_up_at_exit) {
+  healthy_phase(t);
+  double end = to_seconds(timeline_now(t));
+  timeline_host(t, SECOND);
+  CALL(t, .kind = KIND_MODULE_UNLOAD);
+  CALL(t, .kind = KIND_CONTEXT_DESTROY);
+  assert_float_equal(field_number(timeline_report(t), "wall_s"), end, 1e-6);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(three_faults_are_each_found_and_no_time_is_claimed_twice),
@@ -154,6 +163,7 @@ int main(void) {
       TIMELINE_TEST(each_device_has_its_own_streams_and_capacity),
       TIMELINE_TEST(what_the_trace_lacks_is_listed),
       TIMELINE_TEST(an_empty_trace_has_no_time),
+      TIMELINE_TEST(the_run_ends_before_libraries_clean_up_at_exit),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,14 +79,14 @@ WITH_TIMELINE(waiting_for_an_old_step_drains_nothing) {
 }
 
 WITH_TIMELINE(a_sync_that_stops_a_timer_is_meant) {
-  for (int step = 0; step < STEPS; step++) {
-    timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+  for (int step = 0; step < 10 * STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 200 * US);
     timeline_sync(t, SYNC_LINE, 0);
     timeline_sql(t, "INSERT INTO clock_reads VALUES (1, %lld, %u, 0, 0)",
                  TIMELINE_ORIGIN + timeline_now(t) + US, timeline_stack(t, LAST_LINE));
-    timeline_host(t, 4 * MS);
+    timeline_host(t, 100 * US);
   }
-  assert_null(report_entry(timeline_report(t), "findings", "hidden-sync"));
+  expect_quiet(t);
 }
 
 static void alternate_streams(Timeline *t, uint64_t second_buffer) {
@@ -109,6 +109,16 @@ WITH_TIMELINE(a_sync_that_hands_memory_to_another_stream_is_needed) {
   expect_quiet(t);
 }
 
+WITH_TIMELINE(a_server_must_wait_for_its_answer) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_wait(t, "socket", 50 * MS, timeline_stack(t, LAST_LINE));
+    timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+    read_value(t, SYNC_LINE);
+    timeline_sync(t, SYNC_LINE, LEGACY_STREAM);
+  }
+  expect_quiet(t);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
@@ -121,6 +131,7 @@ int main(void) {
       TIMELINE_TEST(a_sync_that_stops_a_timer_is_meant),
       TIMELINE_TEST(a_sync_between_independent_streams_keeps_them_from_overlapping),
       TIMELINE_TEST(a_sync_that_hands_memory_to_another_stream_is_needed),
+      TIMELINE_TEST(a_server_must_wait_for_its_answer),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -49,6 +49,11 @@ WITH_TIMELINE(light_mode_cannot_tell) {
   assert_non_null(report_entry(timeline_report(t), "not_checked", "launch-bound"));
 }
 
+WITH_TIMELINE(a_graph_can_be_too_small_as_well) {
+  frames_of(t, (CallSpec){.kind = KIND_GRAPH_LAUNCH, .cost = 10 * US, .gpu = 5 * US}, 20 * US);
+  expect_finding(t, "launch-bound", "small-graphs", LINE, FRAMES * TICKS * 25 * US);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_graph_saves_what_the_launches_take_beyond_the_kernels),
@@ -56,6 +61,7 @@ int main(void) {
       TIMELINE_TEST(kernels_longer_than_their_launches_are_healthy),
       TIMELINE_TEST(what_tracing_adds_is_not_blamed_on_the_program),
       TIMELINE_TEST(light_mode_cannot_tell),
+      TIMELINE_TEST(a_graph_can_be_too_small_as_well),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

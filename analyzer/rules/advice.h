@@ -1,0 +1,8 @@
+// Words a fix for the library that the finding's line uses.
+#pragma once
+
+#include "analyzer/rules/rule.h"
+#include "analyzer/rules/support/traits.h"
+
+Traits finding_traits(const Finding *finding);
+void finding_advise(Finding *finding, Advice advice);

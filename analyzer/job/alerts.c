@@ -179,6 +179,11 @@ static void add_straggler(Alerts *alerts, const json_t *straggler) {
 }
 
 static void add_missing_data(Alerts *alerts, const json_t *report) {
+  size_t ranks = report_count_role(report, "rank");
+  long long expected = field_int(report_main_process(report), "world_size");
+  if (ranks && (long long)ranks < expected)
+    add(alerts, (Topic){.kind = "missing-ranks"},
+        json_formatted("Only %zu of the job's %lld ranks are in this trace.", ranks, expected));
   FOR_EACH_ITEM(loss, field(report, "losses")) {
     add(alerts, (Topic){.kind = "loss"},
         json_formatted("Not recorded: %s (%s)%s%s", field_text(loss, "kind"),

@@ -32,7 +32,7 @@ static bool any_has(json_t *items, const char *flag) {
   return false;
 }
 
-static size_t count_role(const json_t *report, const char *role) {
+size_t report_count_role(const json_t *report, const char *role) {
   size_t count = 0;
   FOR_EACH_ITEM(process, field(report, "processes")) count += field_is(process, "role", role);
   return count;
@@ -63,7 +63,7 @@ static Status judge(const json_t *report) {
 
 static json_t *describe_run(const json_t *report) {
   const json_t *main = report_main_process(report);
-  size_t ranks = count_role(report, "rank"), workers = count_role(report, "worker");
+  size_t ranks = report_count_role(report, "rank"), workers = report_count_role(report, "worker");
   double wall = field_number(report, "wall_s"), busy = field_number(report, "gpu_busy_s");
   Words size = ranks         ? words(" on %zu ranks", ranks)
                : workers > 1 ? words(" in %zu processes", workers)
@@ -126,7 +126,7 @@ static json_t *hints(const json_t *report) {
   if (field_true(report, "gpu_bound") &&
       field_is(json_array_get(field(report, "top_gpu_work"), 0), "kind", "graph"))
     json_array_append_new(hints, json_string("Record with --graph-nodes to see the kernels inside a graph."));
-  if (field_true(report, "gpu_bound") && count_role(report, "rank"))
+  if (field_true(report, "gpu_bound") && report_count_role(report, "rank"))
     json_array_append_new(
         hints,
         json_string("The ncu command is one rank's: start it with your launcher, in place of that rank's."));

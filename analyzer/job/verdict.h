@@ -17,3 +17,4 @@ void verdict_add(json_t *report);
 Status verdict_status(const json_t *report);
 
 json_t *report_main_process(const json_t *report);
+size_t report_count_role(const json_t *report, const char *role);

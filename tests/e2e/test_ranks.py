@@ -97,6 +97,12 @@ def test_waiting_for_a_peer_is_no_gpu_work(sim):
     assert busy[0] < busy[1] / 2
 
 
+def test_a_missing_rank_is_pointed_out(sim):
+    trace = under_slurm(sim, "one_has_more_work")
+    trace.files[0].unlink()
+    assert f"Only {RANKS - 1} of the job's {RANKS} ranks" in trace.text()
+
+
 def test_a_parent_with_a_worker_is_no_job_of_ranks(sim):
     report = sim.run("interpreter.py", "workers", env={"SLURM_PROCID": 0, "SLURM_NTASKS": 1}).report()
     assert len(report["processes"]) == 2

@@ -241,6 +241,7 @@ void ordering_advance(Ordering *ordering, int64_t now_ns) {
     Clock *clock = observation.what.clock;
     raise_to(&ordering->streams[mark.stream].seen, observation.whole_context ? 0 : mark.position);
     if (observation.whole_context) raise_to(&context_of(ordering, mark.stream)->seen, mark.position);
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): each observation holds a reference of its own
     for (size_t i = 0; clock && i < clock->count; i++)
       raise_to(&ordering->streams[clock->marks[i].stream].seen, clock->marks[i].position);
     release(clock);

@@ -236,22 +236,19 @@ static void report(Analysis *analysis, const Model *model, const uint8_t *causes
 
 // Returns the Cause of each run.
 static uint8_t *classify_runs(const Model *model) {
-  Map group_index = {0};
-  ARRAY(Totals) groups = {0};
-  for (size_t i = 0; i < model->callbacks.count; i++) {
-    int64_t *index = map_slot(&group_index, group_key(model, &model->callbacks.items[i]));
-    if (!*index) {
-      ARRAY_PUSH(groups, (Totals){0});
-      *index = (int64_t)groups.count;
-    }
-    add_totals(&groups.items[*index - 1], measure_run(model, i));
+  size_t count = model->callbacks.count;
+  Map first_runs = {0};
+  Totals *groups = allocate(count, sizeof *groups);  // at the index of a group's first run
+  for (size_t i = 0; i < count; i++) {
+    int64_t *first = map_slot(&first_runs, group_key(model, &model->callbacks.items[i]));
+    if (!*first) *first = (int64_t)i + 1;
+    add_totals(&groups[*first - 1], measure_run(model, i));
   }
-  uint8_t *causes = allocate(model->callbacks.count, 1);
-  for (size_t i = 0; i < model->callbacks.count; i++)
-    causes[i] =
-        cause_of(&groups.items[*map_slot(&group_index, group_key(model, &model->callbacks.items[i])) - 1]);
-  map_free(&group_index);
-  free(groups.items);
+  uint8_t *causes = allocate(count, 1);
+  for (size_t i = 0; i < count; i++)
+    causes[i] = cause_of(&groups[*map_slot(&first_runs, group_key(model, &model->callbacks.items[i])) - 1]);
+  map_free(&first_runs);
+  free(groups);
   return causes;
 }
 

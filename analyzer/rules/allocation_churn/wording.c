@@ -91,7 +91,7 @@ static void describe_blocks(Finding *finding, const Model *model, const ChurnTot
   bool waits = totals->churn != CHURN_POOL_RELEASES && totals->wait_ns > totals->release_ns;
   finding_summary(finding, "%s %s calls of about %s %s%s", human_count(totals->blocks).text,
                   call_name(model, totals->costliest->obtained),
-                  human_bytes(totals->bytes / totals->blocks).text, TEXTS[totals->churn].why,
+                  human_bytes((double)totals->bytes / (double)totals->blocks).text, TEXTS[totals->churn].why,
                   waits ? " Freeing also waits for the GPU." : "");
   finding_fix(finding, "%s",
               advice_for(pinned ? KEEP_PINNED_MEMORY : TEXTS[totals->churn].advice, totals->traits.toolkit));

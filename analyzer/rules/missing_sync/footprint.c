@@ -95,9 +95,9 @@ static void describe_transfer(Footprints *footprints, const Call *call) {
 
 static void read_words(sqlite3_stmt *row, int column, Arguments *arguments) {
   const void *blob = sqlite3_column_blob(row, column);
-  arguments->word_count =
-      earlier(sqlite3_column_bytes(row, column) / (int)sizeof(uint64_t), MAX_ARGUMENT_WORDS);
-  if (blob) memcpy(arguments->words, blob, arguments->word_count * sizeof(uint64_t));
+  size_t count = earlier(sqlite3_column_bytes(row, column) / (int)sizeof(uint64_t), MAX_ARGUMENT_WORDS);
+  arguments->word_count = blob ? count : 0;
+  if (blob) memcpy(arguments->words, blob, count * sizeof(uint64_t));
 }
 
 static void fetch_words(Footprints *footprints, uint32_t id, Arguments *arguments) {

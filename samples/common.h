@@ -51,6 +51,18 @@ __global__ void spin(long long ns) {
   }
 }
 
+inline cudaStream_t new_stream() {
+  cudaStream_t stream;
+  CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return stream;
+}
+
+inline cudaEvent_t new_event() {
+  cudaEvent_t event;
+  CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  return event;
+}
+
 // Passes integers from one thread to another, first in first out.
 class Channel {
   std::mutex mutex;

@@ -1,33 +1,29 @@
-// Fault: a helper creates and destroys a cuBLAS handle for each matrix product.
-// Fix: create the handle once.
-#include <cublas_v2.h>
-#include "common.h"
+// Fault: every product creates and destroys its own cuBLAS handle, with the handle's workspace.
+// Destroying it also waits for the GPU.
+// Fix: keep one handle.
+#include "matrix_product.h"
 
-constexpr int SIZE = 2048, PRODUCTS = 400;
-
-static void multiply(cublasHandle_t handle, const float *a, float *c) {
-  const float one = 1, zero = 0;
-  CHECK(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, SIZE, SIZE, SIZE, &one, a, SIZE, a, SIZE, &zero, c, SIZE));
-}
+constexpr int STEPS = 110;
 
 int main(int argc, char **argv) {
   bool slow = parse_slow(argc, argv);
-  float *a, *c;
-  CHECK(cudaMalloc(&a, SIZE * SIZE * sizeof(float)));
-  CHECK(cudaMalloc(&c, SIZE * SIZE * sizeof(float)));
-  CHECK(cudaMemset(a, 0, SIZE * SIZE * sizeof(float)));
+  MatrixProduct product;
   cublasHandle_t kept;
   CHECK(cublasCreate(&kept));
-  multiply(kept, a, c);
+  product.enqueue(kept);
   FINISH();
 
   double start = now();
-  for (int i = 0; i < PRODUCTS; i++) {
-    host_work(0.0002);
-    cublasHandle_t handle = kept;
-    if (slow) CHECK(cublasCreate(&handle));  // blame
-    multiply(handle, a, c);
-    if (slow) CHECK(cublasDestroy(handle));  // blame
+  for (int step = 0; step < STEPS; step++) {
+    host_work(0.002);  // plan the step
+    if (slow) {
+      cublasHandle_t fresh;
+      CHECK(cublasCreate(&fresh));  // blame
+      product.enqueue(fresh);
+      CHECK(cublasDestroy(fresh));  // blame
+    } else {
+      product.enqueue(kept);
+    }
   }
   FINISH();
   printf("seconds=%.4f\n", now() - start);

@@ -1,29 +1,38 @@
-// Fault: cublasSdot returns its result to the host, so each step waits for the GPU before it plans the next.
-// Fix: let cuBLAS write the results to device memory.
-#include <cublas_v2.h>
-#include "common.h"
+// Fault: cublasSnrm2 returns its result to a host variable, so it waits for all queued work, and
+// the host's own work no longer overlaps the GPU's.
+// Fix: keep the norms on the device and fetch them once.
+#include "matrix_product.h"
 
-constexpr int STEPS = 200, LENGTH = 1 << 26;
+constexpr int STEPS = 130;
+
+static void norm_on_device(cublasHandle_t blas, const MatrixProduct &product, float *norm) {
+  CHECK(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE));
+  CHECK(cublasSnrm2(blas, product.ELEMENTS, product.output, 1, norm));
+  CHECK(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_HOST));
+}
 
 int main(int argc, char **argv) {
   bool slow = parse_slow(argc, argv);
   cublasHandle_t blas;
   CHECK(cublasCreate(&blas));
-  float *vector, *norms, norm;
-  CHECK(cudaMalloc(&vector, LENGTH * sizeof(float)));
-  CHECK(cudaMalloc(&norms, STEPS * sizeof(float)));
-  CHECK(cudaMemset(vector, 0, LENGTH * sizeof(float)));
-  CHECK(cublasSetPointerMode(blas, slow ? CUBLAS_POINTER_MODE_HOST : CUBLAS_POINTER_MODE_DEVICE));
-  CHECK(cublasSdot(blas, LENGTH, vector, 1, vector, 1, slow ? &norm : norms));
-  spin<<<GRID, BLOCK>>>(100 * US);
+  CHECK(cublasSetStream(blas, new_stream()));
+  MatrixProduct product;
+  float norms[STEPS], *device_norms;
+  CHECK(cudaMalloc(&device_norms, sizeof norms));
+  product.enqueue(blas);
+  norm_on_device(blas, product, device_norms);
   FINISH();
 
   double start = now();
   for (int step = 0; step < STEPS; step++) {
-    host_work(0.0015);  // plan the step
-    spin<<<GRID, BLOCK>>>(2 * MS);
-    CHECK(cublasSdot(blas, LENGTH, vector, 1, vector, 1, slow ? &norm : norms + step));  // blame
+    product.enqueue(blas);
+    if (slow)
+      CHECK(cublasSnrm2(blas, product.ELEMENTS, product.output, 1, &norms[step]));  // blame
+    else
+      norm_on_device(blas, product, &device_norms[step]);
+    host_work(0.0023);  // does not need the norm
   }
   FINISH();
-  printf("seconds=%.4f\n", now() - start);
+  if (!slow) CHECK(cudaMemcpy(norms, device_norms, sizeof norms, cudaMemcpyDeviceToHost));
+  printf("norm=%g\nseconds=%.4f\n", norms[STEPS - 1], now() - start);
 }

@@ -1,28 +1,37 @@
-// Fault: every frame plans the same FFT anew.
-// Fix: make the plan once.
+// Fault: every transform makes and destroys its own cuFFT plan, with the plan's work area.
+// Fix: keep the plan.
 #include <cufft.h>
 #include "common.h"
 
-constexpr int SIDE = 3000, FRAMES = 100;
+constexpr int SIGNALS = 70, POINTS = 1 << 24;
+
+static void filter(cufftHandle plan, cufftComplex *signal) {
+  CHECK(cufftExecC2C(plan, signal, signal, CUFFT_FORWARD));
+  spin<<<GRID, BLOCK>>>(3 * MS);
+}
 
 int main(int argc, char **argv) {
   bool slow = parse_slow(argc, argv);
-  cufftComplex *image;
-  CHECK(cudaMalloc(&image, SIDE * SIDE * sizeof *image));
-  CHECK(cudaMemset(image, 0, SIDE * SIDE * sizeof *image));
+  cufftComplex *signal;
+  CHECK(cudaMalloc(&signal, POINTS * sizeof *signal));
+  CHECK(cudaMemset(signal, 0, POINTS * sizeof *signal));
   cufftHandle kept;
-  CHECK(cufftPlan2d(&kept, SIDE, SIDE, CUFFT_C2C));
-  CHECK(cufftExecC2C(kept, image, image, CUFFT_FORWARD));
+  CHECK(cufftPlan1d(&kept, POINTS, CUFFT_C2C, 1));
+  filter(kept, signal);
   FINISH();
 
   double start = now();
-  for (int frame = 0; frame < FRAMES; frame++) {
-    cufftHandle plan = kept;
-    if (slow) CHECK(cufftPlan2d(&plan, SIDE, SIDE, CUFFT_C2C));  // blame
-    for (int direction : {CUFFT_FORWARD, CUFFT_INVERSE}) CHECK(cufftExecC2C(plan, image, image, direction));
-    spin<<<GRID, BLOCK>>>(2 * MS);
-    FINISH();
-    if (slow) CHECK(cufftDestroy(plan));  // blame
+  for (int s = 0; s < SIGNALS; s++) {
+    host_work(0.002);  // choose the filter
+    if (slow) {
+      cufftHandle fresh;
+      CHECK(cufftPlan1d(&fresh, POINTS, CUFFT_C2C, 1));  // blame
+      filter(fresh, signal);
+      CHECK(cufftDestroy(fresh));  // blame
+    } else {
+      filter(kept, signal);
+    }
   }
+  FINISH();
   printf("seconds=%.4f\n", now() - start);
 }

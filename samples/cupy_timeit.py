@@ -1,29 +1,31 @@
-# Fault: timeit measures a function that only queues its work.
-# Fix: synchronize inside the function. The run takes just as long.
-import sys
+# Fault: timeit measures a function that only queues GPU work.
+# Fix: the function waits for its work. The run takes just as long.
 import time
 import timeit
 
 import cupy as cp
+from common import parse_slow
 
-if sys.argv[1:] not in (["slow"], ["fixed"]):
-    sys.exit(f"usage: {sys.argv[0]} slow|fixed")
-slow = sys.argv[1] == "slow"
+slow = parse_slow()
+TRIALS, CALLS, PASSES = 12, 10, 5
 
-field = cp.ones(1 << 28, dtype=cp.float32)
+values = cp.ones(1 << 28, dtype=cp.float32)
 
 
-def smooth():
-    for _ in range(10):
-        cp.sin(field, out=field)
+def transform():
+    for _ in range(PASSES):
+        cp.tanh(values, out=values)
     if not slow:
         cp.cuda.runtime.deviceSynchronize()
 
 
-smooth()
+transform()
 cp.cuda.runtime.deviceSynchronize()
 
+timings = []
 start = time.perf_counter()
-measured = timeit.timeit(smooth, number=40)  # blame
-cp.cuda.runtime.deviceSynchronize()
-print(f"measured={measured:.4f}\nseconds={time.perf_counter() - start:.4f}")
+for _ in range(TRIALS):
+    timings.append(timeit.timeit(transform, number=CALLS))  # blame
+    cp.cuda.runtime.deviceSynchronize()
+print(f"reported_ms={1000 * min(timings) / CALLS:.3f}")
+print(f"seconds={time.perf_counter() - start:.4f}")

@@ -1,35 +1,28 @@
-// Fault: a host node in the middle of a graph writes a log for 3 ms, and the next kernel waits.
-// Fix: the node only wakes a writer thread.
-#include <thread>
-#include "common.h"
+// Fault: a graph has a host node between its two kernels, which writes a log entry for 4 ms.
+// Fix: the node only wakes a worker thread.
+#include "workers.h"
 
-constexpr int LAUNCHES = 80, STOP = 0, JOB = 1;
+constexpr int STEPS = 80;
 
-static void write_log() { std::this_thread::sleep_for(std::chrono::milliseconds(3)); }
-static void CUDART_CB write_in_node(void *) { write_log(); }
-static void CUDART_CB wake_writer(void *jobs) { static_cast<Channel *>(jobs)->put(JOB); }
+static void CUDART_CB write_log(void *) { host_work(0.004); }
 
 int main(int argc, char **argv) {
   bool slow = parse_slow(argc, argv);
-  Channel jobs;
-  std::thread writer([&] {
-    while (jobs.take() != STOP) write_log();
-  });
-  cudaStream_t stream;
-  CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  cudaStream_t stream = new_stream();
+  Workers loggers(2, write_log);
   cudaGraph_t graph;
   cudaGraphExec_t exec;
   CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
-  spin<<<GRID, BLOCK, 0, stream>>>(2 * MS);
-  CHECK(cudaLaunchHostFunc(stream, slow ? write_in_node : wake_writer, &jobs));  // blame
+  spin<<<GRID, BLOCK, 0, stream>>>(3 * MS);
+  CHECK(cudaLaunchHostFunc(stream, slow ? write_log : Workers::notify, &loggers));  // blame
   spin<<<GRID, BLOCK, 0, stream>>>(2 * MS);
   CHECK(cudaStreamEndCapture(stream, &graph));
   CHECK(cudaGraphInstantiate(&exec, graph, 0));
+  CHECK(cudaGraphLaunch(exec, stream));
+  FINISH();
 
   double start = now();
-  for (int i = 0; i < LAUNCHES; i++) CHECK(cudaGraphLaunch(exec, stream));
+  for (int step = 0; step < STEPS; step++) CHECK(cudaGraphLaunch(exec, stream));  // blame
   FINISH();
-  jobs.put(STOP);
-  writer.join();
   printf("seconds=%.4f\n", now() - start);
 }

@@ -1,30 +1,31 @@
-# Fault: every batch has another length, so XLA compiles the function for each.
+# Fault: every batch has another length, and JAX compiles the function again for each shape.
 # Fix: pad the batches to one length.
-import sys
 import time
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from common import parse_slow
 
-if sys.argv[1:] not in (["slow"], ["fixed"]):
-    sys.exit(f"usage: {sys.argv[0]} slow|fixed")
-slow = sys.argv[1] == "slow"
-LONGEST, BATCHES, PASSES = 1024, 8, 20
+slow = parse_slow()
+CAPACITY, BATCHES, PASSES = 2048, 7, 4
 
 
 @jax.jit
-def energy(signal):
-    waves = jnp.sin(signal[:, None] * jnp.arange(1 << 18))
-    return jnp.tanh(waves).sum(axis=1)
+def score(batch, table):
+    return jnp.sin(batch[:, None] * table[None, :]).sum(axis=1)
 
 
-energy(np.ones(LONGEST, np.float32)).block_until_ready()
+table = jax.device_put(np.linspace(0, 1, 1 << 22, dtype=np.float32))
+batches = [np.ones(CAPACITY - 8 * b, dtype=np.float32) for b in range(BATCHES + 1)]
+if not slow:
+    batches = [np.pad(batch, (0, CAPACITY - len(batch))) for batch in batches]
+first, *batches = [jax.device_put(batch) for batch in batches]
+score(first, table).block_until_ready()
 
 start = time.perf_counter()
-for batch in range(1, BATCHES + 1):
-    signal = np.ones(LONGEST - batch if slow else LONGEST, np.float32)
+for batch in batches:
     for _ in range(PASSES):
-        result = energy(signal)  # blame
+        result = score(batch, table)  # blame
     result.block_until_ready()
 print(f"seconds={time.perf_counter() - start:.4f}")

@@ -7,6 +7,6 @@ SAMPLE_FLAGS = -O2 -g -arch=$(SAMPLE_ARCH) -Xcompiler -fno-crossjumping,-fno-tre
 .PHONY: samples
 samples: $(patsubst %.cu,$(BUILD)/%,$(wildcard samples/*.cu))
 
-$(BUILD)/samples/%: samples/%.cu samples/common.h samples/cases.tsv
+$(BUILD)/samples/%: samples/%.cu $(wildcard samples/*.h) samples/cases.tsv
 	@mkdir -p $(@D)
 	$(NVCC) $(SAMPLE_FLAGS) $< -o $@ $$(awk -F '\t' '$$1 == "$(<F)" && $$4 != "-" { print $$4 }' samples/cases.tsv)

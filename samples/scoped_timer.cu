@@ -1,35 +1,32 @@
-// Fault: a scoped timer ends while the solver's kernels are still queued.
+// Fault: a scoped timer ends while the kernels in its scope are still queued.
 // Fix: synchronize before the scope ends. The run takes just as long.
 #include "common.h"
 
-constexpr int STEPS = 40;
+constexpr int FRAMES = 40, PASSES = 4;
 
 class ScopedTimer {
   double &total;
-  double began = now();
+  std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
 
  public:
   explicit ScopedTimer(double &total) : total(total) {}
-  ~ScopedTimer() { total += now() - began; }
+  ~ScopedTimer() { total += std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count(); }
 };
 
 int main(int argc, char **argv) {
   bool slow = parse_slow(argc, argv);
-  spin<<<GRID, BLOCK>>>(100 * US);
+  cudaStream_t stream = new_stream();
+  spin<<<GRID, BLOCK, 0, stream>>>(100 * US);
   FINISH();
 
-  double start = now(), planning = 0, solving = 0;
-  for (int step = 0; step < STEPS; step++) {
+  double rendering = 0, start = now();
+  for (int frame = 0; frame < FRAMES; frame++) {
     {
-      ScopedTimer timer(planning);
-      host_work(0.0001);
-    }
-    {
-      ScopedTimer timer(solving);  // blame
-      for (int i = 0; i < 4; i++) spin<<<GRID, BLOCK>>>(2 * MS);
-      if (!slow) FINISH();
-    }
+      ScopedTimer timer(rendering);  // blame
+      for (int pass = 0; pass < PASSES; pass++) spin<<<GRID, BLOCK, 0, stream>>>(2500 * US);
+      if (!slow) CHECK(cudaStreamSynchronize(stream));
+    }  // blame
+    FINISH();
   }
-  FINISH();
-  printf("planning=%.4f\nsolving=%.4f\nseconds=%.4f\n", planning, solving, now() - start);
+  printf("reported_ms=%.3f\nseconds=%.4f\n", 1000 * rendering / FRAMES, now() - start);
 }

@@ -1,46 +1,48 @@
-// Faults: each frame is uploaded from pageable memory, gets a scratch buffer of its own, and ends in 600 tiny
-// kernels. The upload costs most.
-// Fix: pin the frame, keep the buffer, and replay the tiny kernels as a graph.
-#include <vector>
-#include "common.h"
+// Faults, in every frame: a marker kernel on the legacy default stream makes four tiles run one at
+// a time, a host function holds up its stream for 8 ms, and a pinned buffer is allocated and freed.
+// Fix: mark on the tile's stream, hand the host work to a thread, and keep the buffer.
+#include "workers.h"
 
-constexpr int FRAMES = 100, TICKS = 600;
-constexpr size_t FRAME_BYTES = 32 << 20, SCRATCH_BYTES = 512 << 20;
+constexpr int FRAMES = 24, TILES = 4;
+constexpr size_t BYTES = 8 << 20;
 
-__global__ void tick(float *state) { state[threadIdx.x] += 1; }
+static void CUDART_CB write_metadata(void *) { host_work(0.008); }
+
+static void upload(void *image, void *staging, cudaStream_t stream) {
+  CHECK(cudaMemcpyAsync(image, staging, BYTES, cudaMemcpyHostToDevice, stream));
+  CHECK(cudaStreamSynchronize(stream));
+}
 
 int main(int argc, char **argv) {
   bool slow = parse_slow(argc, argv);
-  cudaStream_t stream;
-  CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  std::vector<char> frame(FRAME_BYTES, 1);
-  if (!slow) CHECK(cudaHostRegister(frame.data(), FRAME_BYTES, cudaHostRegisterDefault));
-  float *state;
-  void *kept;
-  CHECK(cudaMalloc(&state, FRAME_BYTES));
-  CHECK(cudaMalloc(&kept, SCRATCH_BYTES));
-  cudaGraph_t graph;
-  cudaGraphExec_t ticks;
-  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
-  for (int t = 0; t < TICKS; t++) tick<<<1, BLOCK, 0, stream>>>(state);
-  CHECK(cudaStreamEndCapture(stream, &graph));
-  CHECK(cudaGraphInstantiate(&ticks, graph, 0));
-  CHECK(cudaGraphLaunch(ticks, stream));
-  FINISH();
+  cudaStream_t streams[TILES];
+  for (cudaStream_t &stream : streams) CHECK(cudaStreamCreate(&stream));
+  void *image, *kept;
+  CHECK(cudaMalloc(&image, BYTES));
+  CHECK(cudaMallocHost(&kept, BYTES));
+  spin<<<GRID, BLOCK, 0, streams[0]>>>(100 * US);
+  upload(image, kept, streams[0]);
+  Workers writers(2, write_metadata);
 
   double start = now();
-  for (int f = 0; f < FRAMES; f++) {
-    void *scratch = kept;
-    if (slow) CHECK(cudaMalloc(&scratch, SCRATCH_BYTES));
-    CHECK(cudaMemsetAsync(scratch, 0, SCRATCH_BYTES, stream));
-    CHECK(cudaMemcpyAsync(state, frame.data(), FRAME_BYTES, cudaMemcpyHostToDevice, stream));  // blame
+  for (int frame = 0; frame < FRAMES; frame++) {
+    if (slow) {
+      void *staging;
+      CHECK(cudaMallocHost(&staging, BYTES));  // also: allocation-churn
+      upload(image, staging, streams[0]);
+      CHECK(cudaFreeHost(staging));  // also: allocation-churn
+    } else {
+      upload(image, kept, streams[0]);
+    }
+    for (cudaStream_t stream : streams) {
+      spin<<<GRID, BLOCK, 0, stream>>>(7 * MS);
+      spin<<<1, 1, 0, slow ? cudaStreamLegacy : stream>>>(1 * US);  // blame
+    }
     if (slow)
-      for (int t = 0; t < TICKS; t++) tick<<<1, BLOCK, 0, stream>>>(state);
+      CHECK(cudaLaunchHostFunc(streams[0], write_metadata, nullptr));  // also: callback-serialization
     else
-      CHECK(cudaGraphLaunch(ticks, stream));
-    CHECK(cudaStreamSynchronize(stream));
-    if (slow) CHECK(cudaFree(scratch));
+      CHECK(cudaLaunchHostFunc(streams[0], Workers::notify, &writers));
+    FINISH();
   }
-  FINISH();
   printf("seconds=%.4f\n", now() - start);
 }

@@ -1,34 +1,55 @@
-// Fault: each thrust::sort allocates and frees its temporary storage.
-// Fix: give it an allocator that keeps the storage.
-#include <thrust/device_vector.h>
-#include <thrust/sequence.h>
+// Fault: each thrust::sort allocates and frees its temporary storage, and the free waits for the
+// GPU, so the host cannot prepare the next query meanwhile.
+// Fix: give Thrust an allocator that keeps its block.
+#include <thrust/execution_policy.h>
 #include <thrust/sort.h>
 #include "common.h"
 
-constexpr int KEYS = 1 << 24, SORTS = 300;
+constexpr int QUERIES = 120, KEYS = 1 << 26;
 
-struct KeptStorage {
+// Serves one request at a time, which is all that a sort makes.
+struct KeptBlock {
   using value_type = char;
-  char *storage;
-  char *allocate(std::ptrdiff_t) { return storage; }
+  char *block = nullptr;
+  std::ptrdiff_t capacity = 0;
+
+  char *allocate(std::ptrdiff_t bytes) {
+    if (bytes > capacity) {
+      CHECK(cudaFree(block));
+      CHECK(cudaMalloc(&block, bytes));
+      capacity = bytes;
+    }
+    return block;
+  }
   void deallocate(char *, size_t) {}
 };
 
+__global__ void scramble(unsigned *keys, unsigned seed) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  keys[i] = (i + seed) * 2654435761u;
+}
+
 int main(int argc, char **argv) {
   bool slow = parse_slow(argc, argv);
-  thrust::device_vector<int> keys(KEYS);
-  thrust::sequence(keys.begin(), keys.end());
-  KeptStorage kept;
-  CHECK(cudaMalloc(&kept.storage, 3 * KEYS * sizeof(int)));
-  thrust::sort(thrust::cuda::par(kept), keys.begin(), keys.end());
+  cudaStream_t stream = new_stream();
+  cudaEvent_t scrambled = new_event();
+  unsigned *keys;
+  CHECK(cudaMalloc(&keys, KEYS * sizeof(unsigned)));
+  KeptBlock kept;
+  scramble<<<KEYS / 512, 512, 0, stream>>>(keys, 0);
+  thrust::sort(thrust::cuda::par_nosync(kept).on(stream), keys, keys + KEYS);
   FINISH();
 
   double start = now();
-  for (int i = 0; i < SORTS; i++) {
+  for (int query = 0; query < QUERIES; query++) {
+    host_work(0.0015);                       // parse the query
+    CHECK(cudaEventSynchronize(scrambled));  // the last sort is still queued
+    scramble<<<KEYS / 512, 512, 0, stream>>>(keys, query);
+    CHECK(cudaEventRecord(scrambled, stream));
     if (slow)
-      thrust::sort(keys.begin(), keys.end());  // blame
+      thrust::sort(thrust::cuda::par_nosync.on(stream), keys, keys + KEYS);  // blame
     else
-      thrust::sort(thrust::cuda::par(kept), keys.begin(), keys.end());
+      thrust::sort(thrust::cuda::par_nosync(kept).on(stream), keys, keys + KEYS);
   }
   FINISH();
   printf("seconds=%.4f\n", now() - start);

@@ -1,33 +1,37 @@
-# Fault: a tensor is freed while a side stream still reads it, and the pool hands its block out again.
-# Fix: record_stream tells the pool to wait.
-import sys
+# Fault: a tensor is dropped while a side stream has yet to read it. The caching allocator gives its
+# block to the next tensor, which overwrites it.
+# Fix: record_stream tells the allocator about the side stream.
 import time
 
 import torch
+from common import parse_slow
 
-if sys.argv[1:] not in (["slow"], ["fixed"]):
-    sys.exit(f"usage: {sys.argv[0]} slow|fixed")
-slow = sys.argv[1] == "slow"
-COUNT, STEPS = 1 << 26, 30
+slow = parse_slow()
+SIZE, WORDS, STEPS = 8192, 1 << 16, 120
 
 side = torch.cuda.Stream()
+saved = torch.zeros(WORDS, pin_memory=True)
+torch.full((WORDS,), 0.0, device="cuda")
+with torch.cuda.stream(side):
+    weight = torch.randn(SIZE, SIZE, device="cuda", dtype=torch.bfloat16)
+    hidden = weight @ weight
+torch.cuda.synchronize()
 
-
-def step():
-    values = torch.ones(COUNT, device="cuda")
+wrong = 0
+start = time.perf_counter()
+for step in range(STEPS):
+    state = torch.full((WORDS,), float(step), device="cuda")
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
-        torch.cuda._sleep(10_000_000)
-        total = values.sum()  # blame
+        for _ in range(3):
+            torch.mm(weight, weight, out=hidden)
+        saved.copy_(state, non_blocking=True)  # blame
     if not slow:
-        values.record_stream(side)
-    del values
-    torch.zeros(COUNT, device="cuda")  # blame
+        state.record_stream(side)
+    del state
+    scratch = torch.full((WORDS,), -1.0, device="cuda")  # blame
     torch.cuda.synchronize()
-    return total.item() != COUNT
-
-
-step()
-start = time.perf_counter()
-wrong = sum(step() for _ in range(STEPS))
-print(f"wrong={wrong}\nseconds={time.perf_counter() - start:.4f}")
+    del scratch
+    wrong += saved[0].item() != step
+print(f"wrong={wrong}")
+print(f"seconds={time.perf_counter() - start:.4f}")

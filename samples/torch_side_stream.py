@@ -1,28 +1,38 @@
-# Fault: a batch is uploaded on a side stream, and the main stream multiplies it without waiting.
-# Fix: the main stream waits for the side stream.
-import sys
+# Fault: activations are offloaded on a side stream that does not wait for the stream computing them.
+# Fix: side.wait_stream before the copy.
 import time
 
 import torch
+from common import parse_slow
 
-if sys.argv[1:] not in (["slow"], ["fixed"]):
-    sys.exit(f"usage: {sys.argv[0]} slow|fixed")
-slow = sys.argv[1] == "slow"
-SIZE, STEPS = 8192, 30
+slow = parse_slow()
+SIZE, LAYERS, STEPS = 8192, 3, 80
 
-host = torch.ones(SIZE, SIZE, dtype=torch.bfloat16).pin_memory()
-batch = torch.zeros_like(host, device="cuda")
-weight = torch.zeros_like(batch)
+weight = torch.randn(SIZE, SIZE, device="cuda", dtype=torch.bfloat16)
+hidden = torch.empty_like(weight)
+activations = torch.zeros(1 << 18, device="cuda")
+offloaded = torch.zeros(1 << 18, pin_memory=True)
 side = torch.cuda.Stream()
-batch @ weight
+
+
+def forward():
+    for _ in range(LAYERS):
+        torch.mm(weight, weight, out=hidden)
+    activations.add_(1)  # blame
+
+
+forward()
 torch.cuda.synchronize()
 
+wrong = 0
 start = time.perf_counter()
-for _ in range(STEPS):
-    with torch.cuda.stream(side):
-        batch.copy_(host, non_blocking=True)  # blame
+for step in range(2, STEPS + 2):
+    forward()
     if not slow:
-        torch.cuda.current_stream().wait_stream(side)
-    result = batch @ weight  # blame
+        side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        offloaded.copy_(activations, non_blocking=True)  # blame
     torch.cuda.synchronize()
+    wrong += offloaded[0].item() != step
+print(f"wrong={wrong}")
 print(f"seconds={time.perf_counter() - start:.4f}")

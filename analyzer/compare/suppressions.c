@@ -123,7 +123,8 @@ static bool name_matches(const char *pattern, const char *name) {
 static bool file_matches(const char *pattern, const char *path) {
   while (!name_matches(pattern, path)) {
     path = strchr(path, '/');
-    if (!path++) return false;
+    if (!path) return false;
+    path++;
   }
   return true;
 }

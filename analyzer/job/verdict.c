@@ -85,8 +85,10 @@ static json_t *conclude_from_findings(const json_t *report) {
   if (recoverable > 0)
     return json_formatted("%s%sAbout %s can be recovered.", is_wrong ? wrong : "", is_wrong ? " " : "",
                           human_seconds(recoverable).text);
-  return is_wrong ? json_string(wrong)
-                  : json_formatted("%zu thing%s worth knowing.", count, count == 1 ? " is" : "s are");
+  if (is_wrong) return json_string(wrong);
+  return json_formatted("It %s %zu finding%s.",
+                        field_true(report, "gpu_bound") ? "is GPU-bound, and has" : "has", count,
+                        count == 1 ? "" : "s");
 }
 
 static void add_sentences(json_t *report, Status status) {

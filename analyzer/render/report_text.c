@@ -13,6 +13,7 @@ enum { MOST_FRAMES = 12, MOST_PROCESSES = 16 };
 static const double LEAST_TIME_SHARE = 0.005;
 // Where the GPU works for less of the run, its costliest kernels are of no interest.
 static const double LEAST_GPU_SHARE = 0.01;
+static const double LEAST_NOTE_SHARE = 0.01;
 
 void write_alerts(Document *document, const json_t *report) {
   FOR_EACH_ITEM(alert, field(report, "alerts")) {
@@ -80,6 +81,12 @@ static double note_size(const json_t *note) {
   return fmax(field_number(note, "recoverable_s"), field_number(field(note, "evidence"), "start_up_s"));
 }
 
+// Start-up is in the account of idle time anyway, so any note that can be acted on and is not tiny beats it.
+static double note_weight(const json_t *note, const json_t *report) {
+  double least = LEAST_NOTE_SHARE * field_number(report, "wall_s");
+  return field(note, "recoverable_s") ? note_size(note) : fmin(note_size(note), least);
+}
+
 static void write_notes(Document *document, const json_t *report, bool all) {
   const json_t *largest = NULL;
   size_t hidden = 0;
@@ -88,7 +95,7 @@ static void write_notes(Document *document, const json_t *report, bool all) {
       write_finding(document, report, note, "Note:");
       if (all) write_evidence(document, note);
     } else {
-      if (!hidden++ || note_size(note) > note_size(largest)) largest = note;
+      if (!hidden++ || note_weight(note, report) > note_weight(largest, report)) largest = note;
     }
   }
   if (!largest) return;

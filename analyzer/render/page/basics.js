@@ -24,8 +24,11 @@ function titled(node, title) {
   return node;
 }
 
+const WHOLE = new Intl.NumberFormat("en-US");
+const ROUNDED = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+
 function number(value) {
-  return value.toLocaleString("en-US", Number.isInteger(value) ? {} : { maximumSignificantDigits: 3 });
+  return (Number.isInteger(value) ? WHOLE : ROUNDED).format(value);
 }
 
 const TIME_UNITS = [[1, "s"], [1e-3, "ms"], [1e-6, "\u00b5s"], [1e-9, "ns"]];

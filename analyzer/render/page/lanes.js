@@ -1,5 +1,5 @@
 
-const LANE = { height: 24, labelWidth: 170, axisHeight: 22, leastDrag: 4 };
+const LANE = { height: 24, labelWidth: 170, axisHeight: 22, leastDrag: 4, leastFault: 4 };
 
 function clippedText(context, text, x, y, width) {
   const whole = visible(text).slice(0, 200);
@@ -35,7 +35,8 @@ function paintLane(context, view, lane, top, color) {
     const width = view.x(Math.min(bar.end, view.to)) - left;
     context.fillStyle = colors[bar.style] ??= color(bar.style);
     context.globalAlpha = 0.2 + 0.8 * (bar.density ?? 1);
-    context.fillRect(left, top + 3, Math.max(width > 5 ? width - 1 : width, 0.8), LANE.height - 6);
+    const painted = Math.max(width > 5 ? width - 1 : width, bar.style === "fault" ? LANE.leastFault : 0.8);
+    context.fillRect(Math.min(left, view.x(view.to) - painted), top + 3, painted, LANE.height - 6);
     context.globalAlpha = 1;
     if (width < 48 || !bar.label) continue;
     context.fillStyle = color(bar.style === "wait" ? "text" : "card");

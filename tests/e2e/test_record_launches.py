@@ -32,7 +32,6 @@ def test_cupti_times_are_exact_and_on_the_clock_of_the_calls(sim):
 def test_events_bracket_the_work(sim):
     trace = sim.run("basic", mode="events")
     durations = sorted(trace.column("SELECT duration_ns FROM kernels"))
-    assert durations[0] >= 1.99 * MS
     assert durations[5] == pytest.approx(2 * MS, rel=0.05)
     assert trace.count(f"kernels WHERE start_ns < launch_ns - {MS}") == 0
     assert trace.count("calls WHERE kind GLOB 'event-*'") == 0

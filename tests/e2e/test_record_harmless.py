@@ -40,6 +40,11 @@ def test_the_program_is_unchanged_and_every_kernel_is_timed(sim, mode, scenario,
     assert trace.rows("SELECT * FROM losses") == []
 
 
+@pytest.mark.parametrize(("scenario", "kernels"), [("fork_after", 25), ("descriptors", 4020), ("reset", 60)])
+def test_light_mode_leaves_the_program_unchanged(sim, scenario, kernels):
+    assert run_both_ways(sim, "process", scenario, mode="light").count("kernels") == kernels
+
+
 def test_a_program_that_replaces_itself_leaves_two_traces(sim, mode):
     trace = run_both_ways(sim, "process", "exec_in_place", mode=mode)
     assert len(trace.files) == 2

@@ -34,8 +34,7 @@ static Works sum_work(const Model *model) {
         op->kind == OP_KERNEL ? call_shape(model, op->call)->function : UINT64_C(1) << 32 | call->detail;
     const int64_t *twin = map_find(&first_twin, key);
     int64_t *number = map_slot(&number_by_key, twin ? (uint64_t)*twin : key);
-    if (!*number) {
-      ARRAY_PUSH(works, (Work){.first_op = index});
+    if (!*number || !works.count) { ARRAY_PUSH(works, (Work){.first_op = index});
       *number = (int64_t)works.count;
     }
     Work *work = &works.items[*number - 1];

@@ -89,8 +89,7 @@ void mark_outside_waits(Model *model) {
     const Wait *wait = &waits[i];
     if (!wait->call || wait->woken) continue;
     int64_t *number = map_slot(&group_by_key, group_key(wait));
-    if (!*number) {
-      ARRAY_PUSH(groups,
+    if (!*number || !groups.count) { ARRAY_PUSH(groups,
                  (WaitGroup){.stack = wait->stack, .kind = wait->kind, .span = {wait->start, wait->end}});
       *number = (int64_t)groups.count;
     }

@@ -1,7 +1,7 @@
 // Launches that turn slow because their queue is full. Nothing is lost: the GPU sets the pace.
-#include "analyzer/rules/rule.h"
+#include "analyzer/rules/support/habit.h"
 
-enum { LEAST_BLOCKED = 8, LEAST_SLOWDOWN = 6, PICTURE_POINTS = 300 };
+enum { LEAST_BLOCKED = 8, FAR_APART = 256, LEAST_SLOWDOWN = 6, PICTURE_POINTS = 300 };
 
 // The launches of one stream.
 typedef struct {
@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
   uint64_t count;
   int64_t host, gpu;
+  int64_t usual;  // the time of one launch
 } Phase;
 
 static bool was_blocked(const Call *call) {
@@ -50,9 +51,12 @@ static void draw_launch(Finding *finding, const Model *model, const Call *call, 
   if (op->timed) picture_point(finding, "GPU time", (double)number, (double)op_duration(op) / MICROSECOND);
 }
 
+static int64_t mean(int64_t total, uint64_t count) { return count ? total / (int64_t)count : 0; }
+
 static void measure(Finding *finding, const Model *model, const Queue *queue, Phase *before, Phase *after) {
   uint32_t first = start_of_filling(model, queue), stream = model->calls.items[first].stream;
   uint32_t stride = (queue->last_blocked - first) / PICTURE_POINTS + 1;
+  Durations quick = {0};
   picture_series(finding, "Launches turn slow when the queue is full", "launch number", "microseconds");
   for (uint32_t index = first; index <= queue->last_blocked; index++) {
     const Call *call = &model->calls.items[index];
@@ -63,16 +67,19 @@ static void measure(Finding *finding, const Model *model, const Queue *queue, Ph
     phase->count++;
     phase->host += call_duration(call);
     phase->gpu += op_duration(&model->ops.items[call->op]);
+    if (phase == before) ARRAY_PUSH(quick, call_duration(call));
   }
+  // A launch that was preempted says nothing about the rest. A full queue, though, may make room for many at
+  // once.
+  before->usual = median_of(&quick);
+  after->usual = mean(after->host, after->count);
+  free(quick.items);
 }
-
-static int64_t mean(int64_t total, uint64_t count) { return count ? total / (int64_t)count : 0; }
 
 // Tracing makes a queue fill sooner, so kernels must be enough to fill it untraced too.
 static bool is_striking(const Model *model, const Queue *queue, Phase before, Phase after) {
   bool graphs = model->calls.items[queue->first_blocked].kind == KIND_GRAPH_LAUNCH;
-  return (graphs || before.count + after.count > QUEUE_DEPTH) &&
-         mean(after.host, after.count) >= LEAST_SLOWDOWN * mean(before.host, before.count);
+  return (graphs || before.count + after.count > QUEUE_DEPTH) && after.usual >= LEAST_SLOWDOWN * before.usual;
 }
 
 static void describe(Finding *finding, const Model *model, const Queue *queue, Phase before, Phase after) {
@@ -85,18 +92,17 @@ static void describe(Finding *finding, const Model *model, const Queue *queue, P
   finding_summary(finding,
                   "%s took %s until %s launches had filled the queue of %s, and %s from then on. %s: the "
                   "host is far ahead, and no time is lost.",
-                  call_name(model, queue->first_blocked),
-                  human_duration(mean(before.host, before.count)).text,
+                  call_name(model, queue->first_blocked), human_duration(before.usual).text,
                   human_count((int64_t)before.count).text, stream_text(model, first->stream).text,
-                  human_duration(mean(after.host, after.count)).text, on_gpu);
+                  human_duration(after.usual).text, on_gpu);
   free(on_gpu);
   finding_fix(finding,
               "Nothing to recover: only faster GPU work shortens this run. To keep launches quick, record an "
               "event every few dozen launches and wait for the one before it.");
   evidence_count(finding, "launches_before_full", before.count);
   evidence_moment(finding, "full_at_s", first->start);
-  evidence_seconds(finding, "launch_before_s", mean(before.host, before.count));
-  evidence_seconds(finding, "launch_after_s", mean(after.host, after.count));
+  evidence_seconds(finding, "launch_before_s", before.usual);
+  evidence_seconds(finding, "launch_after_s", after.usual);
   evidence_seconds(finding, "blocked_s", queue->blocked_time);
   if (!after.gpu) return;
   evidence_seconds(finding, "gpu_time_before_s", mean(before.gpu, before.count));
@@ -109,7 +115,9 @@ static void run(Analysis *analysis, const Model *model) {
     const Call *call = &model->calls.items[index];
     if (!was_blocked(call) || call_is_claimed(analysis, index)) continue;
     Queue *queue = &queues[call->stream];
-    if (!queue->blocked++) queue->first_blocked = index;
+    // A slow launch on its own was preempted: a full queue holds up the next ones too.
+if (queue->blocked < LEAST_BLOCKED && index - queue->last_blocked > FAR_APART) *queue = (Queue){0};
+if (!queue->blocked++) queue->first_blocked = index;
     queue->last_blocked = index;
     queue->blocked_time += call_duration(call);
   }

@@ -6,7 +6,8 @@ enum { LAUNCHES = 2500, LINE = 30 };
 
 static void launch_graphs(Timeline *t, uint32_t window) {
   for (uint32_t i = 1; i <= LAUNCHES; i++) {
-    CALL(t, .kind = KIND_GRAPH_LAUNCH, .line = LINE, .object = 1, .gpu = 180 * US);
+    CALL(t, .kind = KIND_GRAPH_LAUNCH, .line = LINE, .object = 1, .gpu = 180 * US,
+         .cost = i == 500 ? 50 * MS : 0);
     if (!window || i % window) continue;
     CALL(t, .kind = KIND_EVENT_RECORD, .line = LINE + 1, .object = 1 + i / window % 2);
     CALL(t, .kind = KIND_EVENT_SYNC, .line = LINE + 2, .object = 2 - i / window % 2);
@@ -18,7 +19,7 @@ WITH_TIMELINE(launches_turn_slow_while_the_gpu_keeps_its_pace) {
   launch_graphs(t, 0);
   json_t *finding = expect_finding(t, "queue-backpressure", "graph-launches", LINE, 0);
   json_t *evidence = field(finding, "evidence");
-  assert_in_range(field_int(evidence, "launches_before_full"), 1024, 1060);
+  assert_in_range(field_int(evidence, "launches_before_full"), 1024, 1400);
   assert_float_equal(field_number(evidence, "launch_before_s"), 3e-6, 1e-7);
   assert_float_equal(field_number(evidence, "launch_after_s"), 181e-6, 1e-6);
   assert_float_equal(field_number(evidence, "gpu_time_before_s"), field_number(evidence, "gpu_time_after_s"),

@@ -25,7 +25,7 @@ typedef struct {
   Shape shape;
   Ring *ring, *collector;
   uint64_t last_id, launched, random;
-  int64_t now_ns, began_ns;
+  int64_t now_ns, began_ns, began_cpu_ns;
   int64_t *stream_free_ns;
   int64_t gpu_done_ns;
   GpuTime times[TIMES_PER_FLUSH];
@@ -135,6 +135,8 @@ static void print_figures(const Job *job, sqlite3 *db, const char *path, double 
   double launches = (double)job->launched;
   printf("launches_per_s=%.0f\nbytes_per_launch=%.1f\nwaited_ms=%.1f\npeak_mb=%.1f\n", launches / seconds,
          (double)file.st_size / launches, sqlite3_column_double(waits, 0), (double)usage.ru_maxrss / 1024);
+  printf("cpu_us_per_launch=%.2f\n",
+         (double)(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - job->began_cpu_ns) / 1e3 / launches);
   sqlite3_finalize(waits);
 }
 
@@ -168,6 +170,7 @@ static bool write_rank(const Shape *shape, const char *directory, long rank) {
   scenery_put(job->ring, shape, rank, FIRST_NS);
   start_up(job);
   job->began_ns = clock_ns(CLOCK_MONOTONIC);
+  job->began_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
   while (job->launched < (uint64_t)shape->launches) step(job);
   flush_times(job);
   scenery_put_ending(job->ring, job->now_ns);

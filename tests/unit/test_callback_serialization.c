@@ -48,10 +48,11 @@ static void a_slow_driver_delays_trivial_ones(void **state) {
   expect_finding(*state, RULE, "driver-delay", CALLBACK_LINE, 180 * MS);
 }
 
-static void a_host_node_holds_up_its_graph(void **state) {
-  Timeline *t = *state;
-  uint32_t stream = timeline_stream(t, "non-blocking");
-  Made node = CALL(t, .kind = KIND_CALLBACK, .line = CALLBACK_LINE, .stream = stream, .flags = CALL_CAPTURED);
+static void launch_graph_with_host_node(Timeline *t, bool forked) {
+  uint32_t stream = timeline_stream(t, "non-blocking"),
+           branch = forked ? timeline_stream(t, "non-blocking") : stream;
+  CALL(t, .kind = KIND_CAPTURE_BEGIN, .line = 19, .stream = stream);
+  Made node = CALL(t, .kind = KIND_CALLBACK, .line = CALLBACK_LINE, .stream = branch, .flags = CALL_CAPTURED);
   timeline_sql(t,
                "INSERT INTO graph_contents VALUES (1, 3, 7); INSERT INTO graph_nodes (contents_id, node, "
                "kind) VALUES (1, 1, 'host')");
@@ -62,7 +63,21 @@ static void a_host_node_holds_up_its_graph(void **state) {
                  TIMELINE_ORIGIN + launch.gpu.start + 5 * MS, 5 * MS);
   }
   timeline_sync(t, 30, stream);
-  expect_finding(t, RULE, "graph-host-node", CALLBACK_LINE, 200 * MS);
+}
+
+static void a_host_node_holds_up_its_graph(void **state) {
+  launch_graph_with_host_node(*state, false);
+  expect_finding(*state, RULE, "graph-host-node", CALLBACK_LINE, 200 * MS);
+}
+
+static void light_mode_finds_a_host_node(void **state) {
+  timeline_light_mode(*state);
+  a_host_node_holds_up_its_graph(state);
+}
+
+static void a_host_node_on_a_side_branch_is_harmless(void **state) {
+  launch_graph_with_host_node(*state, true);
+  expect_quiet(*state);
 }
 
 static void light_mode_finds_a_body_that_blocks(void **state) {
@@ -98,6 +113,8 @@ int main(void) {
       TIMELINE_TEST(very_many_short_ones_add_up),
       TIMELINE_TEST(a_slow_driver_delays_trivial_ones),
       TIMELINE_TEST(a_host_node_holds_up_its_graph),
+      TIMELINE_TEST(light_mode_finds_a_host_node),
+      TIMELINE_TEST(a_host_node_on_a_side_branch_is_harmless),
       TIMELINE_TEST(light_mode_finds_a_body_that_blocks),
       TIMELINE_TEST(trivial_callbacks_are_harmless),
       TIMELINE_TEST(a_body_on_a_stream_of_its_own_is_harmless),

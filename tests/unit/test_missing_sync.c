@@ -267,6 +267,15 @@ static void chunks_of_a_pooled_array_are_fine(void **state) {
   work_in_chunks_by_offset(begin_in_pool(*state));
 }
 
+static void chunks_given_by_index_are_fine(void **state) {
+  Timeline *t = begin(*state);
+  for (int chunk = 0; chunk < 4; chunk++) {
+    KERNEL(t, WRITES, A + chunk % 2, "fill(float*, int)", POINTER(0, BUFFER), NUMBER(1, chunk));
+    KERNEL(t, READS, A + chunk % 2, "sum(float const*, int)", POINTER(0, BUFFER), NUMBER(1, chunk));
+  }
+  expect_silence_of(t, RULE);
+}
+
 static void an_interior_beside_its_halo_and_border_is_fine(void **state) {
   Timeline *t = begin(*state);
   KERNEL(t, READS, A, "interior(float const*, float*)", POINTER(0, BUFFER), POINTER(1, OTHER));
@@ -336,6 +345,7 @@ int main(void) {
       TIMELINE_TEST(chunks_given_as_pointers_are_fine),
       TIMELINE_TEST(chunks_given_as_offsets_are_fine),
       TIMELINE_TEST(chunks_of_a_pooled_array_are_fine),
+      TIMELINE_TEST(chunks_given_by_index_are_fine),
       TIMELINE_TEST(an_interior_beside_its_halo_and_border_is_fine),
       TIMELINE_TEST(columns_of_one_matrix_are_fine),
       TIMELINE_TEST(leftovers_in_pytorchs_large_structs_are_ignored),

@@ -33,10 +33,14 @@ static bool pointer_meets_range(const Access *pointer, const Access *range, cons
          !may_work_elsewhere(pointer, range, allocation);
 }
 
+static bool name_different_parts(const Access *a, const Access *b) {
+  if (a->indexes && b->indexes && !(a->indexes & b->indexes)) return true;
+  return (a->names_part || b->names_part) && a->scalars != b->scalars;
+}
+
 static Clash pointers_clash(const Access *a, const Access *b, const Allocation *allocation) {
   Use stronger = a->use > b->use ? a->use : b->use, weaker = a->use > b->use ? b->use : a->use;
-  if (a->address != b->address || ((a->names_part || b->names_part) && a->scalars != b->scalars))
-    return CLASH_NONE;
+  if (a->address != b->address || name_different_parts(a, b)) return CLASH_NONE;
   if (weaker == USE_READ) return stronger >= USE_MAY_WRITE ? CLASH_SURE : CLASH_NONE;
   if (stronger != USE_WRITE || allocation->bytes <= COUNTER_BYTES) return CLASH_NONE;
   return weaker == USE_WRITE ? CLASH_TWO_WRITERS : CLASH_SURE;

@@ -20,6 +20,7 @@ typedef struct {
   uint32_t call;
   uint32_t node_stack;  // where it was put in its graph
   Mark mark;
+  uint16_t indexes;  // a bit for each small number among the kernel's: it may be that of a chunk
   uint8_t use;
   bool names_part : 1;  // the kernel's numbers say which part of the buffer it works on
   bool at_base : 1;     // the kernel is only ever given the start of this allocation

@@ -8,6 +8,7 @@
 enum {
   TIGHT_STRUCT_BYTES = 128,  // PyTorch fills larger ones only in part, and old pointers lie in the rest
   TORCH_DATA_PARAMETER = 2,
+  CHUNK_INDEXES = 16,
   LEAST_OFFSET = 64,
   OFFSET_ALIGNMENT = 16,
   MOST_FIXED_PARTS = 4,
@@ -226,6 +227,8 @@ static void judge_extent(const Kernel *kernel, const Launch *launch, size_t at, 
   if (usage->moves) return;
   access->at_base = access->address == allocation->address;
 
+  for (size_t i = 0; i < launch->number_count; i++)
+    if (launch->numbers[i] < CHUNK_INDEXES) access->indexes |= 1U << launch->numbers[i];
   uint64_t element_bytes = parameter_of(kernel, launch->pointers[at].parameter).element_bytes;
   access->names_part =
       has_offset(launch, allocation, element_bytes ? element_bytes : sizeof(float), usage->numbers_change);

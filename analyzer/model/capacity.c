@@ -18,12 +18,12 @@ typedef struct {
 
 struct Capacity {
   const Model *model;
-  Resource *resources;
   size_t resource_count, slot_count;
   int64_t slot_ns;
+  Resource resources[];
 };
 
-static Resource *resource_of(const Capacity *capacity, const Op *op) {
+static Resource *resource_of(Capacity *capacity, const Op *op) {
   const Model *model = capacity->model;
   if (!op->timed || !op->share) return NULL;
   int resource = COMPUTE;
@@ -39,10 +39,10 @@ static Resource *resource_of(const Capacity *capacity, const Op *op) {
 }
 
 Capacity *capacity_new(const Model *model) {
-  Capacity *capacity = allocate(1, sizeof *capacity);
+  size_t resource_count = model->devices.count * RESOURCES;
+  Capacity *capacity = allocate(1, sizeof *capacity + resource_count * sizeof(Resource));
   capacity->model = model;
-  capacity->resource_count = model->devices.count * RESOURCES;
-  capacity->resources = allocate(capacity->resource_count, sizeof(Resource));
+  capacity->resource_count = resource_count;
   int64_t contended = 0;
   double total = 0;
   for (const Op *op = model->ops.items + 1; op < model->ops.items + model->ops.count; op++) {
@@ -72,7 +72,7 @@ Capacity *capacity_new(const Model *model) {
 void capacity_free(Capacity *capacity) {
   if (!capacity) return;
   for (size_t i = 0; i < capacity->resource_count; i++) free(capacity->resources[i].slots);
-  free(capacity->resources);
+
   free(capacity);
 }
 

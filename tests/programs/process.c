@@ -157,7 +157,7 @@ static void exit_handlers(void) {
 }
 
 static void *launch_until_refused(void *unused) {
-  CHECK(cuCtxSetCurrent(gpu.context));
+  cuCtxSetCurrent(gpu.context);  // the driver may have shut down already
   while (!cuLaunchKernel(gpu.spin, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&(long){US}}, NULL)) continue;
   return unused;
 }

@@ -62,6 +62,8 @@ static json_t *describe_process(Trace *trace, const char *file) {
                       json_boolean(last_success(trace, "'launch', 'graph-launch', 'copy', 'memset'")));
   json_object_set_new(process, "compiled",
                       json_boolean(first_number(trace, "SELECT 1 FROM compile_log LIMIT 1")));
+  bool paused = first_number(trace, "SELECT min(end_ns IS NOT NULL AND end_ns <= start_ns) FROM windows");
+  json_object_set_new(process, "always_paused", json_boolean(paused));
   json_object_set_new(process, "first_error", first_error(trace));
   describe_unfinished(trace, process);
   return process;

@@ -98,7 +98,13 @@ static void add_sentences(json_t *report, Status status) {
       [STATUS_INCOMPLETE] = "No fault was found, but not everything could be checked.",
       [STATUS_GPU_BOUND] = "It is GPU-bound: only less or faster GPU work would make it faster.",
       [STATUS_HEALTHY] = "It looks healthy: nothing found is worth fixing."};
-  json_t *run = describe_run(report);
+  bool never_started = status == STATUS_EMPTY && any_has(field(report, "processes"), "always_paused");
+  json_t *run =
+      never_started
+          ? json_string(
+                "Recording never started: --capture-range waits for cudaProfilerStart, --paused for "
+                "`cuwhy start`, and --delay for its time.")
+          : describe_run(report);
   bool mostly_idle = 2 * field_number(report, "gpu_busy_s") < field_number(report, "wall_s");
   json_t *conclusion =
       status == STATUS_FINDINGS ? conclude_from_findings(report) : json_string(conclusions[status]);

@@ -112,6 +112,16 @@ def test_names_stay_text(show, browser, recorded, tmp_path):
     assert browser.title.startswith("cuwhy: ")
 
 
+def test_a_job_lists_its_ranks(show, sim, build_dir, tmp_path):
+    subprocess.run(
+        [build_dir / "bench/generate", "--launches", "2000", "--ranks", "3", tmp_path / "t"], check=True
+    )
+    find = show(Trace(sim, tmp_path / "t"))
+    (tab,) = [button for button in find(".tabs button") if button.text == "Processes"]
+    tab.click()
+    assert [cell.text for cell in find(".tabs + div td:nth-child(2)")] == ["rank 0", "rank 1", "rank 2"]
+
+
 def test_the_page_stays_small_on_a_large_trace(show, sim, build_dir, tmp_path):
     generate = [build_dir / "bench/generate", "--launches", "300000", "--streams", "100", tmp_path / "t"]
     subprocess.run(generate, check=True)

@@ -69,6 +69,10 @@ def test_no_data_is_never_healthy(sim, scenario, mode, status):
     assert "healthy" not in trace.text()
 
 
+def test_a_recording_that_never_started_says_so(sim):
+    assert "Recording never started" in sim.run("basic", options=["--capture-range"]).stderr
+
+
 def test_a_loss_is_shown(recorded, tmp_path):
     trace = edited(
         recorded(*GPU_BOUND), tmp_path / "t", "INSERT INTO loss_log VALUES ('calls', 1200, 'disk full')"

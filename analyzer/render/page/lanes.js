@@ -4,8 +4,9 @@ const LANE = { height: 24, labelWidth: 170, axisHeight: 22, leastDrag: 4, leastF
 function clippedText(context, text, x, y, width) {
   const whole = visible(text).slice(0, 200);
   let shown = whole;
-  for (let length = Math.min(whole.length, Math.floor(width / 4)); length > 0 && context.measureText(shown).width > width; length--) {
-    shown = `${whole.slice(0, length)}\u2026`;
+  let length = Math.min(whole.length, Math.floor(width / 4));
+  while (length > 0 && context.measureText(shown).width > width) {
+    shown = `${whole.slice(0, length--)}\u2026`;
   }
   context.fillText(shown, x, y);
 }
@@ -56,7 +57,8 @@ function describeBar(view, lane, x) {
 function enableZoom(canvas, view) {
   const whole = { from: view.from, to: view.to };
   const update = (change) => Object.assign(view, change) && canvas.repaint();
-  const time = (x) => view.from + (Math.min(Math.max(x - LANE.labelWidth, 0), view.width) / view.width) * (view.to - view.from);
+  const share = (x) => Math.min(Math.max((x - LANE.labelWidth) / view.width, 0), 1);
+  const time = (x) => view.from + share(x) * (view.to - view.from);
   canvas.style.cursor = "col-resize";
   canvas.addEventListener("pointerdown", (event) => {
     canvas.setPointerCapture(event.pointerId);
@@ -87,7 +89,8 @@ function lanesChart(lanes, from, to) {
     context.fillStyle = color("host");
     context.fillRect(view.drag[0], 0, view.drag[1] - view.drag[0], height);
   };
-  const canvas = chart(height + LANE.axisHeight, paint, (x, y) => describeBar(view, lanes[Math.floor(y / LANE.height)], x));
+  const describe = (x, y) => describeBar(view, lanes[Math.floor(y / LANE.height)], x);
+  const canvas = chart(height + LANE.axisHeight, paint, describe);
   enableZoom(canvas, view);
   return canvas;
 }

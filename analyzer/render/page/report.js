@@ -30,7 +30,9 @@ function timeAccount(report) {
     return part;
   });
   const amount = (row) => element("span.faint", ` ${seconds(row.seconds)}, ${percent(row.seconds, report.wall_s)}`);
-  return element("figure", element("figcaption", "Where the time went: the GPU's work, and why it stood idle"), element("div.time-bar", parts),
+  return element("figure",
+    element("figcaption", "Where the time went: the GPU's work, and why it stood idle"),
+    element("div.time-bar", parts),
     legend(rows.map((row, index) => [colors[index], row.label, amount(row)])));
 }
 
@@ -38,8 +40,9 @@ function verdictCard(report) {
   const wrong = report.findings.some((finding) => finding.wrong_results);
   const [tone, status] = wrong ? ["bad", "Wrong results"] : STATUSES[report.status];
   const devices = [...new Set((report.devices ?? []).map((device) => device.name))];
+  const source = ["cuwhy report", ...devices].join(" \u00b7 ");
   return element("header.card",
-    element("div.row", element(`span.badge.${tone}`, status), element("span.faint", ["cuwhy report", ...devices].join(" \u00b7 "))),
+    element("div.row", element(`span.badge.${tone}`, status), element("span.faint", source)),
     element("h1", report.conclusion),
     element("p.lead", report.verdict.slice(0, -report.conclusion.length)),
     report.alerts.map((alert) => element(`p.callout.${alert.failure ? "bad" : "unsure"}`, alert.text)),
@@ -73,8 +76,11 @@ function evidenceValue(key, value) {
 function evidenceAndStack(finding) {
   const evidence = Object.entries({ cause: finding.cause, count: finding.count, ...finding.evidence })
     .filter(([, value]) => value != null)
-    .map(([key, value]) => element("tr", element("td.faint", key.replace(/_s$/, "").replaceAll("_", " ")), element("td", evidenceValue(key, value))));
-  const frames = (finding.stack ?? []).map((frame) => titled(element(frame.own ? "div" : "div.foreign", frame.label), frame.file));
+    .map(([key, value]) => element("tr",
+      element("td.faint", key.replace(/_s$/, "").replaceAll("_", " ")),
+      element("td", evidenceValue(key, value))));
+  const frames = (finding.stack ?? [])
+    .map((frame) => titled(element(frame.own ? "div" : "div.foreign", frame.label), frame.file));
   return [
     element("details", element("summary", "Measurements"), element("table", element("tbody", evidence))),
     frames.length > 0 && element("details", element("summary", "Stack"), element("pre", frames)),
@@ -115,7 +121,8 @@ function findingCard(finding, index, report) {
 }
 
 function noteCard(note, report) {
-  const card = element("details.card.note", element("summary.row", findingTitle(note, note.rule, "minor", report.wall_s)), findingBody(note));
+  const title = findingTitle(note, note.rule, "minor", report.wall_s);
+  const card = element("details.card.note", element("summary.row", title), findingBody(note));
   card.open = Boolean(note.always_shown);
   return card;
 }
@@ -126,9 +133,13 @@ function section(title, content) {
 
 function costliestWork(report) {
   if (!report.gpu_bound || !report.top_gpu_work.length) return null;
+  const columns = [nameColumn("Kernel or graph"), placeColumn("Launched at"), ...costColumns(report)];
   return [
-    sortableTable([nameColumn("Kernel or graph"), placeColumn("Launched at"), ...costColumns(report)], report.top_gpu_work),
-    report.next_command && [element("p", "To look inside the first, with Nsight Compute:"), element("pre.command", report.next_command)],
+    sortableTable(columns, report.top_gpu_work),
+    report.next_command && [
+      element("p", "To look inside the first, with Nsight Compute:"),
+      element("pre.command", report.next_command),
+    ],
   ];
 }
 
@@ -143,7 +154,8 @@ function overview({ timeline, findings, processes }) {
 
 function showReport(report) {
   document.title = `cuwhy: ${visible(report.processes.find((process) => process.main).program)}`;
-  const unchecked = report.not_checked.map((check) => element("p.faint", element("strong", check.rule), `: ${check.reason}`));
+  const unchecked = report.not_checked
+    .map((check) => element("p.faint", element("strong", check.rule), `: ${check.reason}`));
   document.querySelector("main").replaceWith(element("main",
     verdictCard(report),
     report.findings.map((finding, index) => findingCard(finding, index, report)),

@@ -1,8 +1,9 @@
 
-const PLOT = { height: 210, left: 64, right: 16, top: 24, bottom: 42, colors: ["fault", "gpu", "host", "range", "wait"] };
+const PLOT = { height: 210, left: 64, right: 16, top: 24, bottom: 42 };
+const PLOT_COLORS = ["fault", "gpu", "host", "range", "wait"];
 
 function plotColor(index) {
-  return PLOT.colors[index % PLOT.colors.length];
+  return PLOT_COLORS[index % PLOT_COLORS.length];
 }
 
 function extent(values) {

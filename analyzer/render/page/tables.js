@@ -8,7 +8,8 @@ function tableCell(column, row) {
 
 function sortableTable(columns, rows) {
   const body = element("tbody");
-  const fill = (ordered) => body.replaceChildren(...ordered.map((row) => element("tr", columns.map((column) => tableCell(column, row)))));
+  const line = (row) => element("tr", columns.map((column) => tableCell(column, row)));
+  const fill = (ordered) => body.replaceChildren(...ordered.map(line));
   const headings = columns.map((column) => {
     const heading = element(column.format ? "th.numeric" : "th", element("button", column.title));
     heading.addEventListener("click", () => {
@@ -16,7 +17,7 @@ function sortableTable(columns, rows) {
       const descending = previous ? previous === "ascending" : Boolean(column.format);
       for (const other of headings) other.removeAttribute("aria-sort");
       heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
-      const compare = column.format ? (a, b) => a - b : (a, b) => (a ?? "").localeCompare(b ?? "", "en", { numeric: true });
+      const compare = column.format ? (a, b) => a - b : new Intl.Collator("en", { numeric: true }).compare;
       fill([...rows].sort((a, b) => (descending ? -1 : 1) * compare(column.value(a), column.value(b))));
     });
     return heading;
@@ -58,20 +59,27 @@ function costColumns(report) {
   ];
 }
 
+function peerWait(process) {
+  return process.time?.find(({ cause }) => cause === "peer-wait")?.seconds;
+}
+
 const PROCESS_COLUMNS = [
   { title: "Process", value: (row) => row.name, hint: (row) => row.command },
   { title: "Role", value: (row) => (row.role === "rank" ? `rank ${row.rank}` : row.role) },
   { title: "Host", value: (row) => row.host },
   { title: "Ran", value: (row) => row.wall_s, format: seconds },
   { title: "GPU worked", value: (row) => row.gpu_busy_s, format: seconds },
-  { title: "Waited for peers", value: (row) => row.time?.find(({ cause }) => cause === "peer-wait")?.seconds, format: seconds },
+  { title: "Waited for peers", value: peerWait, format: seconds },
   { title: "Could recover", value: (row) => row.recoverable_s, format: seconds },
 ];
 
 function totalsTables(report) {
   const { totals = {}, setup = {}, processes } = report;
   const costs = costColumns(report);
-  const facts = [{ title: "Fact", value: ([key]) => key }, { title: "Value", value: ([, values]) => values.join(", ") }];
+  const facts = [
+    { title: "Fact", value: ([key]) => key },
+    { title: "Value", value: ([, values]) => values.join(", ") },
+  ];
   return tabbedTables([
     ["GPU work", [nameColumn("Kernel, graph or copy"), ...costs], totals.kernels],
     ["Source lines", [placeColumn("Line"), { title: "Call", value: (row) => row.api }, ...costs], totals.lines],

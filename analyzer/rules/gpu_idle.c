@@ -49,6 +49,17 @@ static void count_gap(Gaps *gaps, uint32_t index, const HostWork *work) {
   }
 }
 
+// Where other threads keep launching, this one is more likely behind them in the driver than at work.
+static bool has_a_lull(const Model *model, const Call *call, Interval gap) {
+  const Intervals *busy = &model->devices.items[model->streams.items[call->stream].device].busy;
+  int64_t lull = later(LONG_GAP / 2, length_of(gap) / 8), from = gap.start;
+  for (size_t at = intervals_after(busy, from); at < busy->count && busy->items[at].start < gap.end; at++) {
+    if (busy->items[at].start - from >= lull) return true;
+    from = busy->items[at].end;
+  }
+  return gap.end - from >= lull;
+}
+
 static void collect(Gaps *gaps) {
   const Model *model = gaps->model;
   // A thread that gives the GPU nothing matters only where another waits for it.
@@ -67,7 +78,7 @@ static void collect(Gaps *gaps) {
     if (intervals_overlap(&model->scope, when) < length_of(when)) continue;
     HostWork work = host_work_before(gaps->analysis, model, index);
     int64_t idle = work.total ? earlier(work.total, idle_during(model, call, when)) : 0;
-    if (idle < LONG_GAP / 2) continue;
+    if (idle < LONG_GAP / 2 || !has_a_lull(model, call, when)) continue;
     ARRAY_PUSH(gaps->gaps, (Gap){index, work.longest_wait_stack, work.total, idle});
     count_gap(gaps, index, &work);
   }

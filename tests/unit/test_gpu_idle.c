@@ -105,6 +105,17 @@ WITH_TIMELINE(shorter_host_work_also_frees_the_library_worker_that_waits_for_it)
   expect_finding(t, "gpu-idle", "sleep", LINE, STEPS * 9 * MS);
 }
 
+WITH_TIMELINE(threads_that_queue_for_the_driver_are_not_at_work) {
+  enum { THREADS = 12 };
+  for (uint32_t turn = 0; turn < 200 * THREADS; turn++) {
+    int64_t now = timeline_now(t);
+    timeline_thread(t, 1 + turn % THREADS);
+    timeline_host(t, now - timeline_now(t));
+    CALL(t, .kind = KIND_LAUNCH, .line = LINE, .cost = 50 * US, .gpu = 5 * US);
+  }
+  assert_null(report_entry(timeline_report(t), "findings", "gpu-idle"));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(only_the_part_of_a_gap_that_the_gpu_sits_out_is_saved),
@@ -117,6 +128,7 @@ int main(void) {
       TIMELINE_TEST(host_work_that_does_not_repeat_is_start_up),
       TIMELINE_TEST(a_loop_that_builds_the_model_is_start_up),
       TIMELINE_TEST(shorter_host_work_also_frees_the_library_worker_that_waits_for_it),
+      TIMELINE_TEST(threads_that_queue_for_the_driver_are_not_at_work),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

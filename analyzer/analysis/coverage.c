@@ -55,9 +55,11 @@ const char *unmet_need(const Model *model, const json_t *losses, unsigned needs)
 static bool downloads_to_pinned_memory(const Model *model) {
   for (size_t i = 1; i < model->extras.count; i++) {
     const Call *call = &model->calls.items[model->extras.items[i].call];
-    if (call->kind == KIND_COPY && call_destination_memory(call) == MEMORY_PINNED &&
-        !(call->flags & CALL_SYNCHRONOUS))
-      return true;
+    if (call->kind != KIND_COPY || call_destination_memory(call) != MEMORY_PINNED ||
+        (call->flags & CALL_SYNCHRONOUS))
+      continue;
+    // A copy that is waited for at once, as in .item(), cannot be read too early.
+    if (!call_synchronizes(&model->calls.items[call_next(model, model->extras.items[i].call)])) return true;
   }
   return false;
 }

@@ -128,6 +128,7 @@ WITH_TIMELINE(what_the_trace_lacks_is_listed) {
   CALL(t, .kind = KIND_ALLOC_MANAGED, .line = 5, .address = 1 << 20, .bytes = 4096);
   for (int step = 0; step < STEPS; step++)
     CALL(t, .kind = KIND_LAUNCH, .line = 10, .gpu = MS, .untimed = true);
+  CALL(t, .kind = KIND_COPY, .line = 11, .flags = COPY_FLAGS(PINNED, DEVICE), .bytes = 4, .untimed = true);
   timeline_sql(t, "INSERT INTO loss_log VALUES ('calls', 2, 'disk full'), ('calls', 3, 'disk full')");
   json_t *report = timeline_report(t);
   assert_int_equal(field_int(json_array_get(field(report, "losses"), 0), "count"), 5);
@@ -135,6 +136,7 @@ WITH_TIMELINE(what_the_trace_lacks_is_listed) {
   assert_non_null(report_entry(report, "not_checked", "gpu-idle"));
   assert_non_null(report_entry(report, "not_checked", "missing-sync"));
   assert_non_null(report_entry(report, "not_checked", "managed-memory"));
+  assert_non_null(report_entry(report, "not_checked", "pinned-memory-reads"));
 }
 
 WITH_TIMELINE(an_empty_trace_has_no_time) {
@@ -152,6 +154,12 @@ WITH_TIMELINE(the_run_ends_before_libraries_clean_up_at_exit) {
   assert_float_equal(field_number(timeline_report(t), "wall_s"), end, 1e-6);
 }
 
+WITH_TIMELINE(pinned_memory_is_a_blind_spot_only_where_the_host_runs_on) {
+  CALL(t, .kind = KIND_COPY, .line = 5, .flags = COPY_FLAGS(PINNED, DEVICE), .bytes = 4, .gpu = US);
+  timeline_sync(t, 5, LEGACY_STREAM);
+  assert_int_equal(field_count(timeline_report(t), "not_checked"), 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(three_faults_are_each_found_and_no_time_is_claimed_twice),
@@ -164,6 +172,7 @@ int main(void) {
       TIMELINE_TEST(what_the_trace_lacks_is_listed),
       TIMELINE_TEST(an_empty_trace_has_no_time),
       TIMELINE_TEST(the_run_ends_before_libraries_clean_up_at_exit),
+      TIMELINE_TEST(pinned_memory_is_a_blind_spot_only_where_the_host_runs_on),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,7 +14,10 @@ RULE_PAGES = $(foreach name,$(basename $(notdir $(wildcard docs/rules/*.md))),X(
 %/commands/explain.c.o tidy/analyzer/commands/explain.c: SOURCE_FLAGS += -DRULE_PAGES='$(RULE_PAGES)'
 SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 CFLAGS ?= -O2 -g
-override CFLAGS += $(SOURCE_FLAGS) -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread $(SANITIZE_FLAGS)
+# A newer compiler's warnings must not keep a user from installing or from trying the demo.
+WERROR ?= $(if $(filter all demo install,$(or $(MAKECMDGOALS),all)),,-Werror)
+export WERROR
+override CFLAGS += $(SOURCE_FLAGS) -Wall -Wextra $(WERROR) -fPIC -fvisibility=hidden -pthread $(SANITIZE_FLAGS)
 
 sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.S' 2>/dev/null))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(call sources,$(1)))

@@ -1,7 +1,6 @@
 # Flags, and the rule that compiles any FILE into $(BUILD)/obj/FILE.o.
-ifndef CUDA_ROOT
+# Only the command line overrides this: a cluster's environment may name a toolkit that is too old.
 CUDA_ROOT := $(shell scripts/find-cuda)
-endif
 CUDA_INCLUDE ?= $(CUDA_ROOT)/include
 CUDA_LIB ?= $(firstword $(wildcard $(CUDA_ROOT)/lib64) $(CUDA_ROOT)/lib)
 PYTHON ?= $(if $(wildcard .deps/done/test-tools),.deps/venv/bin/python,python3)
@@ -40,4 +39,4 @@ $(BUILD)/obj/%.a:
 	@rm -f $@
 	@$(AR) rcsT $@ $^
 
-NVRTC_LIBS = $(firstword $(wildcard $(CUDA_LIB)/libnvrtc.so*)) -Wl,-rpath,$(abspath $(CUDA_LIB))
+NVRTC_LIBS = $(firstword $(wildcard $(CUDA_LIB)/libnvrtc.so*)) -Wl,-rpath,"$(abspath $(CUDA_LIB))"

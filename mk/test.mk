@@ -22,7 +22,7 @@ test-programs: $(PRODUCT) unit-tests $(TEST_PREREQUISITES)
 
 # Under a sanitizer, tests that install cuwhy or start large tools would only repeat themselves.
 run-tests: test-programs
-	CUWHY_BUILD=$(BUILD) CUDA_LIB=$(abspath $(CUDA_LIB)) CUDA_INCLUDE=$(abspath $(CUDA_INCLUDE)) \
+	CUWHY_BUILD=$(BUILD) CUDA_LIB="$(abspath $(CUDA_LIB))" CUDA_INCLUDE="$(abspath $(CUDA_INCLUDE))" \
 	  $(PYTHON) -m pytest $(if $(SANITIZE),-m 'not integration and not unsanitized') $(PYTEST_FLAGS)
 
 STORE_TESTS := $(shell grep -ls '"store/' tests/unit/test_*.c)

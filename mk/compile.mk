@@ -13,8 +13,8 @@ RULE_PAGES = $(foreach name,$(basename $(notdir $(wildcard docs/rules/*.md))),X(
 %/commands/explain.c.o tidy/analyzer/commands/explain.c: SOURCE_FLAGS += -DRULE_PAGES='$(RULE_PAGES)'
 SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 CFLAGS ?= -O2 -g
-# A newer compiler's warnings must not keep a user from installing or from trying the demo.
-WERROR ?= $(if $(filter all demo install,$(or $(MAKECMDGOALS),all)),,-Werror)
+# A newer compiler's warnings must not keep a user from the README's commands.
+WERROR ?= $(if $(filter all demo test install,$(or $(MAKECMDGOALS),all)),,-Werror)
 export WERROR
 override CFLAGS += $(SOURCE_FLAGS) -Wall -Wextra $(WERROR) -fPIC -fvisibility=hidden -pthread $(SANITIZE_FLAGS)
 

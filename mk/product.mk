@@ -6,13 +6,14 @@ product: $(PRODUCT)
 
 COMPATIBILITY = $(if $(OLD_GLIBC),$(BUILD)/obj/mk/old_glibc.c.o)
 ANALYZER_OBJECTS := $(call objects,analyzer store) $(COMPATIBILITY)
-PRELOAD_OBJECTS := $(call objects,preload store) $(COMPATIBILITY)
+PRELOAD_OBJECTS := $(call objects,preload store) $(BUILD)/obj/mk/no_sql_math.c.o $(COMPATIBILITY)
 UNWINDER = $(BUILD)/lib/cuwhy/libunwind.so.8
 
 ELFUTILS_GAP = $(BUILD)/obj/elfutils-gap.a
 ANALYZER_LIBS = -Wl,-Bstatic -lsqlite3 -ljansson -ldw -lelf $(ELFUTILS_GAP) -lzstd -llzma -lbz2 -lz -lstdc++ \
   -Wl,-Bdynamic -lm -ldl
-PRELOAD_LIBS = $(BUILD)/obj/sqlite-without-libm.a -l:libstdc++.a -ldl
+PRELOAD_LIBS = $(BUILD)/obj/sqlite-without-libm.a -l:libstdc++.a -ldl \
+  $(SQL_MATH:%=-Xlinker --defsym=SQL_%=no_sql_math)
 
 $(BUILD)/bin/cuwhy: $(ANALYZER_OBJECTS)
 	@mkdir -p $(@D)
@@ -26,12 +27,13 @@ $(BUILD)/lib/libcuwhy.so: $(PRELOAD_OBJECTS) $(BUILD)/obj/sqlite-without-libm.a 
 	  -Wl,--version-script=mk/exports.map,--exclude-libs=ALL,-Bsymbolic,--as-needed,-O1 \
 	  -Wl,-z,defs,-z,nodelete,-z,noexecstack $(PRELOAD_LIBS)
 
-# The writer runs none of SQL's math functions. As weak references they bring no libm into the program.
+# See no_sql_math.c.
 SQL_MATH = acos acosh asin asinh atan atan2 atanh ceil cos cosh exp floor fmod log log10 log2 pow sin sinh \
   sqrt tan tanh trunc
-$(BUILD)/obj/sqlite-without-libm.a:
+$(BUILD)/obj/sqlite-without-libm.a: mk/no_sql_math.c
 	@mkdir -p $(@D)
-	@objcopy $(SQL_MATH:%=-W %) "$$($(CC) $(LDFLAGS) -print-file-name=libsqlite3.a)" $@
+	@objcopy $(foreach name,$(SQL_MATH),--redefine-sym $(name)=SQL_$(name)) \
+	  "$$($(CC) $(LDFLAGS) -print-file-name=libsqlite3.a)" $@
 
 $(ELFUTILS_GAP): $(BUILD)/obj/mk/elfutils_gap.c.o
 # Whatever links ANALYZER_LIBS has the store in it.

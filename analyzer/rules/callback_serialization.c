@@ -123,8 +123,8 @@ static void add_fix(Finding *finding, const Model *model, const CallbackRun *run
   if (!run->op) return;
   edit_offload_callback(&finding->edits, run->op);
   finding_claim_call(finding, run->call);
-  if (cause != MANY_SHORT && cause != DRIVER_DELAY) return;
-  // These are fixed by not having the callback in the stream at all.
+  if (cause == LONG_BODY) return;
+  // The others are fixed by not having the callback in the stream at all.
   edit_remove_call(&finding->edits, run->call);
   edit_no_callback_queue(&finding->edits, run->op);
   edit_op_prompt(&finding->edits, run->op);

@@ -54,8 +54,10 @@ static void drop_unloads(const Fix *fix) {
       habit_drop_call(fix->finding, model, call);
 }
 
-static bool counts(const Model *model, const Build *build, JitCause cause) {
-  return build->cause == cause && (model->calls.items[build->first].marks & MARK_IN_SCOPE);
+// Loads that compile nothing are not mixed with compiles.
+static bool counts(const Model *model, const Build *build, JitCause cause, bool compiles) {
+  return build->cause == cause && (build->compiler != COMPILER_NONE) == compiles &&
+         (model->calls.items[build->first].marks & MARK_IN_SCOPE);
 }
 
 static uint32_t first_compile_of(const Builds *builds) {
@@ -64,12 +66,13 @@ static uint32_t first_compile_of(const Builds *builds) {
   return 0;
 }
 
-static void report(Analysis *analysis, const Model *model, const Builds *builds, JitCause cause) {
+static void report(Analysis *analysis, const Model *model, const Builds *builds, JitCause cause,
+                   bool compiles) {
   Durations durations = {0};
   const Build *longest = NULL;
   int64_t total_ns = 0;
   for (const Build *build = builds->items; build < builds->items + builds->count; build++) {
-    if (!counts(model, build, cause)) continue;
+    if (!counts(model, build, cause, compiles)) continue;
     ARRAY_PUSH(durations, build->ns);
     total_ns += build->ns;
     if (!longest || build->ns > longest->ns) longest = build;
@@ -79,11 +82,11 @@ static void report(Analysis *analysis, const Model *model, const Builds *builds,
   Fix fix = {model, finding_start(analysis, jit_cause_name(cause)), .usual_ns = median_of(&durations)};
   uint32_t first_compile = first_compile_of(builds);
   for (const Build *build = builds->items; build < builds->items + builds->count; build++)
-    if (counts(model, build, cause)) add_build(&fix, build, first_compile);
+    if (counts(model, build, cause, compiles)) add_build(&fix, build, first_compile);
   drop_unloads(&fix);
   if (cause == JIT_COLD_START && total_ns < LONG_COLD_START) fix.finding->weighing = WEIGH_START_UP;
   jit_describe(fix.finding, model, longest, durations.count, total_ns);
-  finding_relate_other_sites(fix.finding, "also compiled here");
+  finding_relate_other_sites(fix.finding, compiles ? "also compiled here" : "also loaded here");
   picture_timeline(fix.finding, "Compiles, and the GPU waiting for them");
   finding_submit(fix.finding);
   map_free(&fix.dropped_images);
@@ -95,7 +98,8 @@ static void run(Analysis *analysis, const Model *model) {
   Builds builds = builds_collect(&traits);
   builds_classify(&traits, &builds);
   for (JitCause cause = 0; builds.count && cause < JIT_CAUSES; cause++)
-    report(analysis, model, &builds, cause);
+    report(analysis, model, &builds, cause, true);
+  if (builds.count) report(analysis, model, &builds, JIT_SAME_SOURCE, false);
   builds_free(&builds);
   trait_cache_free(&traits);
 }

@@ -110,6 +110,12 @@ static void shipped_ptx_is_found_without_cuptis_records(void **state) {
   expect_text(expect_finding(*state, RULE, "no-binary", LINE, 220 * MS), "fix", "cubin");
 }
 
+static void plain_loads_are_not_counted_as_compiles(void **state) {
+  for (int i = 0; i < 4; i++) load(*state, (Module){.hash = 99});
+  load_ptx(*state, 0);
+  expect_text(expect_finding(*state, RULE, "same-source", LINE, 200 * MS), "summary", "10 compiles");
+}
+
 static void a_cache_that_is_off(void **state) {
   timeline_sql(*state, "INSERT INTO meta VALUES ('env.CUDA_CACHE_DISABLE', '1')");
   load_ptx(*state, 0);
@@ -221,6 +227,7 @@ int main(void) {
       TIMELINE_TEST(a_long_cold_start_is_a_finding),
       TIMELINE_TEST(header_probing_needs_no_gpu_and_keeps_the_compilers_start),
       TIMELINE_TEST(shipped_ptx_is_found_without_cuptis_records),
+      TIMELINE_TEST(plain_loads_are_not_counted_as_compiles),
       TIMELINE_TEST(a_cache_that_is_off),
       TIMELINE_TEST(cupti_shows_jit_inside_a_first_launch),
       TIMELINE_TEST(a_fatbin_for_other_gpus),

@@ -2,6 +2,7 @@
 // doing meanwhile, and each piece goes to whoever owns it.
 #include "analyzer/analysis/accounting.h"
 
+#include "analyzer/model/search.h"
 #include "analyzer/model/tracing_cost.h"
 
 // A rule would have claimed an idle time this long if it repeated.
@@ -46,6 +47,17 @@ static unsigned callback_owner(const Ledger *ledger, uint32_t index) {
   return op->kind == OP_CALLBACK ? ledger->analysis->call_owners[op->call] : OWNER_NONE;
 }
 
+// The same for a callback that ran for most of what is left from `start` on.
+static unsigned running_callback_owner(const Ledger *ledger, int64_t start) {
+  const Model *model = ledger->model;
+  Interval piece = {later(start, ledger->left.start), ledger->left.end};
+  int64_t middle = piece.start + length_of(piece) / 2;
+  size_t begun;
+  FIRST_NOT(begun, model->callbacks.count, model->callbacks.items[at].start <= middle);
+  const CallbackRun *run = begun ? &model->callbacks.items[begun - 1] : NULL;
+  return run && run->end >= middle ? callback_owner(ledger, run->op) : OWNER_NONE;
+}
+
 // Returns the call before the gap: the thread's own, or the one that woke it.
 static uint32_t walk_gap(Ledger *ledger, uint32_t index) {
   const Model *model = ledger->model;
@@ -76,7 +88,9 @@ static void walk_back(Ledger *ledger, uint32_t index, Interval idle) {
     index = model->threads.items[call->thread].calls.items[thread_position(model, call->thread, idle.end)];
   while (index && length_of(ledger->left)) {
     call = &model->calls.items[index];
-    unsigned owner = owners[index] ? owners[index] : callback_owner(ledger, call->awaited);
+    unsigned owner = call_synchronizes(call) ? running_callback_owner(ledger, call->start) : OWNER_NONE;
+    if (!owner) owner = callback_owner(ledger, call->awaited);
+    if (!owner) owner = owners[index];
     book(ledger, index, call->start, owner,
          tracing_in_call(model, index) + call_own_time(model, index, true));
     if (length_of(ledger->left)) index = walk_gap(ledger, index);

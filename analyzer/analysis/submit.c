@@ -90,8 +90,10 @@ static void enter(Finding *finding) {
   const Model *model = analysis->model;
   Saving saving = replay_fix(analysis, &finding->edits);
   bool is_finding = worth_acting_on(finding, saving.ns), timed = finding->edits.count > 0;
-  take_claims(finding);
-  if (!is_finding && timed && saving.ns < LEAST_NOTE && !finding->always_shown) return;
+  bool negligible = !is_finding && timed && saving.ns < LEAST_NOTE && !finding->always_shown;
+  if (is_finding || finding->weighing == WEIGH_START_UP || !(negligible || finding->yields_as_note))
+    take_claims(finding);
+  if (negligible) return;
   // Without GPU times, the replay cannot tell how much of the cost is hidden behind GPU work.
   if (timed && model->work_count && !model->timed_work_count)
     json_object_set_new(finding->evidence, "saving_is_upper_bound", json_true());

@@ -53,7 +53,7 @@ void edit_op_prompt(Edits *edits, uint32_t op);
 void edit_own_stream(Edits *edits, uint32_t op);
 // An op of the legacy default stream runs on a blocking stream instead.
 void edit_move_to_stream(Edits *edits, uint32_t op, uint32_t stream);
-// The callback only hands its body to a worker thread of its stream, which the run's end waits for.
+// The callback only hands its body to one of enough worker threads, which the run's end waits for.
 void edit_offload_callback(Edits *edits, uint32_t op);
 // The callback does not wait for other streams' callbacks.
 void edit_no_callback_queue(Edits *edits, uint32_t op);

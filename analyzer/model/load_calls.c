@@ -106,7 +106,7 @@ static void drop_exit_calls(Model *model) {
                  call->kind == KIND_COPY || call->kind == KIND_COMPILE;
     if (works || (call->stack && !trace_stack_is_foreign(model->trace, call->stack))) return;
     // Light mode leaves quick calls without a stack.
-    if (cleans_up(call) && call->stack) model->calls.count = index;
+    if (cleans_up(call) && (call->stack || model->mode != MODE_LIGHT)) model->calls.count = index;
   }
 }
 

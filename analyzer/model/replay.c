@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   int64_t end;        // of all its ops so far
   int64_t moved_end;  // of those that were moved to it
-  int64_t worker_end;
+
 } StreamState;
 
 struct Replay {
@@ -105,8 +105,7 @@ static void run_op(Replay *replay, uint32_t index) {
   if (replay->mode == REPLAY_UNTRACED) duration -= tracing_in_op(replay->model, index);
   if (flags & CHANGE_DURATION) duration = model_duration((int64_t)replay->changes.ops[index].duration);
   if (flags & CHANGE_OFFLOADED) {
-    stream->worker_end = earlier(later(stream->worker_end, start) + duration, LATEST);
-    replay->finish = later(replay->finish, stream->worker_end);
+    replay->finish = later(replay->finish, start + duration);
     duration = earlier(duration, HAND_OFF_COST);
   }
   int64_t end = replay->capacity ? capacity_run(replay->capacity, op, start, duration) : start + duration;

@@ -4,7 +4,7 @@ enum {
   CUPTI_CALL_NS = 1000,
   CUPTI_NEW_NODE_NS = 1100,  // from the capture to the first launch, charged to the instantiation
 
-  CUPTI_WHOLE_GRAPH_NODE_NS = 110,
+  CUPTI_WHOLE_GRAPH_NODE_NS = 320,
   CUPTI_TIMED_NODE_NS = 1900,
   CUPTI_TIMED_NODE_GPU_NS = 200,
 };

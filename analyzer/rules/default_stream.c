@@ -100,6 +100,7 @@ static void describe_barrier(Finding *finding, size_t streams, int64_t waited) {
 
 static void submit(Finding *finding, const char *picture_title) {
   finding->least_share = LEAST_SHARE;
+  finding->yields_as_note = true;
   finding_relate_other_sites(finding, "also uses the default stream");
   picture_timeline(finding, picture_title);
   finding_submit(finding);
@@ -138,13 +139,8 @@ static void find_barriers(Analysis *analysis, const Model *model) {
     waited += later(0, op_ready(model, index) -
                            later(model->calls.items[op->call].start, model->ops.items[op->previous].end));
   }
-  // Where moving gains little, the calls are left for other rules to explain.
-  if (analysis_saving(analysis, &finding->edits) >= analysis_threshold(analysis) / 4) {
-    describe_barrier(finding, streams.count, waited);
-    submit(finding, "Streams take turns around the default stream");
-  } else {
-    finding_discard(finding);
-  }
+  describe_barrier(finding, streams.count, waited);
+  submit(finding, "Streams take turns around the default stream");
   map_free(&streams);
   sites_free(&sites);
   free(walk.task_streams);

@@ -182,6 +182,8 @@ static void remove_sync(Finding *finding, const Model *model, uint32_t index, co
   if (call->op || !call_waits_for_own_op(&model->calls.items[call->previous]))
     finding_add_call(finding, index);
   finding_claim_call(finding, index);
+  // One wait after the loop stays, or whatever comes next would seem to overlap the loop's work.
+  if (index == site->tally.last) return;
   if (site->orders_streams)
     edit_defer_wait(&finding->edits, index);
   else

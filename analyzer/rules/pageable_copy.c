@@ -55,8 +55,10 @@ static int64_t pinned_time(const Copies *copies, const Call *call) {
 // Frameworks make a blocking copy out of an asynchronous one and a sync.
 static uint32_t sync_right_after(const Model *model, uint32_t copy) {
   uint32_t next = call_next(model, copy);
+  if (model->calls.items[next].kind == KIND_EVENT_RECORD) next = call_next(model, next);
   const Call *call = &model->calls.items[next];
-  bool syncs = call->kind == KIND_STREAM_SYNC || call->kind == KIND_CONTEXT_SYNC;
+  bool syncs =
+      call->kind == KIND_STREAM_SYNC || call->kind == KIND_CONTEXT_SYNC || call->kind == KIND_EVENT_SYNC;
   return syncs && length_of(call_gap(model, next)) < 100 * MICROSECOND ? next : 0;
 }
 
@@ -148,6 +150,7 @@ static void report(Copies *copies, bool habits) {
   if (finding->count) {
     finding->weighing = habits ? WEIGH_BY_SAVING : WEIGH_START_UP;
     finding->least_share = LEAST_SHARE;
+    finding->yields_as_note = habits;
     finding_summary(finding,
                     "%s %s of %s %s pageable memory held the host for %s and ran at %.2g GB/s. Pinned memory "
                     "%s %.0f GB/s and lets the host go on.",

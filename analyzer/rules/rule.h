@@ -47,7 +47,8 @@ typedef struct {
   // With WEIGH_BY_SAVING, the saving must also be this share of the time from the first occurrence to
   // the last. For faults of which every healthy loop has a little.
   double least_share;
-  bool wrong_results;  // ranks first; use with WEIGH_FINDING
+  bool yields_as_note;  // as a note it claims nothing, so that a later rule may explain the calls better
+  bool wrong_results;   // ranks first; use with WEIGH_FINDING
   bool always_shown;
   uint64_t count;
   uint32_t stack;  // the location; left 0, that of the site whose occurrences weigh most

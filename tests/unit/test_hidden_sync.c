@@ -119,6 +119,25 @@ WITH_TIMELINE(a_server_must_wait_for_its_answer) {
   expect_quiet(t);
 }
 
+WITH_TIMELINE(a_library_that_returns_a_scalar_is_no_pageable_copy) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+    CALL(t, .kind = KIND_COPY, .line = SYNC_LINE, .bytes = 4, .gpu = US,
+         .flags = COPY_FLAGS(PAGEABLE, DEVICE));
+    CALL(t, .kind = KIND_EVENT_RECORD, .line = SYNC_LINE, .object = 1);
+    timeline_sync(t, SYNC_LINE, LEGACY_STREAM);
+    timeline_host(t, 4 * MS);
+  }
+  expect_finding(t, "hidden-sync", "readback", SYNC_LINE, STEPS * 4 * MS);
+}
+
+WITH_TIMELINE(host_work_after_the_loop_is_not_hidden_behind_it) {
+  sync_each_step(t, 6 * MS, 0);
+  timeline_host(t, 300 * MS);
+  CALL(t, .kind = KIND_OTHER, .line = LAST_LINE);
+  expect_quiet(t);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
@@ -132,6 +151,8 @@ int main(void) {
       TIMELINE_TEST(a_sync_between_independent_streams_keeps_them_from_overlapping),
       TIMELINE_TEST(a_sync_that_hands_memory_to_another_stream_is_needed),
       TIMELINE_TEST(a_server_must_wait_for_its_answer),
+      TIMELINE_TEST(a_library_that_returns_a_scalar_is_no_pageable_copy),
+      TIMELINE_TEST(host_work_after_the_loop_is_not_hidden_behind_it),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -140,6 +140,17 @@ WITH_TIMELINE(a_call_inside_another_goes_with_it) {
       10 * MS);
 }
 
+WITH_TIMELINE(offloaded_callbacks_overlap_and_the_last_one_ends_the_run) {
+  for (int step = 0; step < 20; step++) {
+    timeline_launch(t, 10, 0, 2 * MS);
+    CALL(t, .kind = KIND_CALLBACK, .line = 11, .gpu = 5 * MS);
+  }
+  const Model *model = timeline_model(t);
+  expect_near(
+      replayed(model, REPLAY_AS_RECORDED, for_each_call(model, KIND_CALLBACK, edit_offload_callback, true)),
+      45 * MS);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_woken_thread_depends_on_the_call_that_woke_it),
@@ -151,6 +162,7 @@ int main(void) {
       TIMELINE_TEST(a_skewed_gpu_clock_and_missing_times_do_no_harm),
       TIMELINE_TEST(a_delay_without_a_dependency_is_reported_as_unexplained),
       TIMELINE_TEST(a_call_inside_another_goes_with_it),
+      TIMELINE_TEST(offloaded_callbacks_overlap_and_the_last_one_ends_the_run),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,24 +8,25 @@ import numpy as np
 from common import parse_slow
 
 slow = parse_slow()
-CAPACITY, BATCHES, PASSES = 2048, 7, 4
+CAPACITY, BATCHES, PASSES, DEPTH = 1 << 24, 7, 40, 32
 
 
 @jax.jit
-def score(batch, table):
-    return jnp.sin(batch[:, None] * table[None, :]).sum(axis=1)
+def score(batch):
+    for _ in range(DEPTH):
+        batch = jnp.sin(batch) + 0.5
+    return batch
 
 
-table = jax.device_put(np.linspace(0, 1, 1 << 22, dtype=np.float32))
-batches = [np.ones(CAPACITY - 8 * b, dtype=np.float32) for b in range(BATCHES + 1)]
+batches = [np.ones(CAPACITY - 1024 * b, dtype=np.float32) for b in range(BATCHES + 1)]
 if not slow:
     batches = [np.pad(batch, (0, CAPACITY - len(batch))) for batch in batches]
 first, *batches = [jax.device_put(batch) for batch in batches]
-score(first, table).block_until_ready()
+score(first).block_until_ready()
 
 start = time.perf_counter()
 for batch in batches:
     for _ in range(PASSES):
-        result = score(batch, table)  # blame
+        result = score(batch)  # blame
     result.block_until_ready()
 print(f"seconds={time.perf_counter() - start:.4f}")

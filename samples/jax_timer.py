@@ -4,28 +4,28 @@ import time
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from common import parse_slow
 
 slow = parse_slow()
-TRIALS = 50
+TRIALS, DEPTH = 60, 32
 
 
 @jax.jit
-def spectrum(frequencies, times):
-    return jnp.sin(frequencies[:, None] * times[None, :]).sum(axis=1)
+def iterate(angles):
+    for _ in range(DEPTH):
+        angles = jnp.sin(angles) + 0.5
+    return angles
 
 
-frequencies = jax.device_put(np.linspace(0, 9, 2048, dtype=np.float32))
-times = jax.device_put(np.linspace(0, 1, 1 << 22, dtype=np.float32))
+angles = jnp.ones(1 << 28)
 for _ in range(2):
-    spectrum(frequencies, times).block_until_ready()
+    iterate(angles).block_until_ready()
 
 timings = []
 start = time.perf_counter()
 for _ in range(TRIALS):
     began = time.perf_counter()
-    result = spectrum(frequencies, times)
+    result = iterate(angles)
     if not slow:
         result.block_until_ready()
     timings.append(time.perf_counter() - began)  # blame

@@ -47,7 +47,7 @@ int main(int argc, char **argv) {
     scramble<<<KEYS / 512, 512, 0, stream>>>(keys, query);
     CHECK(cudaEventRecord(scrambled, stream));
     if (slow)
-      thrust::sort(thrust::cuda::par_nosync.on(stream), keys, keys + KEYS);  // blame
+      thrust::sort(thrust::cuda::par.on(stream), keys, keys + KEYS);  // blame
     else
       thrust::sort(thrust::cuda::par_nosync(kept).on(stream), keys, keys + KEYS);
   }

@@ -13,7 +13,8 @@ import time
 from common import BENCH, argument_parser, find_nsys, markdown_table, number, processor, summarize
 from tools import NSYS_OPTIONS, TOOLS, TORCH_PROFILERS, Resident, RunFailed, run_once
 
-TORCH_PROFILER_ROUNDS = 3  # its memory grows with every step
+# These take minutes to digest a long run, and differ from the others by far more than the noise.
+HEAVY_TOOLS, HEAVY_ROUNDS = [*TORCH_PROFILERS, "nsys-stacks"], 3
 FIGURES = {
     "launch_bound_ms": "launch-bound PyTorch step, ms",
     "gpu_bound_ms": "GPU-bound PyTorch step, ms",
@@ -76,6 +77,10 @@ def rotated(items, steps):
     return items[first:] + items[:first]
 
 
+def sits_out(tool, round_number):
+    return tool in HEAVY_TOOLS and round_number >= HEAVY_ROUNDS
+
+
 def launches_command(build):
     source, binary = BENCH / "workloads/launches.cu", build / "bench/launches"
     if not binary.exists() or binary.stat().st_mtime < source.stat().st_mtime:
@@ -90,21 +95,21 @@ def launches(args, tools, session, results):
     tools = [tool for tool in tools if tool not in TORCH_PROFILERS]
     for round_number in range(args.rounds):
         for tool in rotated(tools, round_number) if results.has_time() else []:
+            if sits_out(tool, round_number):
+                continue
             try:
                 results.add("launches", tool, session, round_number, run_once(tool, command, args.build))
             except RunFailed as failure:
                 results.fail("launches", tool, session, failure)
                 tools.remove(tool)
+            # The first process after nsys starts 150 ms late, which is not its own tool's doing.
+            if tool in NSYS_OPTIONS:
+                run_once("untraced", command, args.build)
 
 
 def training(args, tools, session, results):
     """All tools' processes start at once and stay, so that turns lie close together."""
-    command = [
-        sys.executable,
-        BENCH / "workloads/training.py",
-        f"--steps={args.steps}",
-        *["--pin"] * args.pin,
-    ]
+    command = [sys.executable, BENCH / "workloads/training.py", f"--steps={args.steps}"]
     with contextlib.ExitStack() as stack:
         runs = [stack.enter_context(Resident(tool, args.build)) for tool in tools]
 
@@ -122,11 +127,11 @@ def training(args, tools, session, results):
 
         for_all(lambda run: run.start(command))
         for_all(Resident.await_ready)
-        for round_number in range(args.rounds):
+        for round_number in range(args.turns):
             for run in rotated(runs, round_number) if results.has_time() else []:
-                sits_out = run.tool in TORCH_PROFILERS and round_number >= TORCH_PROFILER_ROUNDS
-                if not sits_out and (figures := attempt(run, Resident.take_turn)):
+                if not sits_out(run.tool, round_number) and (figures := attempt(run, Resident.take_turn)):
                     results.add("training", run.tool, session, round_number, figures)
+        runs[:] = [run for run in runs if run.tool not in HEAVY_TOOLS]  # those are killed
         for_all(Resident.dismiss)
         for_all(Resident.finish)
 
@@ -170,9 +175,7 @@ def main():
         "--sessions", type=int, default=3, help="how often to start afresh and run all rounds"
     )
     parser.add_argument("--steps", type=int, default=15, help="timed PyTorch steps in a turn")
-    parser.add_argument(
-        "--no-pin", dest="pin", action="store_false", help="let PyTorch's threads use any core"
-    )
+    parser.add_argument("--turns", type=int, default=12, help="rounds of the PyTorch workload")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no round after this long")
     args = parser.parse_args()
     results, tools = Results(args), chosen_tools(args.tools)

@@ -20,7 +20,7 @@ TIMEOUT_S = 180
 MODES = ["full", "events", "light"]
 NSYS_OPTIONS = {
     "nsys": ["--sample=none"],
-    "nsys-stacks": ["--sample=process-tree", "--cudabacktrace=all:0", "--python-backtrace=cuda"],
+    "nsys-stacks": ["--sample=process-tree", "--cudabacktrace=all:0"],
 }
 TORCH_PROFILERS = {"torch.profiler": "plain", "torch.profiler-stacks": "stacks"}
 TOOLS = ["untraced", *MODES, *NSYS_OPTIONS, *TORCH_PROFILERS]
@@ -35,6 +35,8 @@ def under(tool, command, build, folder):
         return [build / "bin/cuwhy", "run", "-q", "--mode", tool, "-o", folder / "trace", "--", *command]
     if tool in NSYS_OPTIONS:
         options = ["--trace=cuda", "--cpuctxsw=none", *NSYS_OPTIONS[tool], f"--output={folder / 'report'}"]
+        if tool == "nsys-stacks" and command[0] == sys.executable:
+            options.append("--python-backtrace=cuda")
         return [find_nsys(), "profile", *options, *command]
     if tool in TORCH_PROFILERS:
         return [*command, "--profiler", TORCH_PROFILERS[tool]]

@@ -10,7 +10,6 @@ import os
 import socket
 import statistics
 import time
-from pathlib import Path
 
 import torch
 
@@ -42,15 +41,6 @@ def trainer(width, batch, length):
     return step
 
 
-def pin_launching_threads():
-    """All tools' measurements then use the same two cores, and a tracer's own threads any."""
-    cores = sorted(os.sched_getaffinity(0))[-2:]
-    for task in Path("/proc/self/task").iterdir():
-        with contextlib.suppress(OSError):
-            if int(task.name) == os.getpid() or (task / "comm").read_text().startswith("pt_autograd"):
-                os.sched_setaffinity(int(task.name), cores)
-
-
 def take_turns(path, measure):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(path)
@@ -64,7 +54,6 @@ def main():
     parser.add_argument("--profiler", choices=["plain", "stacks"], help="run under torch.profiler")
     parser.add_argument("--socket", metavar="PATH")
     parser.add_argument("--steps", type=int, default=60, help="timed steps in a measurement")
-    parser.add_argument("--pin", action="store_true", help="keep the launching threads on two cores")
     args = parser.parse_args()
 
     torch.manual_seed(0)
@@ -84,8 +73,6 @@ def main():
 
     profiler = args.profiler and torch.profiler.profile(with_stack=args.profiler == "stacks")
     with profiler or contextlib.nullcontext():
-        if args.pin:
-            pin_launching_threads()
         if args.socket:
             take_turns(args.socket, measure)
         else:

@@ -65,7 +65,10 @@ bool call_enter(Call *call, Api api) {
     inside_cuwhy = false;
     return false;
   }
-  memset(call, 0, offsetof(Call, record.arguments));
+  // In one piece this becomes a string instruction, which is slow to start.
+  memset(call, 0, offsetof(Call, record));
+  memset(&call->record, 0, offsetof(CallRecord, memory));
+  call->record.shape = (LaunchShape){0};
   call->api = info;
   call->thread = thread;
   call->saved_errno = saved_errno;

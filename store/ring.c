@@ -168,6 +168,8 @@ static inline void put_plain(Ring *ring, RecordType type, const void *body, size
     return;
   }
   unsigned char *place = ring->pool->blocks[cursor->block].payload + cursor->offset;
+  // The writer's core last held these lines, and the program's next atomic operation would wait for them.
+  for (int ahead = 3; ahead <= 5; ahead++) __asm__("prefetchw %0" : : "m"(place[ahead * 64]));
   memcpy(place, &header, sizeof header);
   memcpy(place + sizeof header, body, body_bytes);
   cursor->offset += header.bytes;

@@ -5,6 +5,8 @@
 
 // Less is not worth a note.
 static const int64_t LEAST_NOTE = MILLISECOND;
+// In a short loop, a few microseconds a step are a large share, and as large as the errors of the replay.
+static const int64_t SLIGHT_SAVING = 60 * MILLISECOND;
 
 typedef struct {
   int64_t ns;
@@ -36,7 +38,8 @@ void analysis_not_checked(Analysis *analysis, const char *reason) {
 static bool worth_acting_on(const Finding *finding, int64_t saving) {
   if (finding->weighing != WEIGH_BY_SAVING) return finding->weighing == WEIGH_FINDING;
   int64_t during = intervals_overlap(&finding->analysis->model->scope, finding->occurrences->extent);
-  return saving >= finding->analysis->threshold && (double)saving >= finding->least_share * (double)during;
+  double share = finding->least_share * (saving < SLIGHT_SAVING ? 3 : 1);
+  return saving >= finding->analysis->threshold && (double)saving >= share * (double)during;
 }
 
 static void take_claims(const Finding *finding) {

@@ -35,6 +35,11 @@ Interval row_interval(const Model *model, Row row, int start_column);  // the du
 uint32_t intern_thread(Model *model, int64_t id);
 uint32_t intern_stream(Model *model, int64_t id);
 
+static inline void call_await(Call *call, uint32_t op) {
+  call->awaited = op;
+  if (op) call->marks |= MARK_WAITS;
+}
+
 // Until link_ops, a call's `op` and `awaited` hold its work id.
 static inline int64_t held_work_id(const Call *call) {
   return (int64_t)((uint64_t)call->awaited << 32 | call->op);

@@ -1,14 +1,10 @@
 // Turns calls into ops, and gives both the dependencies that CUDA's rules imply.
 #include "analyzer/model/build.h"
+#include "analyzer/model/launch_queue.h"
 #include "analyzer/model/search.h"
 
-enum {
-
-  // A queue holds fewer launches where they are large or traced, but never this few.
-  LEAST_FULL_QUEUE = 96,
-  // Up to this size, the driver takes pageable data along with the command and does not wait.
-  INLINE_COPY_BYTES = 64 << 10,
-};
+// Up to this size, the driver takes pageable data along with the command and does not wait.
+enum { INLINE_COPY_BYTES = 64 << 10 };
 
 // Work that the next barrier or sync must wait for. Each stream is listed once, so that a sync costs no
 // more than the work since the last one.
@@ -28,9 +24,7 @@ typedef struct {
 typedef struct {
   uint32_t last;
   bool listed[PENDING_SETS];
-  Indexes work;
-  size_t known_done;  // how much of `work` a call has waited for
-  double usual_cost;  // of enqueueing
+  LaunchQueue queue;
 } StreamState;
 
 typedef struct {
@@ -186,47 +180,6 @@ static bool copy_blocks(const Model *model, const Call *call, const Op *op) {
          (!op->timed || op->start < call->end);
 }
 
-// How much of the stream's work had ended by `time`.
-static size_t work_done_by(const Model *model, const Indexes *work, int64_t time) {
-  size_t done;
-  FIRST_NOT(done, work->count, model->ops.items[work->items[at]].end <= time);
-  return done;
-}
-
-static void await(Call *call, uint32_t op) {
-  call->awaited = op;
-  if (op) call->marks |= MARK_WAITS;
-}
-
-// A launch that is slow while much is queued waited for the op that ended last within it. Any other
-// would have had to wait for the op that is a queue's depth ahead.
-static void link_to_queue(Linker *linker, Call *call, bool timed) {
-  const Model *model = linker->model;
-  StreamState *stream = &linker->streams[call->stream];
-  const Indexes *work = &stream->work;
-  double cost = (double)call_duration(call);
-  if (work->count >= LEAST_FULL_QUEUE && cost > 3 * stream->usual_cost + 5 * MICROSECOND) {
-    size_t done =
-        timed ? work_done_by(model, work, call->end)
-              : (size_t)later((int64_t)stream->known_done,
-                              (int64_t)work_done_by(model, work, context_of(linker, call->stream)->drained));
-    uint32_t freed = timed && done ? work->items[done - 1] : 0;
-    if (work->count - done >= LEAST_FULL_QUEUE &&
-        (!timed || model->ops.items[freed].end > call->start - CLOCK_SKEW)) {
-      call->marks |= MARK_QUEUE_FULL;
-      await(call, freed);
-      return;
-    }
-  }
-  // It falls fast and rises slowly, so that first launches and other outliers leave no mark.
-  if (!work->count || cost < stream->usual_cost)
-    stream->usual_cost = work->count ? (stream->usual_cost + cost) / 2 : cost;
-  else
-    stream->usual_cost *= 1.02;
-  uint32_t ahead = timed && work->count >= QUEUE_DEPTH ? work->items[work->count - QUEUE_DEPTH] : 0;
-  if (model->ops.items[ahead].end <= call->start) await(call, ahead);
-}
-
 static void enqueue(Linker *linker, uint32_t index, OpKind kind, int64_t work_id) {
   Model *model = linker->model;
   Call *call = &model->calls.items[index];
@@ -244,12 +197,12 @@ static void enqueue(Linker *linker, uint32_t index, OpKind kind, int64_t work_id
   }
   if (kind == OP_COPY) op->share = WHOLE_DEVICE;
   if (kind == OP_COPY && copy_blocks(model, call, op))
-    await(call, call->op);
+    call_await(call, call->op);
   else if (op_is_work(op))
-    link_to_queue(linker, call, op->timed);
+    queue_link(&linker->streams[call->stream].queue, model, call, context_of(linker, call->stream)->drained);
   settle(model, call->op);
   if (!op_is_work(op)) return;
-  ARRAY_PUSH(linker->streams[call->stream].work, call->op);
+  ARRAY_PUSH(linker->streams[call->stream].queue.work, call->op);
   model->threads.items[call->thread].enqueues = true;
   model->work_count++;
   model->timed_work_count += op->timed;
@@ -259,7 +212,7 @@ static void enqueue(Linker *linker, uint32_t index, OpKind kind, int64_t work_id
 static void answer_query(Model *model, Call *call, uint32_t op) {
   call->awaited = op;
   if (!(call->marks & MARK_POLLING) || !model->ops.items[op].end || !model->timed_work_count) return;
-  await(call, op);
+  call_await(call, op);
   for (Call *poll = call; poll->marks & MARK_POLLING;) {
     poll = &model->calls.items[poll->previous];
     poll->marks |= MARK_POLLED;
@@ -272,7 +225,8 @@ static void link_implicit_sync(Linker *linker, uint32_t index, bool as_a_rule) {
   Call *call = &model->calls.items[index];
   uint32_t all = join_pending(linker, context_of(linker, call->stream), PENDING_ALL, index);
   int64_t done = model->ops.items[all].end;
-  if (done <= call->end + CLOCK_SKEW / 5 && (as_a_rule || done > call->start + CLOCK_SKEW)) await(call, all);
+  if (done <= call->end + CLOCK_SKEW / 5 && (as_a_rule || done > call->start + CLOCK_SKEW))
+    call_await(call, all);
 }
 
 static void link_call(Linker *linker, uint32_t index, int64_t work_id) {
@@ -304,10 +258,10 @@ static void link_call(Linker *linker, uint32_t index, int64_t work_id) {
       enqueue(linker, index, OP_MARKER, 0);
       break;
     case KIND_STREAM_SYNC:
-      await(call, join_stream(linker, call->stream, index));
+      call_await(call, join_stream(linker, call->stream, index));
       break;
     case KIND_EVENT_SYNC:
-      await(call, event_record(linker, call->object));
+      call_await(call, event_record(linker, call->object));
       break;
     case KIND_STREAM_QUERY:
       answer_query(model, call, join_stream(linker, call->stream, index));
@@ -316,7 +270,7 @@ static void link_call(Linker *linker, uint32_t index, int64_t work_id) {
       answer_query(model, call, event_record(linker, call->object));
       break;
     case KIND_CONTEXT_SYNC:
-      await(call, join_pending(linker, context_of(linker, call->stream), PENDING_ALL, index));
+      call_await(call, join_pending(linker, context_of(linker, call->stream), PENDING_ALL, index));
       context_of(linker, call->stream)->drained = call->end;
       break;
     case KIND_FREE_DEVICE:
@@ -333,16 +287,13 @@ static void link_call(Linker *linker, uint32_t index, int64_t work_id) {
   }
 }
 
-// Without GPU times, what a thread has waited for is all that is known to have left the queue.
 static void note_progress(Linker *linker, const Call *call) {
   const Op *op = &linker->model->ops.items[call->awaited];
-  StreamState *stream = &linker->streams[op->kind == OP_JOIN ? call->stream : op->stream];
-  while (stream->known_done < stream->work.count && stream->work.items[stream->known_done] <= call->awaited)
-    stream->known_done++;
+  queue_note_done(&linker->streams[op->kind == OP_JOIN ? call->stream : op->stream].queue, call->awaited);
 }
 
 static void free_linker(Linker *linker) {
-  for (size_t i = 0; i < linker->model->streams.count; i++) free(linker->streams[i].work.items);
+  for (size_t i = 0; i < linker->model->streams.count; i++) free(linker->streams[i].queue.work.items);
   for (size_t i = 0; i < linker->model->context_count; i++)
     for (int set = 0; set < PENDING_SETS; set++) free(linker->contexts[i].pending[set].streams.items);
   free(linker->streams);

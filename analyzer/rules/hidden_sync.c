@@ -21,11 +21,14 @@ typedef struct {
   bool removable, orders_streams;
 } SyncSite;
 
-// What happened on a thread from each of its syncs to the next.
+// What happened on a thread from a sync to the end of its next one, or in all such turns.
 typedef struct {
   int64_t gpu, idle;
+  int64_t host, explained;  // all its host time, and what of it is one-off or another rule's
   int64_t host_work, host_work_on_input;
-} Turns;
+  uint32_t restart;  // the call that gave the GPU work again
+
+} Turn;
 
 typedef struct {
   Analysis *analysis;
@@ -141,49 +144,70 @@ static bool is_upload(const Call *call) {
   return call->kind == KIND_COPY && memory_is_on_host(call_source_memory(call));
 }
 
-// Follows the thread from a sync to the end of its next one, and claims the host work that the GPU sat out.
-static void follow_turn(const Syncs *syncs, Finding *finding, uint32_t sync, Turns *turns) {
+static int64_t blocked_on_input(const HostWork *work) {
+  return work->waited[WAIT_FILE] + work->waited[WAIT_PIPE] + work->waited[WAIT_POLL] +
+         work->waited[WAIT_THREAD] + work->waited[WAIT_SOCKET];
+}
+
+static void add_host_time(const Syncs *syncs, uint32_t index, Turn *turn) {
+  const Call *call = &syncs->model->calls.items[index];
+  int64_t gap = length_of(call_gap(syncs->model, index)), cost = call_cost_ns(syncs->model, index);
+  bool repeats = call->marks & MARK_REPEATS;
+  turn->host += gap + cost;
+  if (!repeats || gap_is_claimed(syncs->analysis, index)) turn->explained += gap;
+  if (!repeats || call_is_claimed(syncs->analysis, index)) turn->explained += cost;
+  if (!repeats) return;
+  HostWork work = host_work_before(syncs->analysis, syncs->model, index);
+  turn->host_work += work.total;
+  turn->host_work_on_input += is_upload(call) ? work.total : blocked_on_input(&work);
+}
+
+// Follows the thread from a sync to the end of its next one.
+static Turn follow_turn(const Syncs *syncs, uint32_t sync) {
   const Model *model = syncs->model;
   const Call *first = &model->calls.items[sync], *call = first;
-  Turns turn = {0};
-  // The last turn runs on into whatever the program does next.
-  bool is_last = ((const SyncSite *)sites_find(&syncs->sites, sync))->tally.last == sync;
-  int64_t restart = 0;
+  Turn turn = {0};
   for (uint32_t index = call_next(model, sync); index; index = call_next(model, index)) {
     call = &model->calls.items[index];
-    HostWork work = host_work_before(syncs->analysis, model, index);
-    if (call->marks & MARK_REPEATS) {
-      int64_t blocked = work.waited[WAIT_FILE] + work.waited[WAIT_PIPE] + work.waited[WAIT_POLL] +
-                        work.waited[WAIT_THREAD] + work.waited[WAIT_SOCKET];
-      turn.host_work += work.total;
-      turn.host_work_on_input += is_upload(call) ? work.total : blocked;
-    }
-    if (!restart && !is_last && (call->marks & MARK_REPEATS)) finding_claim_gap(finding, index);
-    if (!restart && op_is_work(&model->ops.items[call->op])) restart = model->ops.items[call->op].start;
+    add_host_time(syncs, index, &turn);
+    if (!turn.restart && (op_is_work(&model->ops.items[call->op]) || call_synchronizes(call)))
+      turn.restart = index;
     if (call_synchronizes(call)) break;
   }
+  const Op *restart = &model->ops.items[model->calls.items[turn.restart].op];
   Interval span = {first->end, call->end};
-  if (is_last || !call_synchronizes(call)) return;
-  turns->idle += idle_during(model, first, (Interval){span.start, restart ? restart : span.end});
-  turns->gpu += length_of(span) - idle_during(model, first, span);
-  turns->host_work += turn.host_work;
-  turns->host_work_on_input += turn.host_work_on_input;
+  turn.idle = idle_during(model, first, (Interval){span.start, restart->timed ? restart->start : span.end});
+  turn.gpu = length_of(span) - idle_during(model, first, span);
+  return turn;
+}
+
+// Without any sync, whatever the host does next would seem to overlap the loop's work. So the last one stays,
+// and so does one before a pause that is out of scale, or that has another cause.
+static bool must_stay(const SyncSite *site, uint32_t sync, const Turn *turn) {
+  return sync == site->tally.last || (turn->explained > LONG_GAP && 5 * turn->explained > 4 * turn->host) ||
+         turn->host_work > 10 * later(turn->gpu, MILLISECOND);
 }
 
 // Overlap hides only as much host work as there is GPU work. Beyond that the host work is the cause, and
 // sooner so where it fetches input, which can be done ahead of time.
-static bool host_work_is_the_cause(const Turns *turns) {
+static bool host_work_is_the_cause(const Turn *turns) {
   return turns->host_work > 2 * turns->gpu || turns->host_work_on_input > turns->gpu;
 }
 
-static void remove_sync(Finding *finding, const Model *model, uint32_t index, const SyncSite *site) {
+static void count_sync(Finding *finding, const Model *model, uint32_t index) {
   const Call *call = &model->calls.items[index];
   // A framework's read is a copy and then a sync, and counts once.
   if (call->op || !call_waits_for_own_op(&model->calls.items[call->previous]))
     finding_add_call(finding, index);
   finding_claim_call(finding, index);
-  // One wait after the loop stays, or whatever comes next would seem to overlap the loop's work.
-  if (index == site->tally.last) return;
+}
+
+static void remove_sync(Finding *finding, const Model *model, uint32_t index, const SyncSite *site,
+                        uint32_t restart) {
+  const Call *call = &model->calls.items[index];
+  for (uint32_t idle = restart; idle > index; idle = model->calls.items[idle].previous)
+    finding_claim_gap(finding, idle);
+
   if (site->orders_streams)
     edit_defer_wait(&finding->edits, index);
   else
@@ -191,7 +215,7 @@ static void remove_sync(Finding *finding, const Model *model, uint32_t index, co
   edit_call_cost(&finding->edits, index, call->op ? ASYNC_COPY_COST : 0);
 }
 
-static void describe(Finding *finding, const Syncs *syncs, const Turns *turns) {
+static void describe(Finding *finding, const Syncs *syncs, const Turn *turns) {
   static const char *const CAUSES[FORMS] = {"explicit-sync", "readback", "blocking-copy"};
   static const char *const WHAT[FORMS] = {"syncs", "reads of a GPU result", "blocking copies"};
   static Advice ADVICE[FORMS] = {
@@ -243,15 +267,23 @@ static void run(Analysis *analysis, const Model *model) {
   judge_sites(&syncs);
   Finding *finding = finding_start(analysis, "explicit-sync");
   finding->least_share = LEAST_SHARE;
-  Turns turns = {0};
+  Turn turns = {0};
   for (size_t i = 0; i < syncs.syncs.count; i++) {
     uint32_t index = syncs.syncs.items[i];
     const SyncSite *site = sites_find(&syncs.sites, index);
     if (!site->removable) continue;
-    remove_sync(finding, model, index, site);
-    follow_turn(&syncs, finding, index, &turns);
+    Turn turn = follow_turn(&syncs, index);
+    if (index != site->tally.last) {
+      turns.host_work += turn.host_work;
+      turns.host_work_on_input += turn.host_work_on_input;
+      turns.gpu += turn.gpu;
+    }
+    count_sync(finding, model, index);
+    if (must_stay(site, index, &turn)) continue;
+    remove_sync(finding, model, index, site, turn.restart);
+    turns.idle += turn.idle;
   }
-  if (finding->count && !host_work_is_the_cause(&turns)) {
+  if (finding->edits.count && !host_work_is_the_cause(&turns)) {
     describe(finding, &syncs, &turns);
     finding_submit(finding);
   } else {

@@ -138,6 +138,24 @@ WITH_TIMELINE(host_work_after_the_loop_is_not_hidden_behind_it) {
   expect_quiet(t);
 }
 
+WITH_TIMELINE(a_few_long_pauses_between_loops_are_not_hidden_behind_them) {
+  for (int phase = 0; phase < 3; phase++) {
+    sync_each_step(t, 2 * MS, 0);
+    timeline_host(t, 80 * MS);
+  }
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(a_brief_loop_of_short_steps_is_healthy) {
+  for (int step = 0; step < 2000; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 40 * US);
+    timeline_sync(t, SYNC_LINE, 0);
+    timeline_host(t, 10 * US);
+  }
+  expect_quiet(t);
+  assert_non_null(report_entry(timeline_report(t), "notes", "hidden-sync"));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
@@ -153,6 +171,8 @@ int main(void) {
       TIMELINE_TEST(a_server_must_wait_for_its_answer),
       TIMELINE_TEST(a_library_that_returns_a_scalar_is_no_pageable_copy),
       TIMELINE_TEST(host_work_after_the_loop_is_not_hidden_behind_it),
+      TIMELINE_TEST(a_few_long_pauses_between_loops_are_not_hidden_behind_them),
+      TIMELINE_TEST(a_brief_loop_of_short_steps_is_healthy),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -151,6 +151,20 @@ WITH_TIMELINE(offloaded_callbacks_overlap_and_the_last_one_ends_the_run) {
       45 * MS);
 }
 
+WITH_TIMELINE(a_launch_behind_a_few_host_functions_waits_for_room) {
+  Made made[100];
+  for (size_t i = 0; i < COUNT_OF(made); i++) {
+    int64_t room = i < 20 ? 0 : made[i - 20].gpu.end + 3 * US - timeline_now(t);
+    CALL(t, .kind = KIND_LAUNCH, .line = 10, .gpu = 100 * US, .cost = room);
+    made[i] = CALL(t, .kind = KIND_CALLBACK, .line = 11, .gpu = 100 * US);
+  }
+  const Model *model = timeline_model(t);
+  expect_faithful(model);
+  assert_in_range(
+      replayed(model, REPLAY_AS_RECORDED, for_each_call(model, KIND_CALLBACK, edit_offload_callback, true)),
+      10 * MS, 11 * MS);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_woken_thread_depends_on_the_call_that_woke_it),
@@ -163,6 +177,7 @@ int main(void) {
       TIMELINE_TEST(a_delay_without_a_dependency_is_reported_as_unexplained),
       TIMELINE_TEST(a_call_inside_another_goes_with_it),
       TIMELINE_TEST(offloaded_callbacks_overlap_and_the_last_one_ends_the_run),
+      TIMELINE_TEST(a_launch_behind_a_few_host_functions_waits_for_room),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

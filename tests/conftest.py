@@ -1,6 +1,7 @@
 """Fixtures that every test can use."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -15,6 +16,13 @@ for version in ("12.1", "12.2"):
         os.environ.setdefault("CUWHY_TEST_NVRTC_" + version.replace(".", "_"), str(library))
 if pythons := sorted(map(str, DEPS.glob("python-*/bin/python"))):
     os.environ.setdefault("CUWHY_TEST_PYTHONS", ":".join(pythons))
+
+
+def pytest_configure():
+    # A background job or nohup starts with these ignored, which the programs under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_addoption(parser):

@@ -69,6 +69,10 @@ CREATE TABLE frame_symbols (
 -- Filled by the analyzer: the innermost frame of the user's own code.
 CREATE TABLE stack_blame (stack_id INTEGER PRIMARY KEY, file TEXT, line INT, function TEXT);
 
+-- Filled by the analyzer. A call on a library's own thread belongs to the user's line that waits for it:
+-- stack_blame has that line for a stack's first such call, and this the waiting stack of those that differ.
+CREATE TABLE call_blame (call_id INTEGER PRIMARY KEY, stack_id INT);
+
 -- Every hooked call that returned. call_kind.h says what the last six columns hold for each kind.
 CREATE TABLE call_log (
   id INTEGER PRIMARY KEY,  -- rises in the order in which calls began; has gaps

@@ -7,7 +7,7 @@
 --   thread_id, stream_id  threads.id and streams.id; a handle that is reused gets a new id
 --   device                the CUDA ordinal
 --   stack_id              the call's stack: stack_frames.stack_id
---   file, line, function  the innermost frame of the user's own code; NULL until the trace is symbolized
+--   file, line, function  the user's line that made the call or waited for it; NULL until the trace is symbolized
 --
 -- In call_log.flags, bit 0 marks a call that was captured into a graph; call_kind.h has the other bits.
 
@@ -49,7 +49,8 @@ SELECT
   c.thread_id, c.stream_id, c.stack_id, b.file, b.line, b.function
 FROM call_log c
 LEFT JOIN apis a ON a.id = c.api_id
-LEFT JOIN stack_blame b ON b.stack_id = c.stack_id;
+LEFT JOIN call_blame w ON w.call_id = c.id
+LEFT JOIN stack_blame b ON b.stack_id = coalesce(w.stack_id, c.stack_id);
 
 -- Calls that put work on a stream, with the work's time on the GPU. Other views are built on it.
 CREATE VIEW enqueued AS
@@ -70,7 +71,8 @@ FROM call_log c
 CROSS JOIN apis a ON a.id = c.api_id
 LEFT JOIN gpu_times g ON g.work_id = c.work_id
 LEFT JOIN streams s ON s.id = c.stream_id
-LEFT JOIN stack_blame b ON b.stack_id = c.stack_id
+LEFT JOIN call_blame w ON w.call_id = c.id
+LEFT JOIN stack_blame b ON b.stack_id = coalesce(w.stack_id, c.stack_id)
 WHERE a.kind IN ('launch', 'copy', 'memset', 'prefetch', 'graph-launch')
   AND c.result = 0 AND coalesce(c.flags, 0) & 1 = 0;
 
@@ -174,23 +176,28 @@ LEFT JOIN calls c ON c.id = r.call_id;
 
 -- Each block of memory that was obtained.
 CREATE VIEW allocations AS
-WITH
+WITH RECURSIVE
   memory_calls AS (
     SELECT c.*, a.name AS api, a.kind
     FROM call_log c CROSS JOIN apis a ON a.id = c.api_id
     WHERE (a.kind GLOB 'alloc-*' OR a.kind GLOB 'free-*' OR a.kind = 'context-destroy')
       AND c.result = 0 AND coalesce(c.flags, 0) & 1 = 0),
+  -- One unmap may cover several mappings that follow each other.
+  mappings AS (SELECT DISTINCT address, bytes FROM memory_calls WHERE kind = 'alloc-mapped'),
+  unmapped AS (
+    SELECT id, address, address + bytes AS end_address, start_ns AS time_ns
+    FROM memory_calls WHERE kind = 'free-mapped'
+    UNION
+    SELECT u.id, m.address + m.bytes, u.end_address, u.time_ns
+    FROM unmapped u JOIN mappings m ON m.address = u.address
+    WHERE m.address + m.bytes < u.end_address),
   -- An address is taken when its allocation returns, and given up when its free begins.
   changes AS (
     SELECT id, address, start_ns + duration_ns AS time_ns, 0 AS frees FROM memory_calls WHERE kind GLOB 'alloc-*'
     UNION ALL
     SELECT id, address, start_ns, 1 FROM memory_calls WHERE kind GLOB 'free-*' AND kind != 'free-mapped'
     UNION ALL
-    -- One unmap may cover several mappings.
-    SELECT f.id, m.address, f.start_ns, 1
-    FROM (SELECT DISTINCT address FROM memory_calls WHERE kind = 'alloc-mapped') m
-    JOIN (SELECT DISTINCT id, address, bytes, start_ns FROM memory_calls WHERE kind = 'free-mapped') f
-      ON m.address >= f.address AND m.address < f.address + f.bytes),
+    SELECT id, address, time_ns, 1 FROM unmapped),
   lifetimes AS (
     SELECT id, frees, lead(CASE WHEN frees THEN id END) OVER (PARTITION BY address ORDER BY time_ns, id) AS free_id
     FROM changes),
@@ -214,7 +221,8 @@ CROSS JOIN apis a ON a.id = c.api_id
 LEFT JOIN streams s ON s.id = c.stream_id
 LEFT JOIN context_ends x ON x.context_id = s.context_id AND x.id > c.id
 LEFT JOIN call_log f ON f.id = coalesce(l.free_id, x.id)
-LEFT JOIN stack_blame b ON b.stack_id = c.stack_id
+LEFT JOIN call_blame w ON w.call_id = c.id
+LEFT JOIN stack_blame b ON b.stack_id = coalesce(w.stack_id, c.stack_id)
 WHERE NOT l.frees;
 
 -- Each NVRTC compile, and each link by nvJitLink or the driver.

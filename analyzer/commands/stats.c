@@ -1,13 +1,17 @@
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/commands/querying.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/scope.h"
+#include "analyzer/trace/query.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/progress.h"
 #include "analyzer/util/text.h"
 
 enum { OVERVIEW_ROWS = 20 };
+
+static const char lost_kinds_query[] = "SELECT group_concat(DISTINCT kind) FROM losses";
 
 typedef struct {
   const Report *first;
@@ -23,15 +27,21 @@ static int list_reports(void) {
   return EXIT_SUCCESS;
 }
 
+static const Report *report_named(const char *name) {
+  for (size_t i = 0; i < report_count; i++)
+    if (!strcmp(reports[i].name, name)) return &reports[i];
+  return NULL;
+}
+
 static bool select_reports(const Arguments *arguments, Selection *selection, Error *error) {
   *selection = (Selection){reports, report_count};
-  if (!arguments->word_count) return fail(error, "stats needs a TRACE; see `cuwhy stats --help`");
+  const char *last = arguments->word_count ? arguments->words[arguments->word_count - 1] : NULL;
+  if (!last || (report_named(last) && access(last, F_OK)))
+    return fail(error, "stats needs a TRACE as its last word; see `cuwhy stats --help`");
   if (arguments->word_count == 1) return true;
-  for (size_t i = 0; i < report_count; i++) {
-    *selection = (Selection){&reports[i], 1};
-    if (!strcmp(reports[i].name, arguments->words[0])) return true;
-  }
-  return fail(error, "there is no report '%s'; `cuwhy stats --list` names them", arguments->words[0]);
+  *selection = (Selection){report_named(arguments->words[0]), 1};
+  return selection->first ||
+         fail(error, "there is no report '%s'; `cuwhy stats --list` names them", arguments->words[0]);
 }
 
 static bool choose_printer(const Arguments *arguments, Selection selection, TablePrinter *printer,
@@ -47,6 +57,7 @@ static bool choose_printer(const Arguments *arguments, Selection selection, Tabl
 static bool load(Merged *merged, Selection selection, const char *range, Error *error) {
   Scope *scope = scope_install(merged_db(merged));
   for (size_t i = 0; i < selection.count; i++) merged_expect(merged, selection.first[i].sql);
+  merged_expect(merged, lost_kinds_query);
   if (range) merged_expect(merged, scope_query);
   return querying_load(merged, error) && (!range || scope_narrow(scope, merged_db(merged), range, error));
 }
@@ -59,7 +70,16 @@ static void print_title(const Report *report) {
          length, title);
 }
 
+static void warn_of_losses(Merged *merged) {
+  sqlite3_stmt *kinds = query_prepare(merged_db(merged), lost_kinds_query);
+  fflush(stdout);
+  if (query_next(kinds) && query_text(kinds, 0))
+    command_warn("the trace is incomplete (%s); see `cuwhy stats losses`", query_text(kinds, 0));
+  sqlite3_finalize(kinds);
+}
+
 static bool print_reports(Merged *merged, Selection selection, TablePrinter *printer, Error *error) {
+  printer->most_steps = merged_step_budget(merged);
   for (size_t i = 0; i < selection.count; i++) {
     const Report *report = &selection.first[i];
     if (i && printer->format != FORMAT_JSON) putchar('\n');
@@ -68,6 +88,7 @@ static bool print_reports(Merged *merged, Selection selection, TablePrinter *pri
     if (!querying_print(merged, report->sql, printer, error)) return false;
   }
   table_finish(printer);
+  if (selection.count == 1 && strcmp(selection.first->name, "losses") != 0) warn_of_losses(merged);
   return true;
 }
 

@@ -41,7 +41,7 @@ static void merge_in_turn(Job *job, size_t index, json_t *report, bool out_of_sc
     if (!out_of_scope) merge_add_unreadable(&job->merge, error->message);
   }
   job->merged++;
-  if (job->files.count > 1) progress_update("analyzing processes", job->merged, job->files.count);
+  if (job->files.count > 1) progress_update("Analyzing processes", job->merged, job->files.count);
   pthread_cond_broadcast(&job->merged_one);
   json_decref(report);
   pthread_mutex_unlock(&job->lock);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyzer/job/rows.h"
+#include "analyzer/trace/foreign.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/map.h"
 #include "analyzer/util/memory.h"
@@ -17,6 +18,7 @@ struct Scan {
   json_t *names;  // owns every name
   Map api_names, api_kinds, shape_functions, function_names, graph_names, copy_names;
   AnalysisOptions scope;
+  ForeignCalls *foreign;  // NULL unless every call is read
   ARRAY(Stretch) ranges;  // in order, without overlap
 };
 
@@ -117,6 +119,7 @@ static void load_ranges(Scan *scan, Trace *trace) {
 Scan *scan_open(Trace *trace, const AnalysisOptions *scope) {
   Scan *scan = scan_open_where(trace, "ORDER BY c.id");
   scan->scope = *scope;
+  scan->foreign = foreign_calls_open(trace);
   if (scope->range) load_ranges(scan, trace);
   return scan;
 }
@@ -170,9 +173,14 @@ static const char *work_name(Scan *scan, const ScannedCall *call) {
 bool scan_next(Scan *scan, ScannedCall *call) {
   sqlite3_stmt *row = scan->rows;
   double start_s;
+  uint32_t stack;
   do {
     if (!query_next(row)) return false;
     start_s = column_seconds(row, START) - scan->origin_s;
+    stack = sqlite3_column_int(row, STACK);
+    if (scan->foreign)
+      stack = foreign_calls_blame(scan->foreign, sqlite3_column_int(row, THREAD),
+                                  sqlite3_column_int64(row, START), stack);
   } while (!in_scope(scan, start_s));
   int64_t api = sqlite3_column_int64(row, API);
   *call = (ScannedCall){.id = sqlite3_column_int64(row, ID),
@@ -180,7 +188,7 @@ bool scan_next(Scan *scan, ScannedCall *call) {
                         .api = name_or(&scan->api_names, api, "Unknown call"),
                         .thread = sqlite3_column_int(row, THREAD),
                         .stream = sqlite3_column_int(row, STREAM),
-                        .stack = sqlite3_column_int(row, STACK),
+                        .stack = stack,
                         .result = sqlite3_column_int(row, RESULT),
                         .bytes = sqlite3_column_int64(row, BYTES),
                         .start_s = start_s,
@@ -199,6 +207,7 @@ void scan_close(Scan *scan) {
   Map *maps[] = {&scan->api_names,      &scan->api_kinds,   &scan->shape_functions,
                  &scan->function_names, &scan->graph_names, &scan->copy_names};
   for (size_t i = 0; i < COUNT_OF(maps); i++) map_free(maps[i]);
+  if (scan->foreign) foreign_calls_close(scan->foreign);
   json_decref(scan->names);
   free(scan->ranges.items);
   free(scan);

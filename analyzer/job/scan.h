@@ -21,7 +21,8 @@ typedef struct {
   double gpu_start_s, gpu_seconds;
 } ScannedCall;
 
-// The calls that begin in the part of the run that `scope` selects, in order.
+// The calls that begin in the part of the run that `scope` selects, in order. Their `stack` is the one to
+// blame.
 Scan *scan_open(Trace *trace, const AnalysisOptions *scope);
 // The calls that SQL clauses on `call_log AS c` select: "WHERE c.result = 2 ORDER BY c.id".
 Scan *scan_open_where(Trace *trace, const char *clauses);

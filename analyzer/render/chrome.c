@@ -128,7 +128,7 @@ static void emit_work(Export *export, const ScannedCall *call) {
 static void emit_calls(Export *export) {
   Scan *scan = scan_open(export->trace, export->scope);
   for (ScannedCall call; !ferror(export->out) && scan_next(scan, &call);) {
-    progress_update("exporting calls", ++export->last_id, 0);
+    progress_update("Exporting calls", ++export->last_id, 0);
     json_t *location = site_location(export->trace, call.stack);
     json_t *arguments = json_pack("{s:I}", "correlation", export->last_id);
     if (!json_is_null(location))
@@ -202,7 +202,8 @@ static void emit_process(Export *export, const json_t *report, const json_t *pro
             "SELECT thread_id, start_ns, duration_ns, 'callback' FROM callback_runs");
   emit_rows(export, "graph_node", ON_STREAM,
             "SELECT c.stream_id, n.start_ns, n.duration_ns, coalesce(f.name, n.kind) FROM node_runs AS n"
-            " JOIN call_log AS c USING (work_id) LEFT JOIN kernel_functions AS f ON f.id = n.function_id"
+            " JOIN (SELECT work_id, stream_id FROM call_log WHERE work_id IN (SELECT work_id FROM node_runs)"
+            " GROUP BY work_id) AS c USING (work_id) LEFT JOIN kernel_functions AS f ON f.id = n.function_id"
             " WHERE n.start_ns IS NOT NULL ORDER BY n.start_ns");
   emit_findings(export, report, process);
 }

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyzer/trace/watch.h"
 #include "analyzer/util/memory.h"
-#include "analyzer/util/progress.h"
 #include "analyzer/util/text.h"
 
 const char *const table_format_names[] = {"table", "csv", "json", NULL};
@@ -17,29 +17,22 @@ typedef struct {
   sqlite3_stmt *statement;
   int columns;
   size_t limit;
+  int64_t most_steps;
   size_t count;
   int status;
 } Rows;
 
-static int show_progress(void *unused) {
-  (void)unused;
-  progress_update("Querying", 0, 0);
-  return 0;
-}
-
-// Progress would overwrite rows, so it shows only until the first.
-static int first_step(sqlite3_stmt *statement) {
-  enum { STEPS_BETWEEN_UPDATES = 1 << 20 };
-  sqlite3_progress_handler(sqlite3_db_handle(statement), STEPS_BETWEEN_UPDATES, show_progress, NULL);
+// Progress would overwrite rows, so it shows only until the first. A report has done its work by then.
+static int first_step(sqlite3_stmt *statement, int64_t most_steps) {
+  watch_begin(sqlite3_db_handle(statement), most_steps ? &most_steps : NULL);
   int status = sqlite3_step(statement);
-  sqlite3_progress_handler(sqlite3_db_handle(statement), 0, NULL, NULL);
-  progress_end();
+  watch_end(sqlite3_db_handle(statement));
   return status;
 }
 
 static bool next_row(Rows *rows) {
   if (rows->status != SQLITE_ROW) return false;
-  rows->status = rows->count ? sqlite3_step(rows->statement) : first_step(rows->statement);
+  rows->status = rows->count ? sqlite3_step(rows->statement) : first_step(rows->statement, rows->most_steps);
   if (rows->status != SQLITE_ROW || (rows->limit && rows->count == rows->limit)) return false;
   rows->count++;
   return true;
@@ -238,7 +231,8 @@ static void print_aligned(const TablePrinter *printer, Rows *rows) {
 }
 
 bool table_print(TablePrinter *printer, sqlite3_stmt *statement, Error *error) {
-  Rows rows = {statement, sqlite3_column_count(statement), printer->limit, 0, SQLITE_ROW};
+  Rows rows = {statement, sqlite3_column_count(statement), printer->limit, printer->most_steps, 0,
+               SQLITE_ROW};
   if (!rows.columns) return true;
   if (printer->format == FORMAT_JSON)
     print_json(printer, &rows);
@@ -247,7 +241,7 @@ bool table_print(TablePrinter *printer, sqlite3_stmt *statement, Error *error) {
   else
     print_aligned(printer, &rows);
   printer->printed_rows += rows.count;
-  return !failed(&rows) || fail(error, "the query failed: %s", sqlite3_errmsg(sqlite3_db_handle(statement)));
+  return !failed(&rows) || fail(error, "the query failed: %s", watch_failure(sqlite3_db_handle(statement)));
 }
 
 void table_finish(TablePrinter *printer) {

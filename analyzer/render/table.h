@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sqlite3.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "analyzer/util/error.h"
@@ -16,6 +17,7 @@ typedef struct {
   bool for_people;      // in a table, give units to columns named *_ns and *bytes, and shorten long text
   size_t limit;         // rows of each query; 0 for all
   const char *report;   // in CSV and JSON, the value of a first column `report`; NULL for no such column
+  int64_t most_steps;   // of SQLite's, before a query's first row; 0 for no limit
   size_t printed_rows;  // by all queries so far
 } TablePrinter;
 

@@ -5,7 +5,9 @@ SELECT
   sum(duration_ns) AS total_ns,
   CAST(avg(duration_ns) AS INT) AS mean_ns,
   max(duration_ns) AS max_ns,
-  sum(result != 0 AND NOT (result = 600 AND kind GLOB '*-query')) AS failed  -- "not ready" is no failure
+  -- "Not ready" is no failure, nor is the driver's "shutting down" at exit.
+  sum(result != 0 AND NOT (result = 600 AND kind GLOB '*-query')
+      AND NOT (result = 4 AND driver_name GLOB 'cu*')) AS failed
 FROM calls
 WHERE in_range(process, start_ns)
 GROUP BY name

@@ -1,6 +1,6 @@
 #include <inttypes.h>
-#include <string.h>
 
+#include "analyzer/trace/foreign.h"
 #include "analyzer/trace/internal.h"
 #include "analyzer/trace/query.h"
 #include "analyzer/trace/symbols.h"
@@ -55,54 +55,6 @@ bool annotate_symbols(Trace *trace) {
   return sqlite3_finalize(frames) == SQLITE_OK && stored;
 }
 
-typedef struct {
-  uint32_t stack_id;
-  uint32_t site;
-} Blame;
-
-static bool stack_has(Trace *trace, uint32_t stack_id, bool (*fits)(const Frame *)) {
-  size_t count = 0;
-  const Frame *frames = stacks_read(trace, stack_id, &count);
-  for (size_t i = 0; i < count; i++)
-    if (fits(&frames[i])) return true;
-  return false;
-}
-
-static bool starts_backward_pass(const Frame *frame) {
-  return frame->python && frame->file && frame->function &&
-         ends_with(frame->file, "/torch/autograd/__init__.py") &&
-         (!strcmp(frame->function, "backward") || !strcmp(frame->function, "grad"));
-}
-
-// torch.compile calls grad too, as it traces the forward pass.
-static bool traces_model(const Frame *frame) {
-  return frame->python && frame->file && strstr(frame->file, "/torch/_functorch/");
-}
-
-static bool runs_backward_pass(const Frame *frame) {
-  return frame->function && starts_with(frame->function, "torch::autograd::Engine::");
-}
-
-// PyTorch runs backward passes on a thread of its own. A stack cannot tell which line waits for it, so
-// that line is known here only where the program has a single one.
-static void blame_backward_passes(Trace *trace, Blame *blames, size_t count) {
-  bool any_foreign = false;
-  for (size_t i = 0; i < count; i++) any_foreign |= trace_stack_is_foreign(trace, blames[i].stack_id);
-  uint32_t waiting = 0;
-  for (size_t i = 0; any_foreign && i < count; i++) {
-    if (blames[i].site == waiting || !stack_has(trace, blames[i].stack_id, starts_backward_pass)) continue;
-    if (stack_has(trace, blames[i].stack_id, traces_model) ||
-        trace_stack_is_foreign(trace, blames[i].stack_id))
-      continue;
-    if (waiting) return;
-    waiting = blames[i].site;
-  }
-  for (size_t i = 0; waiting && i < count; i++)
-    if (trace_stack_is_foreign(trace, blames[i].stack_id) &&
-        stack_has(trace, blames[i].stack_id, runs_backward_pass))
-      blames[i].site = waiting;
-}
-
 // Without a line, the offset keeps a function's call sites apart.
 static char *describe_function(const Frame *frame) {
   if (frame->line || frame->python) return frame->function ? format_text("%s", frame->function) : NULL;
@@ -111,33 +63,64 @@ static char *describe_function(const Frame *frame) {
                      frame->address);
 }
 
-static bool insert_blames(Trace *trace, const Blame *blames, size_t count) {
-  sqlite3_stmt *insert = query_prepare(
-      trace->db, "REPLACE INTO stack_blame (function, file, line, stack_id) VALUES (?, ?, ?, ?)");
-  bool stored = insert != NULL;
-  for (size_t i = 0; stored && i < count; i++) {
-    const Frame *frame = trace_site_frame(trace, blames[i].site);
-    char *function = describe_function(frame);
-    bind_place(insert, function, frame->file, frame->line);
-    free(function);
-    sqlite3_bind_int64(insert, 4, blames[i].stack_id);
-    stored = query_apply(insert);
+static bool insert_blame(sqlite3_stmt *insert, Trace *trace, uint32_t stack_id, uint32_t site) {
+  const Frame *frame = trace_site_frame(trace, site);
+  char *function = describe_function(frame);
+  bind_place(insert, function, frame->file, frame->line);
+  free(function);
+  sqlite3_bind_int64(insert, 4, stack_id);
+  return query_apply(insert);
+}
+
+static bool blame_stacks(Trace *trace, sqlite3_stmt *insert, bool *any_foreign) {
+  sqlite3_stmt *stacks = query_prepare(trace->db, "SELECT id FROM stacks WHERE id BETWEEN 1 AND 4294967295");
+  bool stored = true;
+  while (stored && query_next(stacks)) {
+    uint32_t stack_id = (uint32_t)sqlite3_column_int64(stacks, 0);
+    uint32_t site = trace_site(trace, stack_id);
+    if (!site) continue;
+    stored = insert_blame(insert, trace, stack_id, site);
+    *any_foreign |= trace_stack_is_foreign(trace, stack_id);
   }
-  sqlite3_finalize(insert);
-  return stored;
+  return sqlite3_finalize(stacks) == SQLITE_OK && stored;
+}
+
+// A foreign stack takes the line of its first call, so that only calls that differ need a row.
+static bool blame_calls(Trace *trace, sqlite3_stmt *insert_stack) {
+  sqlite3_stmt *calls =
+      query_prepare(trace->db, "SELECT id, thread_id, start_ns, stack_id FROM call_log ORDER BY id");
+  sqlite3_stmt *insert_call = query_prepare(trace->db, "REPLACE INTO call_blame VALUES (?, ?)");
+  ForeignCalls *foreign = foreign_calls_open(trace);
+  Map first_sites = {0};
+  bool stored = true;
+  while (stored && query_next(calls)) {
+    uint32_t stack_id = (uint32_t)sqlite3_column_int64(calls, 3);
+    uint32_t blamed = foreign_calls_blame(foreign, (uint32_t)sqlite3_column_int64(calls, 1),
+                                          sqlite3_column_int64(calls, 2), stack_id);
+    if (blamed == stack_id) continue;
+    uint32_t site = trace_site(trace, blamed);
+    int64_t *first_site = map_slot(&first_sites, stack_id);
+    if (!*first_site) {
+      *first_site = site;
+      stored = insert_blame(insert_stack, trace, stack_id, site);
+    } else if (*first_site != site) {
+      sqlite3_bind_int64(insert_call, 1, sqlite3_column_int64(calls, 0));
+      sqlite3_bind_int64(insert_call, 2, blamed);
+      stored = query_apply(insert_call);
+    }
+  }
+  map_free(&first_sites);
+  foreign_calls_close(foreign);
+  sqlite3_finalize(insert_call);
+  return sqlite3_finalize(calls) == SQLITE_OK && stored;
 }
 
 bool annotate_blame(Trace *trace) {
-  ARRAY(Blame) blames = {0};
-  sqlite3_stmt *stacks = query_prepare(trace->db, "SELECT id FROM stacks WHERE id BETWEEN 1 AND 4294967295");
-  while (query_next(stacks)) {
-    uint32_t stack_id = (uint32_t)sqlite3_column_int64(stacks, 0);
-    uint32_t site = trace_site(trace, stack_id);
-    if (site) ARRAY_PUSH(blames, (Blame){stack_id, site});
-  }
-  bool read = sqlite3_finalize(stacks) == SQLITE_OK;
-  blame_backward_passes(trace, blames.items, blames.count);
-  bool stored = read && insert_blames(trace, blames.items, blames.count);
-  free(blames.items);
+  sqlite3_stmt *insert = query_prepare(
+      trace->db, "REPLACE INTO stack_blame (function, file, line, stack_id) VALUES (?, ?, ?, ?)");
+  bool any_foreign = false;
+  bool stored =
+      insert && blame_stacks(trace, insert, &any_foreign) && (!any_foreign || blame_calls(trace, insert));
+  sqlite3_finalize(insert);
   return stored;
 }

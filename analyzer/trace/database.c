@@ -111,10 +111,16 @@ static bool same_column(sqlite3_stmt *a, sqlite3_stmt *b) {
   return true;
 }
 
+bool database_has_call_blame(sqlite3 *db) {
+  return sqlite3_table_column_metadata(db, "main", "call_blame", NULL, NULL, NULL, NULL, NULL, NULL) ==
+         SQLITE_OK;
+}
+
 bool database_check_tables(sqlite3 *db, const char *name, Error *error) {
   sqlite3_stmt *actual = describe_columns(db);
   if (!actual) return fail(error, "%s is damaged: %s", name, sqlite3_errmsg(db));
   sqlite3 *reference = database_open_empty();
+  if (!database_has_call_blame(db)) query_run(reference, "DROP TABLE call_blame");
   sqlite3_stmt *expected = describe_columns(reference);
   bool found = true;
   while (found && query_next(expected)) {

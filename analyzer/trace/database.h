@@ -15,6 +15,7 @@ sqlite3 *database_open_scratch(void);  // has no tables, and spills into a file 
 
 // Whether each table of schema.sql is an ordinary table with its columns and its key.
 bool database_check_tables(sqlite3 *db, const char *name, Error *error);
+bool database_has_call_blame(sqlite3 *db);  // the one table that a trace may lack
 bool database_add_views(sqlite3 *db);
 // Hides one of the file's tables behind an empty temporary one, which can be written.
 bool database_shadow_table(sqlite3 *db, const char *table);

@@ -33,6 +33,7 @@ struct Trace {
   Strings strings;
   ARRAY(MetaEntry) meta;
   ARRAY(const char *) own_packages;
+  bool own_packages_differ;  // from those that the stored lines were found with
   const char *process_name;
   Stacks stacks;
 };
@@ -41,6 +42,6 @@ struct Trace {
 const Frame *stacks_read(Trace *trace, uint32_t stack_id, size_t *count);
 void stacks_free(Stacks *stacks);
 
-// These fill frame_symbols and stack_blame, which must be empty and writable.
+// These fill frame_symbols, and stack_blame and call_blame, which must be empty and writable.
 bool annotate_symbols(Trace *trace);
 bool annotate_blame(Trace *trace);

@@ -4,6 +4,7 @@
 
 #include "analyzer/trace/database.h"
 #include "analyzer/trace/query.h"
+#include "analyzer/trace/watch.h"
 #include "analyzer/util/progress.h"
 #include "analyzer/util/strings.h"
 #include "analyzer/util/text.h"
@@ -28,6 +29,7 @@ struct Merged {
   ARRAY(Relation) relations;
   Strings names;  // of relations and columns
   Strings processes;
+  int64_t step_budget;
 };
 
 static bool run_built(sqlite3 *db, sqlite3_str *built) {
@@ -68,12 +70,22 @@ static bool create_relations(Merged *merged) {
   return created;
 }
 
+static Trace *open_file(Merged *merged, size_t position, Error *error) {
+  Trace *trace = trace_open(merged->files.paths[position], &merged->options, error);
+  if (trace && trace_prepare_views(trace, error)) {
+    merged->step_budget += trace_step_budget(trace);
+    return trace;
+  }
+  trace_close(trace);
+  return NULL;
+}
+
 Merged *merged_open(const char *path, const TraceOptions *options, Error *error) {
   Merged *merged = allocate(1, sizeof *merged);
   merged->options = *options;
   bool opened = trace_files_list(path, &merged->files, error);
   if (opened && merged->files.count == 1) {
-    merged->only = trace_open(merged->files.paths[0], options, error);
+    merged->only = open_file(merged, 0, error);
     opened = merged->only != NULL;
   } else if (opened) {
     opened = create_relations(merged) || fail(error, "cannot make a temporary database for %s", path);
@@ -96,6 +108,8 @@ void merged_close(Merged *merged) {
 }
 
 sqlite3 *merged_db(Merged *merged) { return merged->only ? trace_db(merged->only) : merged->db; }
+
+int64_t merged_step_budget(const Merged *merged) { return merged->step_budget; }
 
 static int note_read(void *context, int action, const char *table, const char *column, const char *schema,
                      const char *view) {
@@ -184,6 +198,8 @@ static bool copy_relation(Merged *merged, const Relation *relation, Trace *trace
   sqlite3_bind_int64(select, 1, (int64_t)position * MERGED_ID_STRIDE);
   if (relation->columns.items[0].needed) sqlite3_bind_text(insert, 1, process, -1, SQLITE_STATIC);
   bool written = true;
+  int64_t steps_left = trace_step_budget(trace);
+  watch_begin(trace_db(trace), &steps_left);
   while (written && query_next(select)) {
     for (int i = 1; i < sqlite3_column_count(select); i++)
       sqlite3_bind_value(insert, i + 1, sqlite3_column_value(select, i));
@@ -192,7 +208,8 @@ static bool copy_relation(Merged *merged, const Relation *relation, Trace *trace
   const char *file = merged->files.paths[position];
   if (!written) fail(error, "cannot copy %s to a temporary file: %s", file, sqlite3_errmsg(merged->db));
   bool read = sqlite3_finalize(select) == SQLITE_OK && select;
-  if (!read) fail(error, "%s is damaged: %s", file, sqlite3_errmsg(trace_db(trace)));
+  if (!read) fail(error, "cannot read %s: %s", file, watch_failure(trace_db(trace)));
+  watch_end(trace_db(trace));
   sqlite3_finalize(insert);
   return read && written;
 }
@@ -210,7 +227,7 @@ static const char *name_process(Merged *merged, const Trace *trace) {
 }
 
 static bool copy_file(Merged *merged, size_t position, Error *error) {
-  Trace *trace = trace_open(merged->files.paths[position], &merged->options, error);
+  Trace *trace = open_file(merged, position, error);
   if (!trace) return false;
   const char *process = name_process(merged, trace);
   bool copied = query_run(merged->db, "BEGIN");

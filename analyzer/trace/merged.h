@@ -18,3 +18,5 @@ sqlite3 *merged_db(Merged *merged);
 void merged_expect(Merged *merged, const char *sql);
 // Passes each file that cannot be read to `skipped`, and fails only where none can.
 bool merged_load(Merged *merged, void (*skipped)(const Error *why), Error *error);
+// The sum of trace_step_budget over the files that are loaded.
+int64_t merged_step_budget(const Merged *merged);

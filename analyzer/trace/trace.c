@@ -70,7 +70,8 @@ static bool read_meta(Trace *trace) {
 static void choose_own_packages(Trace *trace, const TraceOptions *options) {
   for (size_t i = 0; options && i < options->own_package_count; i++)
     ARRAY_PUSH(trace->own_packages, strings_add(&trace->strings, options->own_packages[i]));
-  if (trace->own_packages.count) return;
+  trace->own_packages_differ = trace->own_packages.count > 0;
+  if (trace->own_packages_differ) return;
   for (size_t i = 0; i < trace->meta.count; i++)
     if (!strncmp(trace->meta.items[i].key, OWN_KEY_PREFIX, strlen(OWN_KEY_PREFIX)))
       ARRAY_PUSH(trace->own_packages, trace->meta.items[i].key + strlen(OWN_KEY_PREFIX));
@@ -90,16 +91,22 @@ static bool load(Trace *trace, sqlite3 *db, const TraceOptions *options, Error *
   return true;
 }
 
+static bool is_symbolized(const Trace *trace) { return trace_meta_int(trace, "symbolized", 0) == 1; }
+
 // What the file lacks goes into temporary tables that hide its own, so that it need not be copied.
-static bool annotate_privately(Trace *trace, const TraceOptions *options, Error *error) {
-  bool symbolized = trace_meta_int(trace, "symbolized", 0) == 1;
-  if (symbolized && !(options && options->own_package_count)) return true;
-  bool done =
-      query_run(trace->db, "BEGIN") &&
-      (symbolized || (database_shadow_table(trace->db, "frame_symbols") && annotate_symbols(trace))) &&
-      database_shadow_table(trace->db, "stack_blame") && annotate_blame(trace) &&
-      query_run(trace->db, "COMMIT");
+static bool annotate_privately(Trace *trace, const char *table, bool (*annotate)(Trace *), Error *error) {
+  bool done = query_run(trace->db, "BEGIN") && database_shadow_table(trace->db, table) && annotate(trace) &&
+              query_run(trace->db, "COMMIT");
   return done || fail(error, "%s is damaged: its stacks cannot be read", trace->path);
+}
+
+static bool annotate_calls_too(Trace *trace) {
+  return database_shadow_table(trace->db, "call_blame") && annotate_blame(trace);
+}
+
+bool trace_prepare_views(Trace *trace, Error *error) {
+  bool stored = is_symbolized(trace) && !trace->own_packages_differ && database_has_call_blame(trace->db);
+  return stored || annotate_privately(trace, "stack_blame", annotate_calls_too, error);
 }
 
 static Trace *trace_create(const char *file) {
@@ -113,7 +120,7 @@ Trace *trace_open(const char *file, const TraceOptions *options, Error *error) {
   bool readable = recording_state(file) == RECORDING_COMPLETE ? integrity_check_header(file, file, error)
                                                               : recover_copy(trace, error);
   if (readable && load(trace, connect_reader(trace), options, error) &&
-      annotate_privately(trace, options, error))
+      (is_symbolized(trace) || annotate_privately(trace, "frame_symbols", annotate_symbols, error)))
     return trace;
   trace_close(trace);
   return NULL;
@@ -129,6 +136,15 @@ void trace_close(Trace *trace) {
   free((void *)trace->own_packages.items);
   free(trace->path);
   free(trace);
+}
+
+int64_t trace_step_budget(Trace *trace) {
+  enum { STEPS_PER_BYTE = 200 };
+  sqlite3_stmt *size = query_prepare(
+      trace->db, "SELECT page_count * page_size FROM pragma_page_count('main'), pragma_page_size('main')");
+  int64_t bytes = query_next(size) ? sqlite3_column_int64(size, 0) : 0;
+  sqlite3_finalize(size);
+  return STEPS_PER_BYTE * bytes;
 }
 
 sqlite3 *trace_db(Trace *trace) { return trace->db; }
@@ -163,10 +179,10 @@ static bool set_meta(sqlite3 *db, const char *prefix, const char *key, int value
 }
 
 static bool store_annotations(Trace *trace) {
-  bool stored =
-      query_run(trace->db,
-                "PRAGMA synchronous = OFF; BEGIN; DELETE FROM frame_symbols; DELETE FROM stack_blame") &&
-      annotate_symbols(trace) && annotate_blame(trace) && set_meta(trace->db, "", "symbolized", 1);
+  bool stored = query_run(trace->db,
+                          "PRAGMA synchronous = OFF; BEGIN; DELETE FROM frame_symbols; DELETE FROM "
+                          "stack_blame; DELETE FROM call_blame") &&
+                annotate_symbols(trace) && annotate_blame(trace) && set_meta(trace->db, "", "symbolized", 1);
   for (size_t i = 0; i < trace->own_packages.count; i++)
     stored = stored && set_meta(trace->db, OWN_KEY_PREFIX, trace->own_packages.items[i], 1);
   return stored && query_run(trace->db, "COMMIT");

@@ -28,6 +28,11 @@ void trace_files_free(TraceFiles *files);
 Trace *trace_open(const char *file, const TraceOptions *options, Error *error);
 void trace_close(Trace *trace);
 
+// Call this once before reading `file`, `line` or `function` from a view.
+bool trace_prepare_views(Trace *trace, Error *error);
+// The SQLite steps after which a fixed query on this trace is given up: its rows may be made to multiply.
+int64_t trace_step_budget(Trace *trace);
+
 sqlite3 *trace_db(Trace *trace);  // read-only; owned by the trace
 // A further read-only connection, for a second thread. The caller closes it. NULL on failure.
 sqlite3 *trace_db_again(Trace *trace);
@@ -65,5 +70,5 @@ uint32_t trace_site(Trace *trace, uint32_t stack_id);
 const Frame *trace_site_frame(Trace *trace, uint32_t site);  // NULL for site 0
 
 // For a stack with no frame of the user's code, such as one of PyTorch's backward thread: its site is
-// only a fallback, and the line of the thread that waits for it is the better one.
+// only a fallback, and foreign.h finds the better one.
 bool trace_stack_is_foreign(Trace *trace, uint32_t stack_id);

@@ -1,6 +1,8 @@
 """`cuwhy stats`, on traces whose sums are known."""
 
+import contextlib
 import json
+import sqlite3
 
 import pytest
 from support.written import DEVICE, INCLUDE, PINNED, WrittenTrace, assert_refused, printed_rows
@@ -117,17 +119,46 @@ def test_bad_input(cuwhy, trace):
     assert_refused(cuwhy("stats"), "needs a TRACE")
 
 
-@pytest.mark.parametrize(("backward_lines", "blamed"), [([7], 7), ([7, 8], None)])
-def test_backward_work_counts_at_the_only_backward_line(cuwhy, tmp_path, backward_lines, blamed):
-    torch = "/env/site-packages/torch"
+def write_work_on_a_library_thread(path):
+    """Lines 7 and 8 each wait for kernels of one library stack. Line 9 makes a call and does not wait."""
+    with WrittenTrace(path) as trace:
+        library = trace.add("binaries", path="/env/site-packages/torch/lib/libtorch_cpu.so")
+        engine = trace.add("stacks", native=f"[{trace.add('frames', binary_id=library, address=1)}]")
+        for line, start in [(7, 1000), (8, 2000), (7, 3000)]:
+            stack = trace.stack(("/app.py", line))
+            trace.add("waits", thread_id=1, start_ns=start, duration_ns=500, kind="thread", stack_id=stack)
+            trace.kernel("k", start + 100, gpu=(start + 200, 10 * line), thread_id=2, stack_id=engine)
+        trace.call("event-record", 4000, stack_id=trace.stack(("/app.py", 9)))
+        trace.kernel("k", 4100, gpu=(4200, 5), thread_id=2, stack_id=engine)
+
+
+@pytest.mark.parametrize("has_table", [True, False])
+def test_work_on_a_library_thread_counts_at_the_line_that_waits(cuwhy, tmp_path, has_table):
+    write_work_on_a_library_thread(tmp_path / "a.db")
+    if not has_table:
+        with contextlib.closing(sqlite3.connect(tmp_path / "a.db")) as db:
+            db.executescript("DROP TABLE call_blame; INSERT INTO meta VALUES ('symbolized', 1)")
+    lines = printed_rows(cuwhy("stats", "lines", "-f", "json", tmp_path))
+    assert [(line, gpu_ns) for _, line, _, _, gpu_ns, _ in lines] == [(7, 140), (8, 80), (9, 5)]
+    totals = json.loads(cuwhy("diff", "--json", tmp_path, tmp_path).stdout)["lines"]
+    assert {row["after"]["location"]["line"]: row["after"]["count"] for row in totals} == {7: 2, 8: 1, 9: 2}
+
+
+def test_a_single_report_warns_of_losses(cuwhy, tmp_path):
     with WrittenTrace(tmp_path / "a.db") as written:
-        written.stack((f"{torch}/autograd/__init__.py", 1), (f"{torch}/_functorch/aot.py", 1), ("/app.py", 3))
-        for line in backward_lines:
-            written.stack((f"{torch}/autograd/__init__.py", 1), ("/app.py", line))
-        written.db.execute("UPDATE frames SET function = 'backward' WHERE file LIKE '%autograd%'")
-        library = written.add("binaries", path=f"{torch}/lib/libtorch_cpu.so")
-        engine = written.add(
-            "frames", binary_id=library, address=1, function="torch::autograd::Engine::run()"
-        )
-        written.kernel("k", 100, stack_id=written.add("stacks", native=f"[{engine}]"))
-    assert printed_rows(cuwhy("stats", "lines", "-f", "json", tmp_path))[0][1] == blamed
+        written.add("loss_log", kind="size-limit", count=5)
+    assert "the trace is incomplete (size-limit)" in cuwhy("stats", "kernels", tmp_path).stderr
+    assert cuwhy("stats", "losses", tmp_path).stderr == ""
+
+
+def test_a_report_without_its_trace_is_told_apart(cuwhy, tmp_path):
+    for words in (["kernels"], [tmp_path, "kernels"]):
+        assert_refused(cuwhy("stats", *words, cwd=tmp_path), "needs a TRACE as its last word")
+
+
+def test_shutting_down_is_no_failed_call(cuwhy, tmp_path):
+    with WrittenTrace(tmp_path / "a.db") as written:
+        for result in (4, 1):
+            written.call("free-device", 100, result=result)
+        written.db.execute("UPDATE apis SET driver_name = 'cuMemFree_v2'")
+    assert printed_rows(cuwhy("stats", "apis", "-f", "json", tmp_path))[0][-1] == 1

@@ -105,3 +105,27 @@ def test_random_damage_gives_rows_or_one_line(cuwhy, tmp_path, verb):
         path.write_bytes(data)
         result = cuwhy(verb, path)
         assert (result.returncode, result.stderr.count("\n")) in [(0, 0), (2, 1)], result.stderr
+
+
+def test_rows_that_multiply_end_a_report(cuwhy, tmp_path):
+    with WrittenTrace(tmp_path / "a.db", graph_nodes=1) as trace:
+        for node in range(5000):
+            trace.call("graph-launch", node, detail_id=1)
+            trace.add("graph_nodes", contents_id=1, node=node, kind="kernel")
+    alone = cuwhy("stats", "kernels", "-f", "json", tmp_path)
+    assert (alone.returncode, alone.stderr.count("far more rows")) == (2, 1)
+    write(tmp_path / "good.db")
+    beside_another = cuwhy("sql", "-f", "json", tmp_path, COUNT)
+    assert printed_rows(beside_another) == [(3,)]
+    assert "far more rows" in beside_another.stderr
+
+
+def test_many_mappings_stay_within_the_limit_on_work(cuwhy, tmp_path):
+    count = 10_000
+    with WrittenTrace(tmp_path / "a.db") as trace:
+        for number in range(count):
+            trace.call("alloc-mapped", 100 * number, address=16 * number, bytes=16)
+            if number % 2:
+                trace.call("free-mapped", 100 * number + 50, address=16 * (number - 1), bytes=32)
+    (row,) = printed_rows(cuwhy("stats", "memory", "-f", "json", tmp_path))
+    assert row[3:] == (count, 16 * count, 32, 0, 0)

@@ -3,19 +3,13 @@
 
 #include "analyzer/commands/command.h"
 #include "analyzer/util/memory.h"
+#include "analyzer/util/text.h"
 #include "version.h"
 
 // In the order of `cuwhy --help`. Each is defined as NAME_command under commands/.
 // clang-format off
 #define VERBS(X) \
-  X(run) \
-  \
-  X(report) X(explain) X(export) X(diff) X(check) \
-  \
-  X(stats) X(sql) X(start) X(stop) \
-  \
-  X(doctor) X(kernel)
-
+  X(run) X(report) X(explain) X(export) X(diff) X(check) X(stats) X(sql) X(start) X(stop) X(doctor) X(kernel)
 // clang-format on
 
 #define X(name) extern const Command name##_command;
@@ -43,6 +37,8 @@ static int print_overview(void) {
 static int run_verb(const char *verb, int count, char **words) {
   for (const Command *const *command = commands; *command; command++)
     if (!strcmp((*command)->name, verb)) return command_main(*command, count, words);
+  if (strpbrk(verb, "/.") || starts_with(verb, "python"))
+    return command_fail("there is no command '%s'; to record a program, use `cuwhy run -- %s`", verb, verb);
   return command_fail("there is no command '%s'; see `cuwhy --help`", verb);
 }
 

@@ -108,7 +108,7 @@ static json_t *write_report(Analysis *analysis, json_t *losses) {
   if (has_gpu_times(model)) note_start_up(analysis, &accounts);
   list_blind_spots(model, analysis->not_checked);
   int64_t recoverable = later(0, earlier(accounts.wall, analysis->untraced_length - analysis->fixed_length));
-  return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o,s:o}", "format", 1,            //
+  return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o}", "format", 1,                //
                    "wall_s", seconds_json(accounts.wall),                                           //
                    "gpu_busy_s", has_gpu_times(model) ? seconds_json(accounts.busy) : json_null(),  //
                    "recoverable_s", seconds_json(recoverable),                                      //
@@ -119,7 +119,6 @@ static json_t *write_report(Analysis *analysis, json_t *losses) {
                    "time", accounts_json(&accounts),                                                //
                    "devices", devices_json(model),                                                  //
                    "gpu_bound", is_gpu_bound(&accounts, recoverable),                               //
-                   "top_gpu_work", top_gpu_work(model),                                             //
                    "replay", replay_json(analysis));
 }
 
@@ -139,6 +138,7 @@ static json_t *analyze(const Model *model) {
   for (size_t i = 0; i < analysis.fixes.count; i++) free(analysis.fixes.items[i].items);
   analysis.fixes.count = 0;
   json_t *report = write_report(&analysis, losses);
+  add_top_gpu_work(report, model);
   free(analysis.fixes.items);
   free(analysis.ranges.items);
   free(analysis.call_owners);

@@ -34,7 +34,8 @@ static Works sum_work(const Model *model) {
         op->kind == OP_KERNEL ? call_shape(model, op->call)->function : UINT64_C(1) << 32 | call->detail;
     const int64_t *twin = map_find(&first_twin, key);
     int64_t *number = map_slot(&number_by_key, twin ? (uint64_t)*twin : key);
-    if (!*number || !works.count) { ARRAY_PUSH(works, (Work){.first_op = index});
+    if (!*number || !works.count) {
+      ARRAY_PUSH(works, (Work){.first_op = index});
       *number = (int64_t)works.count;
     }
     Work *work = &works.items[*number - 1];
@@ -75,14 +76,17 @@ static int longest_first(const void *a, const void *b) {
                                    : COMPARE(left->first_op, right->first_op);
 }
 
-json_t *top_gpu_work(const Model *model) {
+void add_top_gpu_work(json_t *report, const Model *model) {
   Works works = sum_work(model);
   ARRAY_SORT(works, longest_first);
   json_t *list = json_array();
+  double total_s = 0;
   for (size_t i = 0; i < works.count; i++) {
+    total_s += (double)works.items[i].time * 1e-9;
     if (i < SHOWN) json_array_append_new(list, work_json(model, &works.items[i]));
     map_free(&works.items[i].time_by_stack);
   }
   free(works.items);
-  return list;
+  json_object_set_new(report, "top_gpu_work", list);
+  json_object_set_new(report, "gpu_work_s", json_real(total_s));
 }

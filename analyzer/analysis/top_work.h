@@ -2,5 +2,5 @@
 
 #include "analyzer/analysis/state.h"
 
-// The report's `top_gpu_work`.
-json_t *top_gpu_work(const Model *model);
+// Sets the report's `top_gpu_work` and `gpu_work_s`.
+void add_top_gpu_work(json_t *report, const Model *model);

@@ -1,14 +1,11 @@
 #include <math.h>
-#include <unistd.h>
 
 #include "analyzer/commands/report.h"
 #include "analyzer/compare/gate.h"
 #include "analyzer/compare/rule_names.h"
 #include "analyzer/render/report_text.h"
 #include "analyzer/render/words.h"
-#include "analyzer/trace/files.h"
 #include "analyzer/util/fields.h"
-#include "analyzer/util/file.h"
 
 enum { EXIT_CHECK_FAILED = 1 };
 static const double DEFAULT_TOLERANCE = 0.1;
@@ -102,14 +99,6 @@ static int judge_and_write(const Arguments *arguments, Gate *gate, const json_t 
   return failed ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
 }
 
-// For `check`, a run that recorded nothing is a failed check and no bad input.
-static bool recorded_nothing(const char *trace_path) {
-  char *note = path_join(trace_path, NOTHING_RECORDED_NOTE);
-  bool exists = access(note, F_OK) == 0;
-  free(note);
-  return exists;
-}
-
 static int run_check(const Arguments *arguments) {
   Error error;
   JobOptions options;
@@ -118,10 +107,9 @@ static int run_check(const Arguments *arguments) {
   json_t *baseline = NULL, *report = NULL;
   bool ready = arguments_job_options(arguments, &options, &error) && read_gate(arguments, &gate, &error) &&
                (!baseline_path || (baseline = load_baseline(baseline_path, &options, &error)));
-  if (ready) report = job_report(arguments->words[0], &options, &error);
+  if (ready) report = job_report_or_nothing(arguments->words[0], &options, &error);
   gate.baseline = baseline;
   int status = report ? judge_and_write(arguments, &gate, report) : command_error(&error);
-  if (ready && !report && recorded_nothing(arguments->words[0])) status = EXIT_CHECK_FAILED;
   json_decref(report);
   json_decref(baseline);
   json_decref(gate.rules);

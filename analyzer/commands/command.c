@@ -88,6 +88,9 @@ static bool take_option(Arguments *arguments, int count, char **words, int *at, 
   if (!option)
     return fail(error, "%s has no option %s; see `cuwhy %s --help`", command->name, words[*at],
                 command->name);
+  if (!option->value && value && words[*at][1] != '-')
+    return fail(error, "%s has no option %s: give each option apart, as in -%c -%s", command->name,
+                words[*at], option->letter, value);
   if (!option->value && value) return fail(error, "--%s takes no value", option->name);
   if (option->value && !value && *at + 1 < count) value = words[++*at];
   if (option->value && (!value || !*value))

@@ -13,7 +13,7 @@ bool print_verdict(const char *trace_path, const TraceOptions *options, FILE *ou
   write_report(&document, report, false);
   char *path = shell_word(trace_path);
   document_paragraph(&document, STYLE_DIM,
-                     "Trace: %s   More: cuwhy report --html, cuwhy stats, cuwhy explain", path);
+                     "Trace: %s   More: cuwhy report --html FILE, cuwhy stats, cuwhy explain RULE", path);
   free(path);
   json_decref(report);
   return true;
@@ -50,11 +50,12 @@ static int run_report(const Arguments *arguments) {
   bool json = argument_flag(arguments, "json"), markdown = argument_flag(arguments, "markdown");
   bool html = argument_flag(arguments, "html");
   if (json + markdown + html > 1) return command_fail("choose one of --json, --markdown and --html");
+  if (argument_flag(arguments, "no-sources") && !html) return command_fail("--no-sources needs --html");
   Error error;
   JobOptions options;
   if (!arguments_job_options(arguments, &options, &error)) return command_error(&error);
   options.totals = html;
-  json_t *report = job_report(arguments->words[0], &options, &error);
+  json_t *report = job_report_or_nothing(arguments->words[0], &options, &error);
   if (!report) return command_error(&error);
   int status = EXIT_SUCCESS;
   if (html) {

@@ -6,9 +6,11 @@
 #include "analyzer/run/child.h"
 #include "analyzer/run/finish.h"
 #include "analyzer/run/installation.h"
+#include "analyzer/trace/elf_file.h"
 #include "analyzer/util/memory.h"
 
 #define MAX_SECONDS 1e9
+#define LEAST_TRACE_BYTES 1024  // less is a forgotten unit
 
 static bool pass_mode(const Arguments *arguments, Error *error) {
   static const char *const modes[] = {"full", "events", "light", NULL};
@@ -45,8 +47,22 @@ static bool pass_max_size(const Arguments *arguments, Error *error) {
   }
   if ((*end && strcasecmp(end, "B") != 0) || !(bytes >= 1 && bytes < 1e18))
     return fail(error, "--max-size needs a size such as 500M or 2G, not '%s'", text);
+  if (bytes < LEAST_TRACE_BYTES)
+    return fail(error, "--max-size %s leaves no room for records; give a unit, as in 500M", text);
   set_variable("CUWHY_MAX_SIZE", format_text("%.0f", bytes));
   return true;
+}
+
+static bool pass_cupti(const Arguments *arguments, Error *error) {
+  const char *name = argument_value(arguments, "cupti");
+  if (!name) return true;
+  char *path = realpath(name, NULL);
+  if (!path) return fail(error, "cannot find the CUPTI library %s: %m", name);
+  Elf *elf = elf_open(path);
+  bool is_library = elf != NULL;
+  elf_end(elf);
+  set_variable("CUWHY_CUPTI", path);
+  return is_library || fail(error, "--cupti needs a library such as libcupti.so.13, and %s is none", name);
 }
 
 // The library reads its options from the environment.
@@ -57,11 +73,8 @@ static bool pass_options(const Arguments *arguments, Error *error) {
                                          {"paused", "CUWHY_PAUSED"}};
   for (size_t i = 0; i < COUNT_OF(flags); i++)
     if (argument_flag(arguments, flags[i][0])) setenv(flags[i][1], "1", 1);
-  const char *cupti = argument_value(arguments, "cupti");
-  char *cupti_path = cupti ? realpath(cupti, NULL) : NULL;
-  if (cupti && !cupti_path) return fail(error, "cannot find the CUPTI library %s: %m", cupti);
-  if (cupti_path) set_variable("CUWHY_CUPTI", cupti_path);
-  return pass_mode(arguments, error) && pass_seconds(arguments, "delay", "CUWHY_DELAY", error) &&
+  return pass_cupti(arguments, error) && pass_mode(arguments, error) &&
+         pass_seconds(arguments, "delay", "CUWHY_DELAY", error) &&
          pass_seconds(arguments, "duration", "CUWHY_DURATION", error) && pass_max_size(arguments, error);
 }
 

@@ -6,6 +6,7 @@
 #include "analyzer/job/merge.h"
 #include "analyzer/job/process.h"
 #include "analyzer/job/verdict.h"
+#include "analyzer/trace/files.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/progress.h"
 
@@ -84,9 +85,17 @@ json_t *job_report(const char *trace_path, const JobOptions *options, Error *err
   trace_files_free(&job.files);
   json_t *report = merge_finish(&job.merge);
   if (report) {
-    verdict_add(report);
+    verdict_add(report, &options->analysis);
   } else {
     *error = job.first_error;
   }
+  return report;
+}
+
+json_t *job_report_or_nothing(const char *trace_path, const JobOptions *options, Error *error) {
+  Error reason;
+  if (!trace_nothing_recorded(trace_path, &reason)) return job_report(trace_path, options, error);
+  json_t *report = merge_nothing();
+  verdict_add_nothing_recorded(report, reason.message);
   return report;
 }

@@ -15,5 +15,8 @@ typedef struct {
 // returns NULL with `error` set.
 json_t *job_report(const char *trace_path, const JobOptions *options, Error *error);
 
+// As job_report, but a run that left no file gets an empty report that says why.
+json_t *job_report_or_nothing(const char *trace_path, const JobOptions *options, Error *error);
+
 // Opens the trace of an item of the report's `processes` again.
 Trace *process_open(const char *trace_path, const json_t *process, const JobOptions *options, Error *error);

@@ -49,6 +49,7 @@ void merge_add(Merge *merge, json_t *report) {
   json_array_append_new(
       merge->details,
       pick(json_object(), report, (const char *[]){"devices", "replay", "gpu_bound", "not_checked", NULL}));
+  merge->gpu_work_s += field_number(report, "gpu_work_s");
   FOR_EACH_ITEM(work, field(report, "top_gpu_work")) add_gpu_work(merge->gpu_work, work);
   FOR_EACH_ITEM(loss, field(report, "losses")) add_row(merge->losses, field_text(loss, "kind"), loss);
   FOR_EACH_FIELD(table, rows, field(report, "totals")) {
@@ -111,6 +112,8 @@ static void set_tables(json_t *report, const Merge *merge, const Group *group) {
   json_t *top = ranked_rows(merge->gpu_work, group);
   while (json_array_size(top) > TOP_GPU_WORK) json_array_remove(top, json_array_size(top) - 1);
   json_object_set_new(report, "top_gpu_work", top);
+  json_object_set_new(report, "gpu_work_s",
+                      json_real(merge->gpu_work_s / (double)(group->ranks ? group->workers : 1)));
   FOR_EACH_FIELD(table, rows, merge->totals) {
     json_object_set_new(field_object(report, "totals"), table, ranked_rows(rows, group));
   }
@@ -152,5 +155,15 @@ json_t *merge_finish(Merge *merge) {
   json_t *parts[] = {merge->processes, merge->details, merge->findings, merge->gpu_work,
                      merge->losses,    merge->totals,  merge->setup,    merge->unreadable};
   for (size_t i = 0; i < COUNT_OF(parts); i++) json_decref(parts[i]);
+  return report;
+}
+
+json_t *merge_nothing(void) {
+  json_t *report = json_pack("{s:i,s:n,s:n,s:f,s:n,s:f,s:f,s:b,s:n,s:n}", "format", REPORT_FORMAT, "status",
+                             "verdict", "wall_s", 0.0, "gpu_busy_s", "gpu_work_s", 0.0, "recoverable_s", 0.0,
+                             "gpu_bound", false, "replay", "straggler");
+  static const char *const lists[] = {"findings", "notes",        "losses",    "not_checked", "time",
+                                      "devices",  "top_gpu_work", "processes", "unreadable"};
+  for (size_t i = 0; i < COUNT_OF(lists); i++) json_object_set_new(report, lists[i], json_array());
   return report;
 }

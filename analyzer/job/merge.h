@@ -13,6 +13,7 @@ typedef struct {
   json_t *totals;      // by table, then by name
   json_t *setup;       // by key: the set of values
   json_t *unreadable;  // messages
+  double gpu_work_s;
 } Merge;
 
 void merge_begin(Merge *merge);
@@ -21,3 +22,5 @@ void merge_add(Merge *merge, json_t *report);
 void merge_add_unreadable(Merge *merge, const char *message);
 // Frees the merge. Returns the job's report without its verdict, or NULL where no process was added.
 json_t *merge_finish(Merge *merge);
+// A report with the same keys, of no process.
+json_t *merge_nothing(void);

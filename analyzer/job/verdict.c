@@ -61,7 +61,19 @@ static Status judge(const json_t *report) {
   return field_true(report, "gpu_bound") ? STATUS_GPU_BOUND : STATUS_HEALTHY;
 }
 
-static json_t *describe_run(const json_t *report) {
+static Words scope_words(const AnalysisOptions *scope) {
+  Words range = scope->range ? words(" inside the range \"%s\"", scope->range) : words("%s", "");
+  Words from = scope->from_s > 0 ? words(" from %g s", scope->from_s) : words("%s", "");
+  Words to = scope->to_s > 0 ? words(" up to %g s", scope->to_s) : words("%s", "");
+  if (!*range.text && !*from.text && !*to.text) return range;
+  return words("In the part%s%s%s, ", range.text, from.text, to.text);
+}
+
+static json_t *describe_run(const json_t *report, const AnalysisOptions *scope) {
+  if (verdict_status(report) == STATUS_EMPTY && any_has(field(report, "processes"), "always_paused"))
+    return json_string(
+        "Recording never started: --capture-range waits for cudaProfilerStart, --paused for `cuwhy start`, "
+        "and --delay for its time.");
   const json_t *main = report_main_process(report);
   size_t ranks = report_count_role(report, "rank"), workers = report_count_role(report, "worker");
   double wall = field_number(report, "wall_s"), busy = field_number(report, "gpu_busy_s");
@@ -71,8 +83,10 @@ static json_t *describe_run(const json_t *report) {
   Words gpu = words("; %s worked for %s (%s)", ranks ? "on average a rank's GPU" : "the GPU",
                     human_seconds(busy).text, percent_words(busy, wall).text);
   if (!field(report, "gpu_busy_s")) gpu = words("; the trace lacks GPU times");
-  if (!any_has(field(report, "processes"), "used_gpu")) gpu = words(" and gave the GPU no work");
-  return json_formatted("%s %s %s%s%s.", field_text(main, "program"),
+  if (!any_has(field(report, "processes"), "used_gpu"))
+    gpu =
+        words(field_count(report, "losses") ? ", and no GPU work was recorded" : " and gave the GPU no work");
+  return json_formatted("%s%s %s %s%s%s.", scope_words(scope).text, field_text(main, "program"),
                         field_is(main, "ending", "running") ? "has run" : "ran", human_seconds(wall).text,
                         size.text, gpu.text);
 }
@@ -91,20 +105,14 @@ static json_t *conclude_from_findings(const json_t *report) {
                         count == 1 ? "" : "s");
 }
 
-static void add_sentences(json_t *report, Status status) {
+static void add_sentences(json_t *report, json_t *run) {
+  Status status = verdict_status(report);
   static const char *const conclusions[] = {
       [STATUS_EMPTY] = "There is nothing to judge.",
       [STATUS_FAILED] = "No lost time was found, but the run was not clean.",
       [STATUS_INCOMPLETE] = "No fault was found, but not everything could be checked.",
       [STATUS_GPU_BOUND] = "It is GPU-bound: only less or faster GPU work would make it faster.",
       [STATUS_HEALTHY] = "It looks healthy: nothing found is worth fixing."};
-  bool never_started = status == STATUS_EMPTY && any_has(field(report, "processes"), "always_paused");
-  json_t *run =
-      never_started
-          ? json_string(
-                "Recording never started: --capture-range waits for cudaProfilerStart, --paused for "
-                "`cuwhy start`, and --delay for its time.")
-          : describe_run(report);
   bool mostly_idle = 2 * field_number(report, "gpu_busy_s") < field_number(report, "wall_s");
   json_t *conclusion =
       status == STATUS_FINDINGS ? conclude_from_findings(report) : json_string(conclusions[status]);
@@ -157,11 +165,19 @@ static json_t *ncu_command(const json_t *report) {
   return line;
 }
 
-void verdict_add(json_t *report) {
+static void add_judgement(json_t *report) {
   json_object_set_new(report, "alerts", report_alerts(report));
-  Status status = judge(report);
-  json_object_set_new(report, "status", json_string(STATUS_NAMES[status]));
-  add_sentences(report, status);
+  json_object_set_new(report, "status", json_string(STATUS_NAMES[judge(report)]));
   json_object_set_new(report, "hints", hints(report));
   json_object_set_new(report, "next_command", ncu_command(report));
+}
+
+void verdict_add(json_t *report, const AnalysisOptions *scope) {
+  add_judgement(report);
+  add_sentences(report, describe_run(report, scope));
+}
+
+void verdict_add_nothing_recorded(json_t *report, const char *reason) {
+  add_judgement(report);
+  add_sentences(report, json_formatted("Nothing was recorded: %s.", reason));
 }

@@ -3,6 +3,8 @@
 
 #include <jansson.h>
 
+#include "analyzer/analysis/analysis.h"
+
 typedef enum {
   STATUS_FINDINGS,
   STATUS_EMPTY,       // no work for the GPU and no compile
@@ -13,7 +15,8 @@ typedef enum {
 } Status;
 
 // Sets `status`, `verdict`, `conclusion`, `alerts`, `hints` and `next_command`.
-void verdict_add(json_t *report);
+void verdict_add(json_t *report, const AnalysisOptions *scope);
+void verdict_add_nothing_recorded(json_t *report, const char *reason);
 Status verdict_status(const json_t *report);
 
 json_t *report_main_process(const json_t *report);

@@ -26,10 +26,11 @@ static Words values_words(const json_t *values) {
 static void write_headline(Document *document, const json_t *diff) {
   const json_t *before = field(diff, "before"), *after = field(diff, "after");
   double saved = field_number(diff, "achieved_saving_s"), wall = field_number(before, "wall_s");
-  document_paragraph(document, STYLE_BOLD, "The run went from %s to %s: %s (%s) %s.",
-                     time_of(before, "wall_s").text, time_of(after, "wall_s").text,
-                     human_seconds(fabs(saved)).text, percent_words(fabs(saved), wall).text,
-                     saved < 0 ? "longer" : "shorter");
+  Words change = words("%s (%s) %s", human_seconds(fabs(saved)).text, percent_words(fabs(saved), wall).text,
+                       saved < 0 ? "longer" : "shorter");
+  document_paragraph(document, STYLE_BOLD, "The run went from %s to %s: %s.", time_of(before, "wall_s").text,
+                     time_of(after, "wall_s").text,
+                     fabs(saved) <= LEAST_SHARE * wall ? "no real change" : change.text);
   double steady_saved = field_number(before, "steady_s") - field_number(after, "steady_s");
   Words steady = words("%s", "");
   if (fabs(steady_saved - saved) > 0.1 * fabs(saved))

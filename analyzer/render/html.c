@@ -48,9 +48,10 @@ static void label_rows(json_t *rows) {
 
 static void add_source(json_t *owner, const json_t *report, bool with_sources) {
   label_place(field(owner, "location"));
-  if (!with_sources) return;
+  if (!with_sources || !field(field(owner, "location"), "line")) return;
   double recorded = field_number(report_main_process(report), "started_unix_s");
-  json_object_set_new(owner, "source", source_excerpt(field(owner, "location"), recorded));
+  json_t *source = source_excerpt(field(owner, "location"), recorded);
+  json_object_set_new(owner, "source", source ? source : json_null());
 }
 
 static void prepare_findings(json_t *findings, const json_t *report, bool with_sources) {
@@ -102,7 +103,11 @@ void write_html(const char *trace_path, json_t *report, const JobOptions *option
   prepare_findings(field(report, "findings"), report, with_sources);
   prepare_findings(field(report, "notes"), report, with_sources);
   label_rows(field(report, "top_gpu_work"));
-  FOR_EACH_FIELD(table, rows, field(report, "totals")) label_rows(rows);
+  FOR_EACH_FIELD(table, rows, field(report, "totals")) {
+    FOR_EACH_ITEM(row, rows)
+    field_add_number(field_object(report, "table_seconds"), table, field_number(row, "seconds"));
+    label_rows(rows);
+  }
   FOR_EACH_ITEM(row, field(report, "time")) {
     json_object_set_new(row, "label", json_text(cause_words(field_text(row, "cause")).text));
   }

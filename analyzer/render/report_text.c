@@ -111,10 +111,11 @@ static void write_notes(Document *document, const json_t *report, bool all) {
 static void write_gpu_work(Document *document, const json_t *report) {
   if (!field_count(report, "top_gpu_work")) return;
   json_t *rows = json_array();
-  TABLE_ROW(rows, "time", "of run", "runs", "kernel or graph", "launched at");
+  TABLE_ROW(rows, "time", "share", "runs", "kernel or graph", "launched at");
   FOR_EACH_ITEM(work, field(report, "top_gpu_work")) {
     double seconds = field_number(work, "seconds");
-    TABLE_ROW(rows, human_seconds(seconds).text, percent_words(seconds, field_number(report, "wall_s")).text,
+    TABLE_ROW(rows, human_seconds(seconds).text,
+              percent_words(seconds, field_number(report, "gpu_work_s")).text,
               human_count(field_int(work, "count")).text, kernel_words(field_text(work, "name")).text,
               place_words(field(work, "location")).text);
   }

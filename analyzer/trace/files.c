@@ -28,18 +28,48 @@ TraceFiles trace_files_in(const char *directory) {
   return files;
 }
 
-static bool explain_empty_folder(const char *directory, Error *error) {
+bool trace_nothing_recorded(const char *directory, Error *reason) {
+  TraceFiles files = trace_files_in(directory);
+  bool empty = !files.count;
+  trace_files_free(&files);
   char *note = path_join(directory, NOTHING_RECORDED_NOTE);
-  char reason[768] = "";
-  int descriptor = open_regular_file(note);
+  int descriptor = empty ? open_regular_file(note) : -1;
   free(note);
-  if (descriptor >= 0) {
-    if (read(descriptor, reason, sizeof reason - 1) > 0) reason[strcspn(reason, "\n")] = '\0';
-    close(descriptor);
+  if (descriptor < 0) return false;
+  *reason = (Error){0};
+  bool has_reason = read(descriptor, reason->message, sizeof reason->message - 1) > 0;
+  reason->message[strcspn(reason->message, "\n")] = '\0';
+  close(descriptor);
+  return has_reason;
+}
+
+// Returns the path of one, or NULL.
+static char *trace_in_subfolder(const char *directory) {
+  char *found = NULL;
+  DIR *listing = opendir(directory);
+  for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
+    if (entry->d_name[0] == '.') continue;
+    char *path = path_join(directory, entry->d_name);
+    TraceFiles files = trace_files_in(path);
+    if (files.count) found = format_text("%s", path);
+    trace_files_free(&files);
+    free(path);
   }
-  if (*reason) return fail(error, "nothing was recorded in %s: %s", directory, reason);
-  return fail(error, "%s holds no trace: a process writes a .db file only once it uses CUDA or NVRTC",
-              directory);
+  if (listing) closedir(listing);
+  return found;
+}
+
+static bool explain_empty_folder(const char *directory, Error *error) {
+  Error reason;
+  if (trace_nothing_recorded(directory, &reason))
+    return fail(error, "nothing was recorded in %s: %s", directory, reason.message);
+  char *inner = trace_in_subfolder(directory);
+  if (inner)
+    fail(error, "%s holds no trace itself; did you mean %s?", directory, inner);
+  else
+    fail(error, "%s holds no trace: a process writes a .db file only once it uses CUDA or NVRTC", directory);
+  free(inner);
+  return false;
 }
 
 bool trace_files_list(const char *path, TraceFiles *files, Error *error) {

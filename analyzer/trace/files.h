@@ -6,5 +6,8 @@
 // A run that recorded nothing leaves this file in its folder, with one line that says why.
 #define NOTHING_RECORDED_NOTE "nothing-recorded.txt"
 
+// Whether the folder is that of such a run.
+bool trace_nothing_recorded(const char *directory, Error *reason);
+
 // As trace_files_list for a folder, but one that is empty or unreadable just has no files.
 TraceFiles trace_files_in(const char *directory);

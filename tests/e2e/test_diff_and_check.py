@@ -108,10 +108,15 @@ def test_check_accepts_suppressed_findings_and_names_stale_lines(cuwhy, slow, tm
 
 
 def test_check_fails_without_evidence(cuwhy, sim):
-    assert cuwhy("check", sim.run("true").path).returncode == 1
+    unused = cuwhy("check", sim.run("true").path)
+    assert (unused.returncode, unused.stdout.count("true never used CUDA")) == (1, 1)
     assert cuwhy("check", sim.run("verdicts", "only_starts").path).returncode == 1
     assert cuwhy("check", sim.run("endings", "crash", "abort", status=None).path).returncode == 1
     light = sim.run(*FIXED, mode="light")
     done = cuwhy("check", "--rule", "missing-sync", light.path)
     assert done.returncode == 1
     assert "missing-sync could not be checked" in done.stdout
+
+
+def test_diff_of_equal_runs_claims_no_change(cuwhy, slow):
+    assert ": no real change." in cuwhy("diff", slow.path, slow.path).stdout

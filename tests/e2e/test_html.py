@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from support.sim import Trace, line_of
-from support.traces import with_hostile_names
+from support.traces import edited, with_hostile_names
 
 pytestmark = pytest.mark.integration
 
@@ -127,3 +127,14 @@ def test_the_page_stays_small_on_a_large_trace(show, sim, build_dir, tmp_path):
     subprocess.run(generate, check=True)
     assert len(show(Trace(sim, tmp_path / "t"))("section canvas")) == 1
     assert (tmp_path / "report.html").stat().st_size < 3_000_000
+
+
+def test_a_run_without_cuda_says_so(show, sim):
+    find = show(sim.run("true"))
+    assert find(".badge")[0].text == "Nothing recorded"
+    assert "true never used CUDA" in find(".lead")[0].text
+
+
+def test_a_missing_source_file_is_mentioned(show, recorded, tmp_path):
+    moved = edited(recorded(*CHURN), tmp_path / "t", "UPDATE frame_symbols SET file = '/gone' || file")
+    assert "could not be read" in show(moved)(".finding")[0].text

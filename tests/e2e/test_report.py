@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from support.sim import ROOT, eventually, line_of
 from support.traces import edited, with_hostile_names
+from support.written import WrittenTrace
 
 CHURN = ("host_faults", "device_churn", "slow")
 GPU_BOUND = ("verdicts", "gpu_bound")
@@ -73,6 +74,27 @@ def test_a_recording_that_never_started_says_so(sim):
     assert "Recording never started" in sim.run("basic", options=["--capture-range"]).stderr
 
 
+def test_a_run_without_cuda_gets_an_empty_report_with_the_usual_keys(sim, recorded):
+    report = sim.run("true").report()
+    assert (report["status"], report["findings"]) == ("empty", [])
+    assert "true never used CUDA" in report["verdict"]
+    assert report.keys() == recorded(*GPU_BOUND).report().keys()
+
+
+def test_a_folder_of_traces_names_one(recorded, cuwhy, tmp_path):
+    shutil.copytree(recorded(*GPU_BOUND).path, tmp_path / "first")
+    assert f"did you mean {tmp_path / 'first'}?" in cuwhy("report", tmp_path).stderr
+
+
+def test_overlapping_kernels_share_no_more_than_the_whole(cuwhy, tmp_path):
+    with WrittenTrace(tmp_path / "a.db") as trace:
+        for stream, name in enumerate(["long", "long", "long", "other"], 2):
+            trace.add("streams", id=stream, context_id=1, device=0, kind="non-blocking")
+            trace.kernel(name, 100 * stream, gpu=(1000, 10**9), stream_id=stream)
+    rows = [line.split() for line in cuwhy("report", "--all", tmp_path).stdout.splitlines()]
+    assert ["3.0", "s", "75%", "3", "long"] in rows
+
+
 def test_a_loss_is_shown(recorded, tmp_path):
     trace = edited(
         recorded(*GPU_BOUND), tmp_path / "t", "INSERT INTO loss_log VALUES ('calls', 1200, 'disk full')"
@@ -83,6 +105,7 @@ def test_a_loss_is_shown(recorded, tmp_path):
 def test_from_and_to_narrow_the_report(recorded):
     report = recorded(*GPU_BOUND).report("--from", "0.2", "--to", "0.5")
     assert report["wall_s"] == pytest.approx(0.3, abs=0.001)
+    assert report["verdict"].startswith("In the part from 0.2 s up to 0.5 s, verdicts ran 300 ms")
 
 
 def test_the_first_real_error_is_named_with_the_launch_before_it(sim):

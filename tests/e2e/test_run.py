@@ -1,5 +1,6 @@
 """`cuwhy run` as a launcher: the program cannot tell, and no trace is lost."""
 
+import contextlib
 import os
 import pty
 import re
@@ -111,7 +112,18 @@ def test_killing_cuwhy_kills_the_program(sim):
 
 
 def test_options_reach_the_library_and_other_settings_stay(sim):
-    options = ["-q", "--mode", "light", "--no-sources", "--paused", "--max-size", "1.5KiB", "--delay", "2", "--capture-range"]
+    options = [
+        "-q",
+        "--mode",
+        "light",
+        "--no-sources",
+        "--paused",
+        "--max-size",
+        "1.5KiB",
+        "--delay",
+        "2",
+        "--capture-range",
+    ]
     other = sim.program("libcounter.so")
     trace = sim.run("env", options=options, preloads=[other], env={"NVTX_INJECTION64_PATH": "/theirs"})
     found = dict(line.split("=", 1) for line in trace.stdout.splitlines() if "=" in line)
@@ -135,6 +147,9 @@ def test_own_packages_are_kept_in_the_trace(sim):
         (["--delay", "soon", "true"], "needs a number"),
         (["--duration", "0", "true"], "more than 0"),
         (["--max-size", "5X", "true"], "needs a size"),
+        (["--max-size", "500", "true"], "give a unit"),
+        (["--cupti", __file__, "true"], "needs a library"),
+        (["-qo", "trace", "true"], "as in -q -o"),
         (["--quiet=yes", "true"], "takes no value"),
         (["--fast", "true"], "no option --fast"),
         (["-o"], "needs a value"),
@@ -157,7 +172,8 @@ def test_a_script_without_its_interpreter_is_bad_input(cuwhy, tmp_path):
 def test_a_program_without_cuda_is_reported_as_that_then_and_later(sim, cuwhy):
     trace = sim.run("true", options=[])
     assert "true never used CUDA" in trace.stderr
-    assert_refused(cuwhy("report", trace.path), "true never used CUDA")
+    assert "true never used CUDA" in trace.text()
+    assert_refused(cuwhy("sql", trace.path, "SELECT 1"), "true never used CUDA")
     again = sim.run("basic", output=trace.path)
     assert list(again.path.iterdir()) == again.files
 
@@ -212,6 +228,29 @@ def test_start_and_stop_need_a_running_program(sim, cuwhy):
     assert_refused(cuwhy("start", trace.path), "no running program")
     assert_refused(cuwhy("stop", trace.path / "absent"), "cannot find")
     assert list(trace.path.iterdir()) == trace.files
+
+
+def test_start_and_stop_reach_every_process_of_a_paused_job(sim):
+    each = f"for i in 1 2; do cat go$i | {sim.program('windows')} when_told & done; wait"
+    for number in (1, 2):
+        os.mkfifo(sim.folder / f"go{number}")
+    with sim.start("sh", "-c", each, options=["--paused"]) as job, contextlib.ExitStack() as stack:
+        trace = job.trace
+        pipes = [stack.enter_context((sim.folder / f"go{number}").open("wb", 0)) for number in (1, 2)]
+        for verb, open_windows in [("start", 2), ("stop", 0)]:
+            for _ in pipes:
+                job.wait_for("phase")
+            trace.cuwhy(verb, trace.path)
+            eventually(lambda count=open_windows: trace.count("windows WHERE end_ns IS NULL") == count)
+            for pipe in pipes:
+                pipe.write(b"\n" if open_windows else b"\n" * 4)
+        stack.close()
+        job.finish()
+    assert trace.tuples("SELECT grid_x, count(DISTINCT process) FROM kernels GROUP BY 1") == [(2, 2)]
+
+
+def test_a_program_in_place_of_a_verb_is_pointed_to_run(cuwhy):
+    assert_refused(cuwhy("./train"), "use `cuwhy run -- ./train`")
 
 
 def run_job(sim, variables, *options):

@@ -2,6 +2,7 @@
 // get past the header, so an input is a list of edits: to values, and to the bytes of the file.
 #include <unistd.h>
 
+#include "analyzer/job/job.h"
 #include "analyzer/render/table.h"
 #include "analyzer/reports/reports.h"
 #include "analyzer/reports/scope.h"
@@ -21,9 +22,12 @@ static const char rows[] =
     "INSERT INTO stacks VALUES (1, '[1,2,3]', '[4]', 0);"
     "INSERT INTO kernel_functions (id, name) VALUES (1, 'k()');"
     "INSERT INTO launch_shapes (id, function_id) VALUES (1, 1);"
+    "INSERT INTO stacks VALUES (2, '[2]', NULL, 0);"
+    "INSERT INTO waits VALUES (1, 5, 100, 'thread', 1);"
     "INSERT INTO gpu_times VALUES (1, 5, 5);"
     "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 300)"
-    "  INSERT INTO call_log SELECT i, i % 3 + 1, 1, i, 1, 1, 1, 0, i, 0, 1, 1, i, i, i FROM n;";
+    "  INSERT INTO call_log SELECT i, i % 3 + 1, i % 2 + 1, i, 1, i % 2 + 1, 1, 0, i, 0, 1, 1, i, i, i FROM "
+    "n;";
 
 static const char *const value_edits[] = {
     "UPDATE frames SET function = ? WHERE id = 3",
@@ -98,9 +102,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   write_trace(&input, path);
   Error error;
   Trace *trace = trace_open(path, &(TraceOptions){0}, &error);
+  if (trace) json_decref(job_report(path, &(JobOptions){.totals = true}, &error));
   unlink(path);
   free(path);
-  if (trace) read_trace(trace, &reports[choice % report_count], (TableFormat)(choice / report_count % 3));
+  if (trace && trace_prepare_views(trace, &error))
+    read_trace(trace, &reports[choice % report_count], (TableFormat)(choice / report_count % 3));
   trace_close(trace);
   return 0;
 }

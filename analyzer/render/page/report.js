@@ -55,7 +55,8 @@ function place(location) {
 }
 
 function sourceLines({ location, source }) {
-  if (!source) return null;
+  if (source === undefined) return null;
+  if (!source) return element("p.faint", "The source file could not be read on the machine that made this page.");
   const lines = source.lines.map((text, index) => {
     const line = source.first_line + index;
     return element(line === location.line ? "div.blamed" : "div", element("span.number", String(line)), text);
@@ -133,7 +134,7 @@ function section(title, content) {
 
 function costliestWork(report) {
   if (!report.gpu_bound || !report.top_gpu_work.length) return null;
-  const columns = [nameColumn("Kernel or graph"), placeColumn("Launched at"), ...costColumns(report)];
+  const columns = [nameColumn("Kernel or graph"), placeColumn("Launched at"), ...costColumns(report, report.gpu_work_s)];
   return [
     sortableTable(columns, report.top_gpu_work),
     report.next_command && [
@@ -153,7 +154,7 @@ function overview({ timeline, findings, processes }) {
 }
 
 function showReport(report) {
-  document.title = `cuwhy: ${visible(report.processes.find((process) => process.main).program)}`;
+  document.title = `cuwhy: ${visible(report.processes.find((process) => process.main)?.program ?? "nothing recorded")}`;
   const unchecked = report.not_checked
     .map((check) => element("p.faint", element("strong", check.rule), `: ${check.reason}`));
   document.querySelector("main").replaceWith(element("main",

@@ -49,13 +49,14 @@ function placeColumn(title) {
   return { title, value: (row) => row.location?.label, hint: (row) => row.location?.file };
 }
 
-function costColumns(report) {
+// Rows may overlap in time, so a share is of their sum and not of the run.
+function costColumns(report, sum) {
   const ranks = report.processes.filter((process) => process.role === "rank").length || 1;
   return [
     { title: "Count", value: (row) => row.count, format: number },
     { title: "Mean", value: (row) => (row.seconds * ranks) / row.count, format: seconds },
     { title: ranks > 1 ? "Time per rank" : "Time", value: (row) => row.seconds, format: seconds },
-    { title: "Of run", value: (row) => row.seconds, format: (value) => percent(value, report.wall_s) },
+    { title: "Share", value: (row) => row.seconds, format: (value) => percent(value, sum) },
   ];
 }
 
@@ -75,16 +76,17 @@ const PROCESS_COLUMNS = [
 
 function totalsTables(report) {
   const { totals = {}, setup = {}, processes } = report;
-  const costs = costColumns(report);
+  const table = (title, key, ...columns) =>
+    [title, [...columns, ...costColumns(report, report.table_seconds?.[key])], totals[key]];
   const facts = [
     { title: "Fact", value: ([key]) => key },
     { title: "Value", value: ([, values]) => values.join(", ") },
   ];
   return tabbedTables([
-    ["GPU work", [nameColumn("Kernel, graph or copy"), ...costs], totals.kernels],
-    ["Source lines", [placeColumn("Line"), { title: "Call", value: (row) => row.api }, ...costs], totals.lines],
-    ["CUDA calls", [nameColumn("Call"), ...costs], totals.apis],
-    ["Compiles", [nameColumn("Program"), ...costs], totals.compiles],
+    table("GPU work", "kernels", nameColumn("Kernel, graph or copy")),
+    table("Source lines", "lines", placeColumn("Line"), { title: "Call", value: (row) => row.api }),
+    table("CUDA calls", "apis", nameColumn("Call")),
+    table("Compiles", "compiles", nameColumn("Program")),
     ["Processes", PROCESS_COLUMNS, processes.length > 1 ? processes : []],
     ["Set-up", facts, Object.entries(setup)],
   ]);

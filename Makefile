@@ -33,7 +33,7 @@ test-asan:
 
 test-tsan:
 	@scripts/get test
-	+@$(AGAIN) BUILD=$(BUILD)/tsan SANITIZE=thread run-store-tests
+	+@$(AGAIN) BUILD=$(BUILD)/tsan SANITIZE=thread run-store-tests run-parallel-analysis
 
 lint:
 	@scripts/get lint

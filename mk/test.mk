@@ -1,5 +1,5 @@
 # Unit tests and fuzzers. Other makefiles add what the end-to-end tests run to TEST_PREREQUISITES.
-.PHONY: run-tests run-store-tests test-programs unit-tests run-fuzzers
+.PHONY: run-tests run-store-tests run-parallel-analysis test-programs unit-tests run-fuzzers
 
 ANALYZER_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 PRELOAD_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/preload/test_*.c))
@@ -28,6 +28,12 @@ run-tests: test-programs
 STORE_TESTS := $(shell grep -ls '"store/' tests/unit/test_*.c)
 run-store-tests: $(STORE_TESTS:%.c=$(BUILD)/%)
 	$(foreach test,$^,$(test) &&) true
+
+# A folder's files are analyzed side by side, and a single file is loaded on two threads.
+run-parallel-analysis: $(BUILD)/bin/cuwhy $(BUILD)/bench/generate
+	@rm -rf $(BUILD)/ranks && $(BUILD)/bench/generate --launches 3000 --ranks 4 $(BUILD)/ranks > /dev/null
+	$< report --html /dev/null $(BUILD)/ranks
+	$< report --html /dev/null "$$(ls $(BUILD)/ranks/*.db | head -1)"
 
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_FLAGS ?= -seed=1 -runs=20000 -max_total_time=20

@@ -6,6 +6,7 @@
 #include "analyzer/job/merge.h"
 #include "analyzer/job/process.h"
 #include "analyzer/job/verdict.h"
+#include "analyzer/render/words.h"
 #include "analyzer/trace/files.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/progress.h"
@@ -76,6 +77,14 @@ static void run_workers(Job *job) {
   for (size_t i = 0; i < started; i++) pthread_join(others[i], NULL);
 }
 
+static Words scope_words(const AnalysisOptions *scope) {
+  Words range = scope->range ? words(" inside the range \"%s\"", scope->range) : words("%s", "");
+  Words from = scope->from_s > 0 ? words(" from %g s", scope->from_s) : words("%s", "");
+  Words to = scope->to_s > 0 ? words(" up to %g s", scope->to_s) : words("%s", "");
+  if (!*range.text && !*from.text && !*to.text) return range;
+  return words("In the part%s%s%s, ", range.text, from.text, to.text);
+}
+
 json_t *job_report(const char *trace_path, const JobOptions *options, Error *error) {
   Job job = {.options = *options, .lock = PTHREAD_MUTEX_INITIALIZER, .merged_one = PTHREAD_COND_INITIALIZER};
   if (!trace_files_list(trace_path, &job.files, error)) return NULL;
@@ -85,7 +94,7 @@ json_t *job_report(const char *trace_path, const JobOptions *options, Error *err
   trace_files_free(&job.files);
   json_t *report = merge_finish(&job.merge);
   if (report) {
-    verdict_add(report, &options->analysis);
+    verdict_add(report, scope_words(&options->analysis).text);
   } else {
     *error = job.first_error;
   }

@@ -61,15 +61,7 @@ static Status judge(const json_t *report) {
   return field_true(report, "gpu_bound") ? STATUS_GPU_BOUND : STATUS_HEALTHY;
 }
 
-static Words scope_words(const AnalysisOptions *scope) {
-  Words range = scope->range ? words(" inside the range \"%s\"", scope->range) : words("%s", "");
-  Words from = scope->from_s > 0 ? words(" from %g s", scope->from_s) : words("%s", "");
-  Words to = scope->to_s > 0 ? words(" up to %g s", scope->to_s) : words("%s", "");
-  if (!*range.text && !*from.text && !*to.text) return range;
-  return words("In the part%s%s%s, ", range.text, from.text, to.text);
-}
-
-static json_t *describe_run(const json_t *report, const AnalysisOptions *scope) {
+static json_t *describe_run(const json_t *report, const char *opening) {
   if (verdict_status(report) == STATUS_EMPTY && any_has(field(report, "processes"), "always_paused"))
     return json_string(
         "Recording never started: --capture-range waits for cudaProfilerStart, --paused for `cuwhy start`, "
@@ -86,7 +78,7 @@ static json_t *describe_run(const json_t *report, const AnalysisOptions *scope) 
   if (!any_has(field(report, "processes"), "used_gpu"))
     gpu =
         words(field_count(report, "losses") ? ", and no GPU work was recorded" : " and gave the GPU no work");
-  return json_formatted("%s%s %s %s%s%s.", scope_words(scope).text, field_text(main, "program"),
+  return json_formatted("%s%s %s %s%s%s.", opening, field_text(main, "program"),
                         field_is(main, "ending", "running") ? "has run" : "ran", human_seconds(wall).text,
                         size.text, gpu.text);
 }
@@ -172,9 +164,9 @@ static void add_judgement(json_t *report) {
   json_object_set_new(report, "next_command", ncu_command(report));
 }
 
-void verdict_add(json_t *report, const AnalysisOptions *scope) {
+void verdict_add(json_t *report, const char *opening) {
   add_judgement(report);
-  add_sentences(report, describe_run(report, scope));
+  add_sentences(report, describe_run(report, opening));
 }
 
 void verdict_add_nothing_recorded(json_t *report, const char *reason) {

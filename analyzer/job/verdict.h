@@ -3,8 +3,6 @@
 
 #include <jansson.h>
 
-#include "analyzer/analysis/analysis.h"
-
 typedef enum {
   STATUS_FINDINGS,
   STATUS_EMPTY,       // no work for the GPU and no compile
@@ -14,8 +12,9 @@ typedef enum {
   STATUS_HEALTHY,
 } Status;
 
-// Sets `status`, `verdict`, `conclusion`, `alerts`, `hints` and `next_command`.
-void verdict_add(json_t *report, const AnalysisOptions *scope);
+// Sets `status`, `verdict`, `conclusion`, `alerts`, `hints` and `next_command`. The verdict starts with
+// `opening`, which may be empty.
+void verdict_add(json_t *report, const char *opening);
 void verdict_add_nothing_recorded(json_t *report, const char *reason);
 Status verdict_status(const json_t *report);
 

@@ -59,6 +59,6 @@ json_t *job_of(json_t *const *reports) {
     json_decref(*reports);
   }
   json_t *report = merge_finish(&merge);
-  verdict_add(report);
+  verdict_add(report, "");
   return report;
 }

@@ -8,7 +8,7 @@ import numpy as np
 from common import parse_slow
 
 slow = parse_slow()
-CAPACITY, BATCHES, PASSES, DEPTH = 1 << 24, 7, 40, 32
+CAPACITY, BATCHES, PASSES, DEPTH = 1 << 25, 7, 150, 2
 
 
 @jax.jit

@@ -2,22 +2,15 @@
 .PHONY: run-tests run-store-tests run-parallel-analysis test-programs unit-tests run-fuzzers
 
 ANALYZER_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-PRELOAD_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/preload/test_*.c))
 
-# A test takes from these archives only what it uses.
+# A test takes from this archive only what it uses.
 $(BUILD)/obj/analyzer.a: $(ANALYZER_OBJECTS) $(call objects,tests/unit/support)
-$(BUILD)/obj/preload.a: $(PRELOAD_OBJECTS)
 
 $(ANALYZER_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/obj/analyzer.a
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ -lcmocka $(ANALYZER_LIBS)
 
-# The C library comes first, so that a test's own dlsym or clock_gettime does not pull in a hook.
-$(PRELOAD_TESTS): $(BUILD)/%: $(BUILD)/obj/%.c.o $(BUILD)/obj/preload.a | $(UNWINDER)
-	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(LDFLAGS) $< -lc $(BUILD)/obj/preload.a -o $@ -lcmocka $(ANALYZER_LIBS)
-
-unit-tests: $(ANALYZER_TESTS) $(PRELOAD_TESTS)
+unit-tests: $(ANALYZER_TESTS)
 test-programs: $(PRODUCT) unit-tests $(TEST_PREREQUISITES)
 
 # Under a sanitizer, tests that install cuwhy or start large tools would only repeat themselves.

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <string.h>
 
 #include "analyzer/commands/command.h"
@@ -37,14 +38,37 @@ static void print_page(const char *page) {
   }
 }
 
+// A page begins with its heading, and then a sentence that says what the fault is.
+static void print_first_sentence(const char *page) {
+  const char *at = page + strcspn(page, "\n");
+  for (at += strspn(at, "\n"); *at; at++) {
+    putchar(*at == '\n' ? ' ' : *at);
+    if (*at == '.' && isspace((unsigned char)at[1])) break;
+  }
+}
+
 static int list_rules(void) {
   puts("`cuwhy explain RULE` describes one of these:\n");
-  for (const Rule *const *rule = RULES; *rule; rule++) printf("  %s\n", (*rule)->name);
+  for (const Rule *const *rule = RULES; *rule; rule++) {
+    const char *page = page_of((*rule)->name);
+    printf("  %-23s ", (*rule)->name);
+    if (page) print_first_sentence(page);
+    putchar('\n');
+  }
+  return EXIT_SUCCESS;
+}
+
+// Reports name it as they do a rule.
+static int explain_start_up(void) {
+  puts(
+      "start-up is no fault. It is the time that goes into what happens only once: creating the context,\n"
+      "imports, lazy loading, first allocations and warm-up. `cuwhy report --from SECONDS` leaves it out.");
   return EXIT_SUCCESS;
 }
 
 static int run_explain(const Arguments *arguments) {
   if (!arguments->word_count) return list_rules();
+  if (!strcmp(arguments->words[0], "start-up")) return explain_start_up();
   Error error;
   const Rule *rule = rule_named(arguments->words[0], &error);
   if (!rule) return command_error(&error);

@@ -3,6 +3,7 @@
 #include "analyzer/analysis/places.h"
 #include "analyzer/job/rows.h"
 #include "analyzer/job/scan.h"
+#include "analyzer/trace/foreign.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 #include "record.h"
@@ -98,6 +99,10 @@ static bool is_provoked(Trace *trace, const ScannedCall *call, const LastSuccess
   return call->id < last->launch && called_by_library(trace, call->stack);
 }
 
+static json_t *call_location(Trace *trace, const ScannedCall *call) {
+  return site_location(trace, foreign_call_blame(trace, call->id, call->stack));
+}
+
 static json_t *last_launch_before(Trace *trace, int64_t id) {
   char *clauses = format_text("WHERE c.id < %lld ORDER BY c.id DESC LIMIT 10000", (long long)id);
   Scan *scan = scan_open_where(trace, clauses);
@@ -105,7 +110,7 @@ static json_t *last_launch_before(Trace *trace, int64_t id) {
   json_t *launch = NULL;
   for (ScannedCall call; !launch && scan_next(scan, &call);) {
     if (call.work && (call.kind == KIND_LAUNCH || call.kind == KIND_GRAPH_LAUNCH))
-      launch = json_pack("{s:s,s:o}", "name", call.work, "location", site_location(trace, call.stack));
+      launch = json_pack("{s:s,s:o}", "name", call.work, "location", call_location(trace, &call));
   }
   scan_close(scan);
   return launch;
@@ -115,7 +120,7 @@ static json_t *describe(Trace *trace, const ScannedCall *call, bool provoked) {
   const KnownError *known = known_error(call);
   return json_pack("{s:s,s:i,s:s?,s:s?,s:f,s:o,s:b,s:o?}", "call", call->api, "code", call->result, "name",
                    known->name, "meaning", known->meaning, "failed_at_s", call->start_s, "location",
-                   site_location(trace, call->stack), "provoked", provoked, "last_launch",
+                   call_location(trace, call), "provoked", provoked, "last_launch",
                    known->class == ERROR_STICKY ? last_launch_before(trace, call->id) : NULL);
 }
 

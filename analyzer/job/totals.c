@@ -125,8 +125,7 @@ json_t *process_setup(Trace *trace) {
       " UNION ALL SELECT 'Python', value FROM meta WHERE key = 'python_version'"
       " UNION ALL SELECT 'cuwhy mode', value FROM meta WHERE key = 'mode'"
       " UNION ALL SELECT 'command', value FROM meta WHERE key = 'command'"
-      " UNION ALL SELECT substr(key, 5), value FROM meta WHERE key GLOB 'env.*CUDA*' OR key GLOB "
-      "'env.NCCL_*'") {
+      " UNION ALL SELECT substr(key, 5), value FROM meta WHERE key GLOB 'env.*CUDA*'") {
     if (sqlite3_column_type(row, 1) == SQLITE_NULL) continue;
     json_t *key = json_text(column_text(row, 0)), *value = json_text(column_text(row, 1));
     json_object_set_new(field_object(setup, json_string_value(key)), json_string_value(value), json_true());

@@ -11,3 +11,6 @@ void foreign_calls_close(ForeignCalls *foreign);
 
 // Give it every call in order, with the trace's own thread id and time. Returns the stack to blame.
 uint32_t foreign_calls_blame(ForeignCalls *foreign, uint32_t thread, int64_t start_ns, uint32_t stack);
+
+// The same for one call, at the price of reading all before it.
+uint32_t foreign_call_blame(Trace *trace, int64_t call_id, uint32_t stack);

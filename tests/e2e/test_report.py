@@ -258,7 +258,7 @@ def test_html_never_replaces_a_trace(recorded, cuwhy):
 
 
 def test_every_rule_has_a_page_with_code(cuwhy):
-    rules = [line.strip() for line in cuwhy("explain").stdout.splitlines() if line.startswith("  ")]
+    rules = [line.split()[0] for line in cuwhy("explain").stdout.splitlines() if line.startswith("  ")]
     assert sorted(rules) == sorted(page.stem for page in (ROOT / "docs/rules").glob("*.md"))
     for rule in rules:
         page = cuwhy("explain", rule.upper().replace("-", "_")).stdout
@@ -270,3 +270,19 @@ def test_explain_suggests_the_nearest_rule(cuwhy):
     done = cuwhy("explain", "churn")
     assert done.returncode == 2
     assert "did you mean allocation-churn?" in done.stderr
+
+
+def test_explain_sums_up_each_rule_and_knows_start_up(cuwhy):
+    assert all(line.endswith(".") for line in cuwhy("explain").stdout.splitlines()[2:])
+    assert "only once" in cuwhy("explain", "start-up").stdout
+
+
+def test_every_verb_reads_a_path_with_awkward_characters(recorded, cuwhy, tmp_path):
+    path = shutil.copytree(recorded(*GPU_BOUND).path, tmp_path / "a b:\u00fc?#%41")
+    for words in (["report"], ["stats"], ["check"], ["export"], ["diff", path], ["report", "--html", "-"]):
+        done = cuwhy(*words, path)
+        assert (done.returncode, done.stderr) == (0, ""), words
+
+
+def test_no_sources_needs_a_page(recorded, cuwhy):
+    assert "needs --html" in cuwhy("report", "--no-sources", recorded(*GPU_BOUND).path).stderr

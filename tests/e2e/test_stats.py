@@ -144,6 +144,15 @@ def test_work_on_a_library_thread_counts_at_the_line_that_waits(cuwhy, tmp_path,
     assert {row["after"]["location"]["line"]: row["after"]["count"] for row in totals} == {7: 2, 8: 1, 9: 2}
 
 
+def test_an_error_on_a_library_thread_is_at_the_line_that_waits(cuwhy, tmp_path):
+    write_work_on_a_library_thread(tmp_path / "a.db")
+    with contextlib.closing(sqlite3.connect(tmp_path / "a.db")) as db:
+        db.executescript("UPDATE call_log SET result = 700 WHERE id = 2")
+    (process,) = json.loads(cuwhy("report", "--json", tmp_path).stdout)["processes"]
+    error = process["first_error"]
+    assert (error["location"]["line"], error["last_launch"]["location"]["line"]) == (8, 7)
+
+
 def test_a_single_report_warns_of_losses(cuwhy, tmp_path):
     with WrittenTrace(tmp_path / "a.db") as written:
         written.add("loss_log", kind="size-limit", count=5)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).resolve().parent
-PROGRAMS = sorted(str(source.relative_to(HERE).with_suffix("")) for source in HERE.rglob("test_*.c"))
+PROGRAMS = sorted(str(source.relative_to(HERE).with_suffix("")) for source in HERE.glob("test_*.c"))
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

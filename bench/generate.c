@@ -16,7 +16,7 @@
 #include "store/system.h"
 
 enum { STEP_LAUNCHES = 1000, TIMES_PER_FLUSH = 1 << 16 };
-#define FIRST_NS (1000000 * SECOND_NS)  // a machine that has been up for days has long timestamps
+#define FIRST_NS (1000000 * NS_PER_S)  // a machine that has been up for days has long timestamps
 #define DEVICE_BASE UINT64_C(0x7f0000000000)
 #define PINNED_BASE UINT64_C(0x7e0000000000)
 #define BUFFER_BYTES (UINT64_C(512) << 10)
@@ -89,7 +89,7 @@ static void launch(Job *job) {
 
 static void keep_pace(const Job *job) {
   if (!job->shape.rate) return;
-  int64_t due_ns = job->began_ns + (int64_t)job->launched * SECOND_NS / job->shape.rate;
+  int64_t due_ns = job->began_ns + (int64_t)job->launched * NS_PER_S / job->shape.rate;
   int64_t early_ns = due_ns - clock_ns(CLOCK_MONOTONIC);
   if (early_ns > 0) usleep((useconds_t)(early_ns / 1000));
 }
@@ -110,7 +110,7 @@ static void step(Job *job) {
 }
 
 static void start_up(Job *job) {
-  put_call(job, &(CallRecord){.api_id = API_INIT}, 200 * MILLISECOND_NS);
+  put_call(job, &(CallRecord){.api_id = API_INIT}, 200 * NS_PER_MS);
   for (uint32_t i = 0; i < job->shape.streams; i++) {
     put_call(job, &(CallRecord){.api_id = API_STREAM_CREATE, .stream_id = FIRST_STREAM + i}, 8000);
   }
@@ -176,7 +176,7 @@ static bool write_rank(const Shape *shape, const char *directory, long rank) {
   scenery_put_ending(job->ring, job->now_ns);
   store_close(store);
 
-  bool ok = finish_file(job, &options, (double)(clock_ns(CLOCK_MONOTONIC) - job->began_ns) / SECOND_NS);
+  bool ok = finish_file(job, &options, (double)(clock_ns(CLOCK_MONOTONIC) - job->began_ns) / NS_PER_S);
   free(job->stream_free_ns);
   free(job);
   return ok;

@@ -60,7 +60,7 @@ bool call_enter(Call *call, Api api) {
   const ApiInfo *info = &api_table[api];
   bool open = window_open();
   // A graph that is captured outside a window may be launched inside one.
-  if (!thread || (!open && (traits[info->kind] & TRANSIENT) && !captures_are_open())) {
+  if (!thread || !thread->ring || (!open && (traits[info->kind] & TRANSIENT) && !captures_are_open())) {
     errno = saved_errno;
     inside_cuwhy = false;
     return false;
@@ -140,6 +140,8 @@ int call_stop(Call *call, int result) {
   if (call->timer || call->timed_by_cupti || call->untimed) gpu_after_work(call);
   return result;
 }
+
+uint64_t calls_entered(void) { return last_call.id; }
 
 void calls_flush_polls(Thread *thread) {
   thread->last_poll_ns = 0;

@@ -37,5 +37,6 @@ static inline bool call_captured(const Call *call) { return call->record.flags &
 // Captures the stack now, for a hook body that needs it before call_start.
 uint32_t call_stack(Call *call);
 
+uint64_t calls_entered(void);  // by all threads so far
 void calls_flush_polls(Thread *thread);
 void calls_record_cost(Ring *ring);

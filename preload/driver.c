@@ -6,6 +6,7 @@
 
 #include "preload/hooks/host.h"
 #include "preload/hooks/lookup.h"
+#include "preload/libraries.h"
 
 Driver driver;
 _Atomic(void *) driver_functions[ROUTE_COUNT][API_DRIVER_END];
@@ -23,11 +24,8 @@ static atomic_bool found;
 bool driver_find(void) {
   if (atomic_load_explicit(&found, memory_order_acquire)) return true;
   // The handle is kept for good: the collector calls the driver after the program may have closed it.
-  void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (!library) {
-    dlerror();
-    return false;
-  }
+  void *library = library_if_loaded("libcuda.so.1");
+  if (!library) return false;
   // Look-ups take the loader's lock, which a caller may hold already, so they stay outside of ours.
   Driver queries;
 #define RESOLVE(name) queries.name = lookup_quietly(library, #name);

@@ -1,8 +1,15 @@
 #include "preload/libraries.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+
+void *library_if_loaded(const char *name) {
+  void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+  if (!library) dlerror();
+  return library;
+}
 
 static int add_library(struct dl_phdr_info *library, size_t size, void *list) {
   (void)size;

@@ -8,6 +8,9 @@ typedef struct {
   size_t count;
 } Libraries;
 
+// A handle to close again, or NULL. It loads nothing, and leaves no error for dlerror.
+void *library_if_loaded(const char *name);
+
 // A copy, so that the caller may load libraries while it goes through the list.
 Libraries libraries_loaded(void);
 void libraries_free(Libraries *libraries);

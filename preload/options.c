@@ -62,13 +62,13 @@ static uint64_t read_size(const char *name) {
 // directory itself and ends in a slash.
 static void read_output(const char *name) {
   const char *value = variable(name);
+  bool is_absolute = value && *value == '/';
   char directory[PATH_MAX] = "";
-  if (!value || *value != '/') {
-    if (!getcwd(directory, sizeof directory - 1)) strcpy(directory, ".");
-    strcat(directory, "/");
-  }
+  if (!is_absolute && !getcwd(directory, sizeof directory)) memcpy(directory, ".", sizeof ".");
   options.output_is_default = !value;
-  if (snprintf(options.output, PATH_MAX, "%s%s", directory, value ? value : "") >= PATH_MAX) reject(name);
+  int length =
+      snprintf(options.output, PATH_MAX, "%s%s%s", directory, is_absolute ? "" : "/", value ? value : "");
+  if (length >= PATH_MAX) reject(name);
 }
 
 const char *mode_name(Mode mode) {

@@ -6,47 +6,33 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "preload/hash.h"
 #include "preload/options.h"
 #include "preload/recorder.h"
+#include "store/identity.h"
+#include "store/system.h"
 
 #define MARK_PREFIX ".preloaded-"
 
 typedef struct {
   int pid;
   int parent;
-  unsigned long long start_ticks;
+  uint64_t start_ticks;
 } Ancestor;
 
-static FILE *open_proc(int pid, const char *name) {
-  char path[64];
-  snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-  return fopen(path, "re");
-}
-
 static Ancestor read_ancestor(int pid) {
-  enum { PARENT_FIELD = 4, START_FIELD = 22 };
-  Ancestor ancestor = {.pid = pid};
-  char line[1024] = "";
-  FILE *file = open_proc(pid, "stat");
-  if (!file) return ancestor;
-  size_t length = fread(line, 1, sizeof line - 1, file);
-  fclose(file);
-  char *cursor = memrchr(line, ')', length);
-  for (int field = 3; cursor && field <= START_FIELD; field++) {
-    cursor = strchr(cursor + 1, ' ');
-    if (cursor && field == PARENT_FIELD) ancestor.parent = (int)strtol(cursor, NULL, 10);
-    if (cursor && field == START_FIELD) ancestor.start_ticks = strtoull(cursor, NULL, 10);
-  }
-  return ancestor;
+  ThreadStatus status = {0};
+  thread_status(pid, pid, &status);
+  return (Ancestor){pid, status.parent, status.start_ticks};
 }
 
 static bool was_preloaded(int pid) {
-  FILE *file = open_proc(pid, "environ");
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/environ", pid);
+  FILE *file = fopen(path, "re");
   if (!file) return false;
   char *entry = NULL;
   size_t size = 0;
@@ -62,13 +48,17 @@ static uint64_t hash_variables(const char *first, const char *second) {
   return hash_text(getenv(second), hash_text(getenv(first), 0));
 }
 
+static bool counts_several(const char *variable) {
+  const char *count = getenv(variable);
+  return count && strcmp(count, "1") != 0;
+}
+
 // Equal in all processes of one run: the launcher's job, or else the first process that had the preload.
 static uint64_t run_identity(void) {
-  if (getenv("SLURM_STEP_ID") && getenv("SLURM_NTASKS") && strcmp(getenv("SLURM_NTASKS"), "1") != 0)
+  if (getenv("SLURM_STEP_ID") && counts_several("SLURM_NTASKS"))
     return hash_variables("SLURM_JOB_ID", "SLURM_STEP_ID");
   if (getenv("PMIX_NAMESPACE")) return hash_variables("PMIX_NAMESPACE", "OMPI_MCA_orte_hnp_uri");
-  const char *nodes = getenv("GROUP_WORLD_SIZE");
-  if (nodes && strcmp(nodes, "1") != 0) return hash_variables("TORCHELASTIC_RUN_ID", "MASTER_PORT");
+  if (counts_several("GROUP_WORLD_SIZE")) return hash_variables("TORCHELASTIC_RUN_ID", "MASTER_PORT");
   Ancestor root = read_ancestor(getpid());
   while (root.parent > 0 && was_preloaded(root.parent)) root = read_ancestor(root.parent);
   // Ranks that are preloaded one by one share the launcher above them.
@@ -90,21 +80,12 @@ static bool holds_a_run(const char *directory) {
   return taken;
 }
 
-static void make_directories(char *path) {
-  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-    *slash = '\0';
-    mkdir(path, 0777);
-    *slash = '/';
-  }
-  mkdir(path, 0777);
-}
-
 // The mark is an empty folder, which needs no lock. The store reports a folder that cannot be written.
 static bool claim(const char *directory, uint64_t identity) {
-  char mark[PATH_MAX + 32];
+  static char mark[PATH_MAX + 32];
   snprintf(mark, sizeof mark, "%s/" MARK_PREFIX "%016" PRIx64, directory, identity);
   if (holds_a_run(directory)) return access(mark, F_OK) == 0;
-  make_directories(mark);
+  make_folders(mark);
   return true;
 }
 

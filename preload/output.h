@@ -3,5 +3,6 @@
 
 #include <limits.h>
 
-// A folder that holds another run is left alone: the run goes into a numbered one beside it.
+// A folder that holds another run is left alone: the run goes into a numbered one beside it. One
+// thread at a time.
 void output_choose(char directory[PATH_MAX]);

@@ -2,10 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "preload/call.h"
@@ -26,23 +23,6 @@ static pid_t recording_pid;
 
 void record_meta(Ring *ring, const char *key, Value value) {
   RING_ROW(ring, TABLE_META, value_text(key), value);
-}
-
-void record_loss(Ring *ring, const char *kind, uint64_t count, const char *detail) {
-  RING_ROW(ring, TABLE_LOSS_LOG, value_text(kind), value_int((int64_t)count), value_text(detail));
-}
-
-void warn_user(const char *format, ...) {
-  char line[PATH_MAX + 256] = "cuwhy: ";
-  size_t length = strlen(line);
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(line + length, sizeof line - length - 1, format, arguments);
-  va_end(arguments);
-  length = strlen(line);
-  line[length++] = '\n';
-  ssize_t written = write(STDERR_FILENO, line, length);
-  (void)written;  // there is nowhere else to say it
 }
 
 static THREAD_LOCAL bool was_inside_before_fork;
@@ -98,6 +78,7 @@ static void finish(int status, void *unused) {
 static void prepare(void) {
   int saved_errno = errno;
   options_read();
+  warnings_note_stderr();
   on_exit(finish, NULL);
   errno = saved_errno;
 }
@@ -111,30 +92,31 @@ __attribute__((constructor)) static void on_load(int count, char **arguments) {
 
 static void watch_forks(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }
 
-static Store *start(void) {
-  int64_t started_ns = now_ns();
+static Store *start(int64_t started_ns, const char *stack_problem) {
   if (options.problem) warn_user("%s has a value that makes no sense", options.problem);
-  char directory[PATH_MAX];
+  static char directory[PATH_MAX];  // the thread's stack may be small
   output_choose(directory);
   Store *opened = store_open(&(StoreOptions){directory, program_invocation_short_name, options.max_bytes});
   Ring *ring = opened ? ring_acquire(opened) : NULL;
   if (!ring) return NULL;
   recording_pid = getpid();
   process_describe(ring, started_ns);
-  stacks_start(ring);
+  stacks_start(ring, stack_problem);
   window_begin(ring, opened);
   ring_release(ring);
   return opened;
 }
 
 Store *recorder_store(void) {
-  if (start_tried) return store;
+  if (start_tried) return store && recording_pid == getpid() ? store : NULL;
   static pthread_once_t watching = PTHREAD_ONCE_INIT;
   pthread_once(&prepared, prepare);
   pthread_once(&watching, watch_forks);
+  int64_t started_ns = now_ns();
+  const char *stack_problem = stacks_load();
   pthread_mutex_lock(&start_lock);
   if (!start_tried) {
-    store = start();
+    store = start(started_ns, stack_problem);
     start_tried = true;
   }
   pthread_mutex_unlock(&start_lock);

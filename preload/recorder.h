@@ -5,10 +5,8 @@
 #include <stdint.h>
 
 #include "store/store.h"
-
-#define NS_PER_US INT64_C(1000)
-#define NS_PER_MS INT64_C(1000000)
-#define NS_PER_S INT64_C(1000000000)
+#include "store/warning.h"
+#include "time_units.h"
 
 // Opens the store at the first call. NULL where it could not be opened, and once the process is exiting.
 Store *recorder_store(void);
@@ -17,7 +15,3 @@ Store *recorder_store(void);
 extern bool driver_lost_by_fork;
 
 void record_meta(Ring *ring, const char *key, Value value);
-void record_loss(Ring *ring, const char *kind, uint64_t count, const char *detail);
-
-// One line on stderr.
-void warn_user(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,7 +1,6 @@
 #include "preload/thread.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "preload/call.h"
 #include "preload/hooks/host.h"
 #include "preload/recorder.h"
+#include "preload/stack/pages.h"
 
 THREAD_LOCAL Thread *this_thread;
 THREAD_LOCAL bool inside_cuwhy;
@@ -31,6 +31,7 @@ void thread_flush(Thread *thread) {
 
 static void end_thread(void *state) {
   Thread *thread = state;
+  if (!thread->ring) return;
   bool was_inside = inside_cuwhy;
   inside_cuwhy = true;
   thread_flush(thread);
@@ -39,20 +40,21 @@ static void end_thread(void *state) {
   this_thread = NULL;
   stack_cache_destroy(thread->stacks);
   ring_release(thread->ring);
-  free(thread);
+  pages_unmap(thread, sizeof *thread);
   inside_cuwhy = was_inside;
 }
 
 static void create_key(void) { pthread_key_create(&end_key, end_thread); }
 
 static Thread *create_thread(Store *store, int64_t first_ns) {
-  Thread *thread = calloc(1, sizeof *thread);
+  Thread *thread = pages_map(sizeof *thread);
   if (!thread) return NULL;
+  madvise(thread, sizeof *thread, MADV_WIPEONFORK);
   thread->stacks = stack_cache_create();
   thread->ring = thread->stacks ? ring_acquire(store) : NULL;
   if (!thread->ring) {
-    if (thread->stacks) stack_cache_destroy(thread->stacks);
-    free(thread);
+    stack_cache_destroy(thread->stacks);
+    pages_unmap(thread, sizeof *thread);
     return NULL;
   }
   thread->call_in_flight = ring_in_flight(thread->ring, IN_FLIGHT_CALL);

@@ -9,6 +9,7 @@
 
 enum { DEFAULT_STREAM_SLOTS = 32 };  // the contexts in which one thread uses its own default stream
 
+// All zeroes in the child of a fork that runs no handlers, such as _Fork, where the rings are gone.
 typedef struct Thread {
   Ring *ring;
   StackCache *stacks;

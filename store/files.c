@@ -6,18 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static void make_folders(const char *directory) {
-  if (mkdir(directory, 0777) == 0 || errno != ENOENT) return;
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s", directory);
-  for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-    *slash = '\0';
-    mkdir(path, 0777);
-    *slash = '/';
-  }
-  mkdir(path, 0777);
-}
-
 static void make_plain(char *name) {
   static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
   if (name[0] == '.' || name[0] == '-') name[0] = '_';

@@ -12,12 +12,6 @@
 
 #include "store/system.h"
 
-typedef struct {
-  bool ended;
-  bool own;
-  uint64_t start_ticks;
-} ThreadStatus;
-
 static bool read_status(const char *path, ThreadStatus *status) {
   enum { STATE_FIELD = 3, START_TIME_FIELD = 22 };
   char text[1024];
@@ -27,12 +21,13 @@ static bool read_status(const char *path, ThreadStatus *status) {
   if (!name || !field || strlen(field) < 3) return false;
   status->own = strncmp(name + 1, OWN_THREAD_PREFIX, strlen(OWN_THREAD_PREFIX)) == 0;
   status->ended = field[2] == 'Z' || field[2] == 'X';
+  status->parent = (int)strtol(field + 3, NULL, 10);
   for (int i = STATE_FIELD; field && i <= START_TIME_FIELD; i++) field = strchr(field + 1, ' ');
   status->start_ticks = field ? strtoull(field, NULL, 10) : 0;
   return true;
 }
 
-static bool thread_status(int pid, int tid, ThreadStatus *status) {
+bool thread_status(int pid, int tid, ThreadStatus *status) {
   char path[64];
   snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, tid);
   return read_status(path, status);

@@ -16,6 +16,16 @@ typedef struct {
 
 typedef enum { THREAD_GONE, THREAD_ALIVE, THREAD_OUT_OF_SIGHT } Liveness;
 
+typedef struct {
+  bool ended;
+  bool own;    // one of cuwhy's
+  int parent;  // of its process
+  uint64_t start_ticks;
+} ThreadStatus;
+
+// False where /proc does not show the thread.
+bool thread_status(int pid, int tid, ThreadStatus *status);
+
 void identity_of_this_thread(Identity *identity);
 Liveness identity_liveness(const Identity *identity);
 

@@ -13,7 +13,7 @@ enum {
 };
 
 #define MAPPING_BYTES ((size_t)MAX_BLOCKS * BLOCK_BYTES)
-#define PATIENCE_NS (10 * SECOND_NS)
+#define PATIENCE_NS (10 * NS_PER_S)
 
 static uint64_t with_top(uint64_t stack, uint32_t block) { return ((stack >> 32) + 1) << 32 | block; }
 
@@ -59,9 +59,9 @@ static uint32_t wait_for_block(Pool *pool) {
     signal_raise(&pool->demand);
     // Counted in slices, so that the time in which the whole process was stopped is not held against it.
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-    signal_wait(&pool->supply, supply, SECOND_NS);
+    signal_wait(&pool->supply, supply, NS_PER_S);
     int64_t slice_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
-    waited_ns = pool->supply != supply ? 0 : waited_ns + (slice_ns < SECOND_NS ? slice_ns : SECOND_NS);
+    waited_ns = pool->supply != supply ? 0 : waited_ns + (slice_ns < NS_PER_S ? slice_ns : NS_PER_S);
   }
   pool->waiters--;
   return block;

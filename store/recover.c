@@ -14,7 +14,7 @@
 #include "version.h"
 
 // How stale another host's sign of life may be: NFS writes mapped pages back about twice a minute.
-#define SILENCE_NS (90 * SECOND_NS)
+#define SILENCE_NS (90 * NS_PER_S)
 
 static int64_t size_beside(const char *db_path, const char *suffix) {
   char path[PATH_MAX];

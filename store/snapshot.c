@@ -10,7 +10,7 @@
 
 #include "store/system.h"
 
-#define COPY_PATIENCE_NS (30 * SECOND_NS)
+#define COPY_PATIENCE_NS (30 * NS_PER_S)
 
 int open_regular(const char *path, int64_t *size) {
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

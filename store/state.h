@@ -2,7 +2,7 @@
 #pragma once
 
 #include <limits.h>
-#include <sys/stat.h>
+#include <sys/types.h>
 
 #include "store/pool.h"
 #include "store/store.h"
@@ -32,7 +32,6 @@ struct Store {
   atomic_bool warning_is_ready, warning_is_taken, warning_is_printed;
   atomic_bool program_has_ended;
   Signal errand;
-  struct stat first_stderr;
 };
 
 void *writer_run(void *store);

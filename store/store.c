@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "store/state.h"
+#include "store/warning.h"
 
-#define TICK_NS (100 * MILLISECOND_NS)
+#define TICK_NS (100 * NS_PER_MS)
 enum { PATIENCE_TICKS = 200, WARNING_TICKS = 10, FORK_PATIENCE_S = 2 };
 
 // Set in a child that was forked while a hung writer may have held one of SQLite's locks.
@@ -31,18 +31,8 @@ void store_warn(Store *store, const char *format, ...) {
   signal_raise(&store->errand);
 }
 
-// A program that closed stderr may have one of its own files there now.
-static bool stderr_is_safe(const Store *store) {
-  struct stat now;
-  if (fstat(STDERR_FILENO, &now) != 0) return false;
-  return !S_ISREG(now.st_mode) ||
-         (now.st_dev == store->first_stderr.st_dev && now.st_ino == store->first_stderr.st_ino);
-}
-
 static void print_warning(Store *store) {
-  char line[sizeof store->warning + 16];
-  int length = snprintf(line, sizeof line, "cuwhy: %s\n", store->warning);
-  if (stderr_is_safe(store)) syscall(SYS_write, STDERR_FILENO, line, (size_t)length);
+  warn_user("%s", store->warning);
   store->warning_is_printed = true;
   signal_raise(&store->progress);
 }
@@ -58,7 +48,7 @@ static void *run_errands(void *argument) {
     if (store->warning_is_ready && !store->warning_is_printed) print_warning(store);
     if (last_round) return NULL;
     if (store->program_has_ended) exit(0);
-    signal_wait(&store->errand, seen, 3600 * SECOND_NS);
+    signal_wait(&store->errand, seen, 3600 * NS_PER_S);
   }
 }
 
@@ -111,14 +101,12 @@ Store *store_open(const StoreOptions *options) {
   Store *store = mmap(NULL, sizeof *store, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   bool started = false;
   if (store == MAP_FAILED) {
-    static const char warning[] = "cuwhy: out of memory. The program runs on, unrecorded.\n";
-    syscall(SYS_write, STDERR_FILENO, warning, sizeof warning - 1);
+    warn_user("out of memory. The program runs on, unrecorded.");
   } else {
     snprintf(store->directory, sizeof store->directory, "%s", options->directory);
     snprintf(store->stem, sizeof store->stem, "%s", options->stem);
     store->max_bytes = options->max_bytes;
     store->pid = getpid();
-    fstat(STDERR_FILENO, &store->first_stderr);
     pthread_mutex_init(&store->working, NULL);
     started = start_threads(store);
   }

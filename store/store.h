@@ -50,5 +50,9 @@ void ring_put_row(Ring *ring, Table table, const Value *values, size_t count);
   ring_put_row(ring, table, (const Value[]){__VA_ARGS__}, \
                sizeof((const Value[]){__VA_ARGS__}) / sizeof(Value))
 
+static inline void record_loss(Ring *ring, const char *kind, uint64_t count, const char *detail) {
+  RING_ROW(ring, TABLE_LOSS_LOG, value_text(kind), value_int((int64_t)count), value_text(detail));
+}
+
 // The slots live in the mapped file, and stay at their address while the ring is held.
 InFlight *ring_in_flight(Ring *ring, InFlightSlot slot);

@@ -9,13 +9,15 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 int64_t clock_ns(clockid_t clock) {
   struct timespec time;
   clock_gettime(clock, &time);
-  return time.tv_sec * SECOND_NS + time.tv_nsec;
+  return time.tv_sec * NS_PER_S + time.tv_nsec;
 }
 
 int32_t this_tid(void) { return (int32_t)syscall(SYS_gettid); }
@@ -27,20 +29,32 @@ void signal_raise(Signal *signal) {
 
 void signal_wait(Signal *signal, uint32_t seen, int64_t timeout_ns) {
   int saved_errno = errno;
-  struct timespec timeout = {.tv_sec = timeout_ns / SECOND_NS, .tv_nsec = timeout_ns % SECOND_NS};
+  struct timespec timeout = {.tv_sec = timeout_ns / NS_PER_S, .tv_nsec = timeout_ns % NS_PER_S};
   syscall(SYS_futex, signal, FUTEX_WAIT_PRIVATE, seen, &timeout, NULL, 0);
   errno = saved_errno;
 }
 
+// The program's default may be too small: demangling a long name takes a megabyte.
+static void ensure_stack(pthread_attr_t *attributes) {
+  enum { LEAST_STACK_BYTES = 2 << 20 };
+  size_t bytes = 0;
+  pthread_attr_getstacksize(attributes, &bytes);
+  if (bytes < LEAST_STACK_BYTES) pthread_attr_setstacksize(attributes, LEAST_STACK_BYTES);
+}
+
 int start_quiet_thread(void *(*run)(void *), void *argument) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  ensure_stack(&attributes);
   sigset_t all;
   sigset_t previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous);
   pthread_t thread;
-  int error = pthread_create(&thread, NULL, run, argument);
+  int error = pthread_create(&thread, &attributes, run, argument);
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
-  if (!error) pthread_detach(thread);
+  pthread_attr_destroy(&attributes);
   return error;
 }
 
@@ -104,6 +118,18 @@ bool read_small_file(const char *path, char *text, size_t size) {
   if (descriptor >= 0) close(descriptor);
   text[ok ? got : 0] = '\0';
   return ok;
+}
+
+void make_folders(const char *directory) {
+  if (mkdir(directory, 0777) == 0 || errno != ENOENT) return;
+  char *path = strdup(directory);
+  for (char *slash = path; slash && *slash && (slash = strchr(slash + 1, '/'));) {
+    *slash = '\0';
+    mkdir(path, 0777);
+    *slash = '/';
+  }
+  free(path);
+  mkdir(directory, 0777);
 }
 
 bool path_with_suffix(char *result, const char *path, const char *suffix) {

@@ -8,8 +8,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#define MILLISECOND_NS INT64_C(1000000)
-#define SECOND_NS INT64_C(1000000000)
+#include "time_units.h"
 
 int64_t clock_ns(clockid_t clock);
 int32_t this_tid(void);
@@ -36,6 +35,9 @@ bool read_at(int descriptor, void *bytes, size_t count, int64_t offset, size_t *
 
 // Reads the start of a file as a string, which is empty on failure.
 bool read_small_file(const char *path, char *text, size_t size);
+
+// With its parents. Whoever then uses the folder learns of a failure.
+void make_folders(const char *directory);
 
 // Writes `path` and `suffix` to a buffer of PATH_MAX bytes.
 bool path_with_suffix(char *result, const char *path, const char *suffix);

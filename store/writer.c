@@ -11,7 +11,7 @@
 #include "store/request.h"
 #include "store/tables.h"
 
-#define ROUND_NS (200 * MILLISECOND_NS)
+#define ROUND_NS (200 * NS_PER_MS)
 
 typedef struct {
   Store *store;
@@ -37,7 +37,7 @@ static void begin_work(Writer *writer) {
   Store *store = writer->store;
   // A mutex alone would let a busy writer win every time.
   for (uint32_t seen; seen = writer->pool->demand, store->forks_waiting;) {
-    signal_wait(&writer->pool->demand, seen, MILLISECOND_NS);
+    signal_wait(&writer->pool->demand, seen, NS_PER_MS);
   }
   pthread_mutex_lock(&store->working);
 }

@@ -13,7 +13,7 @@
 #define COST_PERIOD_NS (2 * NS_PER_S)
 // Waits for the collector are bounded: it may need a driver lock that the waiting thread holds.
 #define PATIENCE_NS NS_PER_S
-#define STOP_PATIENCE_NS (5 * NS_PER_S)
+#define DRAIN_PATIENCE_NS (5 * NS_PER_S)
 
 atomic_bool collector_behind;
 
@@ -81,14 +81,14 @@ bool collector_start(CollectorJobs given) {
 
 bool collector_stop(void) {
   stopping = true;
-  return await_cleared(&alive, STOP_PATIENCE_NS);
+  return await_cleared(&alive, DRAIN_PATIENCE_NS);
 }
 
 void collector_settle(const char *left_by) {
   if (!alive || owner != getpid()) return;
   leaving_by = left_by;
   settling = true;
-  await_cleared(&settling, PATIENCE_NS);
+  await_cleared(&settling, DRAIN_PATIENCE_NS);
 }
 
 void collector_wait(Thread *thread) {

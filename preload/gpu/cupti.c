@@ -6,6 +6,7 @@
 #include "preload/gpu/collector.h"
 #include "preload/gpu/cupti_library.h"
 #include "preload/gpu/cupti_records.h"
+#include "preload/hooks/deep_binding.h"
 #include "preload/hooks/host.h"
 #include "preload/options.h"
 #include "preload/recorder.h"
@@ -42,6 +43,7 @@ static pthread_mutex_t collect_lock = PTHREAD_MUTEX_INITIALIZER;  // one reader 
 static int64_t flushed_ns;
 
 static _Atomic uint64_t uncorrelated;
+static _Atomic uint64_t unhooked;
 
 static THREAD_LOCAL bool wants_correlation;
 static THREAD_LOCAL uint32_t correlation;
@@ -115,6 +117,9 @@ static void flush(Ring *ring, uint32_t flags) {
   uint64_t unmatched = atomic_exchange(&uncorrelated, 0);
   if (unmatched)
     record_loss(ring, "gpu-times", unmatched, "CUPTI did not report the call that launched this work");
+  uint64_t unseen = atomic_exchange(&unhooked, 0);
+  if (unseen)
+    record_loss(ring, "calls", unseen, "a library loaded with RTLD_DEEPBIND went past cuwhy to the driver");
   flushed_ns = now_ns();
   read_buffers(ring);
 }
@@ -127,6 +132,8 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
   } else if (wants_correlation) {
     wants_correlation = false;
     correlation = ((const CUpti_CallbackData *)data)->correlationId;
+  } else if (deep_binding_is_used && !inside_cuwhy) {
+    unhooked += ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_ENTER;
   }
 }
 
@@ -213,7 +220,7 @@ void cupti_collect(Ring *ring) {
 }
 
 // A flush returns every buffer but those with unfinished records.
-void cupti_drain(Ring *ring, int64_t patience_ns) {
+bool cupti_drain(Ring *ring, int64_t patience_ns) {
   int64_t deadline_ns = now_ns() + patience_ns;
   pthread_mutex_lock(&collect_lock);
   while (active) {
@@ -222,6 +229,7 @@ void cupti_drain(Ring *ring, int64_t patience_ns) {
     sleep_ns(NS_PER_MS);
   }
   pthread_mutex_unlock(&collect_lock);
+  return !active || !buffers.lent_count;
 }
 
 void cupti_flush_for_good(Ring *ring) {

@@ -15,8 +15,8 @@ void cupti_after_work(Call *call);
 // Writes the buffers that CUPTI has handed back, and now and then asks for more.
 void cupti_collect(Ring *ring);
 
-// Waits for the records of all work so far.
-void cupti_drain(Ring *ring, int64_t patience_ns);
+// Waits for the records of all work so far, and returns whether they came.
+bool cupti_drain(Ring *ring, int64_t patience_ns);
 
 // Takes every buffer, finished or not. CUPTI is not called again.
 void cupti_flush_for_good(Ring *ring);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "preload/driver.h"
 #include "preload/gpu/collector.h"
@@ -17,7 +18,9 @@
 
 // How long to wait for work in flight before its times are given up.
 #define EXIT_PATIENCE_NS (300 * NS_PER_MS)
-#define HANDOVER_PATIENCE_NS (3 * NS_PER_S)
+#define QUEUE_PATIENCE_NS (3 * NS_PER_S)
+
+enum { START_PATIENCE_S = 10 };
 
 typedef enum { SOURCE_NONE, SOURCE_CUPTI, SOURCE_EVENTS } Source;
 
@@ -70,31 +73,56 @@ static int64_t tick(Ring *ring) {
   return busy ? 5 * NS_PER_MS : 50 * NS_PER_MS;
 }
 
+// A queue that nobody adds to is worth a longer wait, until one has failed to empty.
+static void drain_cupti(Ring *ring) {
+  static atomic_bool never_empties;
+  uint64_t calls = calls_entered();
+  if (cupti_drain(ring, EXIT_PATIENCE_NS) || never_empties || calls_entered() != calls) return;
+  if (!cupti_drain(ring, QUEUE_PATIENCE_NS)) never_empties = true;
+}
+
 static void drain(Ring *ring) {
-  cupti_drain(ring, EXIT_PATIENCE_NS);
+  drain_cupti(ring);
   events_drain(ring, EXIT_PATIENCE_NS);
+}
+
+static void start(Ring *ring) {
+  int version = 0;
+  if (DRIVER_OK(cuDriverGetVersion, &version)) record_meta(ring, "driver_version", value_int(version));
+  choose_source(ring, version);
+  gpu_unattended = !collector_start((CollectorJobs){tick, drain});
+  atexit(gpu_finish);  // registered after the driver's and CUPTI's own handlers, it runs before them
+  started = true;
+}
+
+// The thread that starts CUPTI needs the loader's lock, which this one holds if it runs a constructor.
+static bool lock_for_start(Ring *ring) {
+  static THREAD_LOCAL bool gave_up;
+  if (gave_up) return false;
+  struct timespec deadline = {.tv_sec = time(NULL) + START_PATIENCE_S};
+  gave_up = pthread_mutex_timedlock(&source_lock, &deadline) != 0;
+  if (gave_up)
+    record_loss(ring, "gpu-times", 1,
+                "a thread could not wait for CUPTI to start, so its first work is not timed");
+  return !gave_up;
 }
 
 void gpu_start(Thread *thread) {
   if (started) return;
   int64_t start_ns = now_ns();
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   // Threads that start here, CUPTI's among them, must never receive the program's signals.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_mutex_lock(&source_lock);
-  if (!started) {
-    int version = 0;
-    if (DRIVER_OK(cuDriverGetVersion, &version))
-      record_meta(thread->ring, "driver_version", value_int(version));
-    choose_source(thread->ring, version);
-    gpu_unattended = !collector_start((CollectorJobs){tick, drain});
-    atexit(gpu_finish);  // registered after the driver's and CUPTI's own handlers, it runs before them
-    started = true;
+  if (lock_for_start(thread->ring)) {
+    if (!started) start(thread->ring);
+    pthread_mutex_unlock(&source_lock);
   }
-  pthread_mutex_unlock(&source_lock);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
+  pthread_setcancelstate(cancel_state, NULL);
   thread_own_time(thread, start_ns, "start-up");
 }
 
@@ -120,7 +148,7 @@ static void as_cuwhy(void (*action)(Thread *)) {
   bool was_inside = inside_cuwhy;
   inside_cuwhy = true;
   Thread *thread = thread_attach();
-  if (thread) action(thread);
+  if (thread && thread->ring) action(thread);
   inside_cuwhy = was_inside;
   errno = saved_errno;
 }
@@ -130,7 +158,7 @@ static void hand_over(Thread *thread) {
   pthread_mutex_lock(&source_lock);
   if (source == SOURCE_CUPTI) {
     set_source(thread->ring, SOURCE_EVENTS, "the program started its own profiler");
-    cupti_drain(thread->ring, HANDOVER_PATIENCE_NS);
+    cupti_drain(thread->ring, QUEUE_PATIENCE_NS);
     cupti_stop(thread->ring);
   }
   pthread_mutex_unlock(&source_lock);
@@ -153,8 +181,8 @@ void gpu_follow_window(bool open) {
 
 void gpu_before_context_end(Thread *thread, Context *context) {
   int64_t start_ns = now_ns();
-  if (source == SOURCE_CUPTI) cupti_drain(thread->ring, EXIT_PATIENCE_NS);
-  events_close_context(thread->ring, context, gpu_unattended ? 0 : HANDOVER_PATIENCE_NS);
+  if (source == SOURCE_CUPTI) drain_cupti(thread->ring);
+  events_close_context(thread->ring, context, gpu_unattended ? 0 : QUEUE_PATIENCE_NS);
   thread_own_time(thread, start_ns, "cupti");
 }
 

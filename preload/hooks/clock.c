@@ -10,6 +10,7 @@
 #include "preload/hooks/next.h"
 #include "preload/options.h"
 #include "preload/stack/binaries.h"
+#include "time_units.h"
 
 // A gap is the time between two calls that enqueue or await GPU work. Its first reads are always kept. Later
 // ones are kept if they come from a new place, since logging or polling may precede the program's timer.
@@ -19,7 +20,7 @@ enum { ALWAYS_KEPT = 6, MAX_KEPT = 16, MAX_UNWINDS = 16 };
 // How close to a wait a read must be to belong to it.
 enum { DEADLINE_REACH_NS = 200000, CHECK_REACH_NS = 50000 };
 
-enum { MAX_IGNORED_LIBRARIES = 16, NS_PER_SECOND = 1000000000 };
+enum { MAX_IGNORED_LIBRARIES = 16 };
 
 typedef struct {
   int64_t time_ns;
@@ -61,9 +62,7 @@ __attribute__((constructor(101))) static void find_clocks(void) {
   next_gettimeofday = dlsym(RTLD_NEXT, "gettimeofday");
 }
 
-static int64_t nanoseconds(const struct timespec *time) {
-  return time->tv_sec * NS_PER_SECOND + time->tv_nsec;
-}
+static int64_t nanoseconds(const struct timespec *time) { return time->tv_sec * NS_PER_S + time->tv_nsec; }
 
 int64_t now_ns(void) {
   struct timespec time;

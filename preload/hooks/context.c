@@ -1,6 +1,7 @@
 // Hooks on the start of CUDA, on contexts, and on the profiler's start and stop.
 #include "preload/gpu/gpu.h"
 #include "preload/hooks/hook.h"
+#include "preload/objects/capture.h"
 #include "preload/objects/kernel.h"
 #include "preload/options.h"
 #include "preload/window.h"
@@ -65,6 +66,7 @@ static Context *before_end(Call *call, CUcontext handle, bool may_end) {
 static CUresult after_end(Call *call, Context *context, CUresult result, bool ended) {
   if (context && result == CUDA_SUCCESS && ended) {
     call->record.object_id = atomic_exchange(&context->id, 0);
+    captures_end_with(context);
     kernels_doubt_handles();
   }
   gpu_after_context_end(context);

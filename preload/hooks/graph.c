@@ -20,25 +20,28 @@ static void before_capture(Call *call, CUstream stream) {
   open_captures++;
 }
 
-static CUresult after_capture(CUresult result) {
-  if (result != CUDA_SUCCESS) open_captures--;
+static CUresult after_capture(const Call *call, CUresult result) {
+  if (result == CUDA_SUCCESS)
+    capture_note_begin(call);
+  else
+    open_captures--;
   return result;
 }
 
 HOOK(cuStreamBeginCapture, PTSZ, (CUstream, stream)) {
   before_capture(call, stream);
-  return after_capture(FORWARD(stream));
+  return after_capture(call, FORWARD(stream));
 }
 
 HOOK(cuStreamBeginCapture_v2, PTSZ, (CUstream, stream), (CUstreamCaptureMode, mode)) {
   before_capture(call, stream);
-  return after_capture(FORWARD(stream, mode));
+  return after_capture(call, FORWARD(stream, mode));
 }
 
 HOOK(cuStreamBeginCaptureToGraph, PTSZ, (CUstream, stream), (CUgraph, graph), (const CUgraphNode *, after),
      (const CUgraphEdgeData *, edges), (size_t, count), (CUstreamCaptureMode, mode)) {
   before_capture(call, stream);
-  return after_capture(FORWARD(stream, graph, after, edges, count, mode));
+  return after_capture(call, FORWARD(stream, graph, after, edges, count, mode));
 }
 
 HOOK(cuStreamEndCapture, PTSZ, (CUstream, stream), (CUgraph *, graph)) {
@@ -46,7 +49,7 @@ HOOK(cuStreamEndCapture, PTSZ, (CUstream, stream), (CUgraph *, graph)) {
   bool was_capturing = call_captured(call);
   call->record.flags &= ~CALL_CAPTURED;
   CUresult result = FORWARD(stream, graph);
-  if (was_capturing && !stream_is_capturing(call->stream)) open_captures--;
+  if (was_capturing && !stream_is_capturing(call->stream)) capture_note_end(call);
   return result;
 }
 

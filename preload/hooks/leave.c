@@ -11,11 +11,13 @@ typedef struct {
 
 #define DEFINE(symbol, how) LeavingCall leaving_##symbol = {{.name = #symbol}, how};
 LEAVING_CALLS(DEFINE)
+LeavingCall leaving_exit_by_syscall = {{.name = "syscall"}, "_exit"};
 
 // dlsym is not safe where these are called.
 __attribute__((constructor)) static void find_leaving_calls(void) {
 #define FIND(symbol, how) next_function(&leaving_##symbol.next);
   LEAVING_CALLS(FIND)
+  next_function(&leaving_exit_by_syscall.next);
 }
 
 void *before_leaving(LeavingCall *call) {

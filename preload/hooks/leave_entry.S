@@ -26,5 +26,7 @@
 #define ENTRY(symbol, how) leaving_hook symbol;
   .text
   LEAVING_CALLS(ENTRY)
+  leaving_hook exit_by_syscall
+  .hidden exit_by_syscall
 
   .section .note.GNU-stack, "", @progbits

@@ -44,7 +44,7 @@ static void record_input(const Call *call, const void *function, void *link, con
   if (!whole) return;
   Unit input = {.name = name ? strdup(name) : NULL, .options = whole->options, .input_count = 1};
   Image image = image_describe(call->record.result ? NULL : data, size);
-  if (strcmp(image.kind, "ptx") == 0) input.source = strndup(data, image.bytes);
+  if (data && strcmp(image.kind, "ptx") == 0) input.source = strndup(data, image.bytes);
   input.source_hash = image.hash ? image.hash : hash_text(name, 0);
   input.skeleton_hash = image.skeleton_hash ? image.skeleton_hash : input.source_hash;
   Compiler compiler = linker(call, function);

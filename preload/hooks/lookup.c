@@ -6,6 +6,7 @@
 #include <link.h>
 #include <string.h>
 
+#include "preload/hooks/deep_binding.h"
 #include "preload/hooks/hook.h"
 #include "preload/libraries.h"
 
@@ -37,11 +38,8 @@ static bool is_ours(const void *address) {
 }
 
 static void *lookup_in_loaded(const char *path, const char *symbol) {
-  void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-  if (!library) {
-    dlerror();
-    return NULL;
-  }
+  void *library = library_if_loaded(path);
+  if (!library) return NULL;
   void *function = lookup_quietly(library, symbol);
   dlclose(library);
   return function && !is_ours(function) ? function : NULL;
@@ -82,7 +80,8 @@ void *lookup_linked(const void *caller, const char *symbol) {
   return function;
 }
 
-static void *substitute(const char *symbol, void *function) {
+void *lookup_hook_for(const char *symbol, void *function) {
+  if (function == (void *)next_dlsym()) return (void *)dlsym;
   int saved_errno = errno;
   Api api = api_by_symbol(symbol);
   if (api >= API_DRIVER_END)
@@ -104,14 +103,14 @@ static void *dlsym_in_library(void *handle, const char *symbol) {
   void *function = next_dlsym()(handle, symbol);
   if (!function) return NULL;
   if (is_ours(function)) return missing(symbol) ? function : NULL;
-  return substitute(symbol, function);
+  return lookup_hook_for(symbol, function);
 }
 
 static void *dlsym_in_local_scope(void *handle, const char *symbol) {
   void *function = next_dlsym()(RTLD_DEFAULT, symbol);
   if (handle == RTLD_DEFAULT && function && !is_ours(function)) return function;
   function = lookup_beside(__builtin_return_address(0), symbol);
-  return function ? substitute(symbol, function) : missing(symbol);
+  return function ? lookup_hook_for(symbol, function) : missing(symbol);
 }
 
 BEFORE_SANITIZERS static bool may_be_hooked(const char *symbol) {
@@ -120,8 +119,9 @@ BEFORE_SANITIZERS static bool may_be_hooked(const char *symbol) {
   return (symbol[0] == 'c' && symbol[1] == 'u') || (symbol[0] == 'n' && symbol[1] == 'v');
 }
 
-// Called from dlsym_entry.S, which jumps to the result.
+// Called from loader_entry.S, which jumps to the result.
 BEFORE_SANITIZERS Dlsym *dlsym_target(void *handle, const char *symbol) {
+  if (deep_binding_pending) deep_binding_redirect_pending();
   if (!may_be_hooked(symbol) || api_by_symbol(symbol) == API_NONE) return next_dlsym();
   if (handle != RTLD_DEFAULT && handle != RTLD_NEXT) return inside_cuwhy ? next_dlsym() : dlsym_in_library;
   return lookup_quietly(RTLD_NEXT, symbol) ? next_dlsym() : dlsym_in_local_scope;

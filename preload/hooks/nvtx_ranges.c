@@ -209,9 +209,9 @@ void ranges_thread_end(const Thread *thread) {
     write_range(thread, &range->open, value_int(range->depth));
   }
   uint64_t lost = atomic_exchange(&lost_ranges, 0);
-  if (!lost) return;
-  RING_ROW(thread->ring, TABLE_LOSS_LOG, value_text("nvtx-ranges"), value_int((int64_t)lost),
-           value_text("too many NVTX ranges were open at once, or had different names"));
+  if (lost)
+    record_loss(thread->ring, "nvtx-ranges", lost,
+                "too many NVTX ranges were open at once, or had different names");
 }
 
 void ranges_after_fork_in_child(void) {

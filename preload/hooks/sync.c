@@ -26,7 +26,10 @@ HOOK(cuGreenCtxStreamCreate, ONE, (CUstream *, stream), (CUgreenCtx, context), (
 HOOK(cuStreamDestroy_v2, ONE, (CUstream, stream)) {
   call_on_stream(call, stream);
   stream_forget(stream);  // first: once it is destroyed, another thread may get the handle
-  return FORWARD(stream);
+  bool ends_capture = stream_began_capture(call);
+  CUresult result = FORWARD(stream);
+  if (ends_capture && result == CUDA_SUCCESS) capture_note_end(call);
+  return result;
 }
 
 HOOK(cuStreamSynchronize, PTSZ, (CUstream, stream)) {

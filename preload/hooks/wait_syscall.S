@@ -2,6 +2,9 @@
 // through a frame of ours.
 #include <sys/syscall.h>
 
+        .weak   exit_by_syscall  // in leave_entry.S
+        .hidden exit_by_syscall
+
         .text
         .globl  syscall
         .type   syscall, @function
@@ -10,6 +13,8 @@ syscall:
         endbr64
         cmpl    $SYS_futex, %edi
         je      wait_futex
+        cmpl    $SYS_exit_group, %edi
+        je      exit_by_syscall
         jmp     *wait_next_syscall(%rip)
         .cfi_endproc
         .size   syscall, . - syscall

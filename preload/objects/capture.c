@@ -6,6 +6,27 @@
 atomic_int open_captures;
 
 static HandleMap node_stacks;
+static HandleMap origins;  // the id that a stream had when a capture began on it, until that ends
+
+void capture_note_begin(const Call *call) {
+  if (call->context) call->context->open_captures++;
+  atomic_uint *origin = HANDLE_VALUE(&origins, call->stream, atomic_uint);
+  if (origin) *origin = call->record.stream_id;
+}
+
+void capture_note_end(const Call *call) {
+  atomic_uint *origin = HANDLE_FIND(&origins, call->stream, atomic_uint);
+  if (origin) *origin = 0;
+  if (call->context) call->context->open_captures--;
+  open_captures--;
+}
+
+bool stream_began_capture(const Call *call) {
+  const atomic_uint *origin = HANDLE_FIND(&origins, call->stream, atomic_uint);
+  return call_captured(call) && origin && *origin == call->record.stream_id;
+}
+
+void captures_end_with(Context *context) { open_captures -= atomic_exchange(&context->open_captures, 0); }
 
 bool stream_is_capturing(CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;

@@ -12,6 +12,14 @@ static inline bool captures_are_open(void) {
 
 bool stream_is_capturing(CUstream stream);
 
+// For the capture on the call's stream. Whoever begins one raises open_captures first; its end lowers that.
+void capture_note_begin(const Call *call);
+void capture_note_end(const Call *call);
+
+// False for a stream that has only joined a capture.
+bool stream_began_capture(const Call *call);
+void captures_end_with(Context *context);
+
 // Gives the node that a captured call has just added the call's stack.
 void capture_note_node(const Call *call);
 

@@ -11,6 +11,7 @@ typedef struct {
   uint32_t legacy_stream_id;
   CUcontext handle;
   CUdevice device;
+  atomic_int open_captures;
   struct TimerPool *_Atomic timers;  // belongs to gpu/events.c
 } Context;
 

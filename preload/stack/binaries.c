@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE_BYTES = 4096 };
+#include "preload/stack/pages.h"
 
 static uintptr_t round_down(uintptr_t value, uintptr_t unit) { return value / unit * unit; }
 static uintptr_t round_up(uintptr_t value, uintptr_t unit) { return round_down(value + unit - 1, unit); }
@@ -89,7 +89,8 @@ static bool mapped_path(const Binary *binary, char path[PATH_MAX]) {
 void binary_absolute_path(const Binary *binary, char path[PATH_MAX]) {
   const char *name = binary->name;
   if (name[0] != '/' && mapped_path(binary, path)) return;
-  if (name[0] == '\0' && read_link("/proc/self/exe", path)) return;
+  // The first link goes when the main thread ends.
+  if (!name[0] && (read_link("/proc/self/exe", path) || read_link("/proc/thread-self/exe", path))) return;
   size_t length = 0;
   if (name[0] != '/' && strchr(name, '/') && getcwd(path, PATH_MAX - 1)) {
     length = strlen(path);

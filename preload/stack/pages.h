@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
+enum { PAGE_BYTES = 4096 };
+
 // Returns NULL on failure. A page costs nothing until it is touched.
 static inline void *pages_map(size_t bytes) {
   void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -83,7 +83,7 @@ static void announce(Ring *ring) {
   if (known_layout) return;
   char detail[128];
   snprintf(detail, sizeof detail, "cuwhy cannot read the stacks of this Python (%s)", version);
-  RING_ROW(ring, TABLE_LOSS_LOG, value_text("python-stacks"), value_int(1), value_text(detail));
+  record_loss(ring, "python-stacks", 1, detail);
 }
 
 void python_find(Ring *ring) {

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -13,7 +14,7 @@
 #include "preload/stack/python.h"
 #include "preload/thread.h"
 
-enum { MAX_MIXED_SLOTS = 1 << 16, LOCK_PATIENCE_SECONDS = 5 };
+enum { MAX_MIXED_SLOTS = 1 << 16, LOCK_PATIENCE_SECONDS = 5, UNWINDER_STACK_BYTES = 24 << 10 };
 
 struct StackCache {
   uint32_t epoch;
@@ -48,19 +49,16 @@ static void unlock(void) {
   pthread_setcancelstate(cancel_state, NULL);
 }
 
-static void record_loss(Ring *ring, const char *detail) {
-  RING_ROW(ring, TABLE_LOSS_LOG, value_text("native-stacks"), value_int(1), value_text(detail));
-}
-
 static bool lock_or_record_loss(Ring *ring) {
   if (lock()) return true;
-  record_loss(ring, "another thread kept the unwinder busy");
+  record_loss(ring, "native-stacks", 1, "another thread kept the unwinder busy");
   return false;
 }
 
-void stacks_start(Ring *ring) {
-  const char *problem = unwinder_load();
-  if (problem) record_loss(ring, problem);
+const char *stacks_load(void) { return unwinder_load(); }
+
+void stacks_start(Ring *ring, const char *problem) {
+  if (problem) record_loss(ring, "native-stacks", 1, problem);
   if (!lock_or_record_loss(ring)) return;
   seen_unloads = binaries_counts().unloads;
   python_forget_if_unloaded();
@@ -85,11 +83,18 @@ void stack_cache_destroy(StackCache *cache) {
   pages_unmap(cache, sizeof *cache);
 }
 
+// A handler's own stack is often too small for the unwinder.
+static bool is_on_small_signal_stack(void) {
+  stack_t signal_stack;
+  return sigaltstack(NULL, &signal_stack) == 0 && (signal_stack.ss_flags & SS_ONSTACK) &&
+         (char *)__builtin_frame_address(0) - (char *)signal_stack.ss_sp < UNWINDER_STACK_BYTES;
+}
+
 __attribute__((noinline)) static MemoEntry *learn_native(Memo *memo, Ring *ring, uintptr_t base,
                                                          uint64_t key) {
   static NativeWalk walk;
   static uint32_t ids[MAX_NATIVE_FRAMES];
-  if (!lock_or_record_loss(ring)) return NULL;
+  if (is_on_small_signal_stack() || !lock_or_record_loss(ring)) return NULL;
   // An interpreter that was loaded late first shows in a native stack that is new.
   python_find(ring);
   unwinder_walk(base, &walk);

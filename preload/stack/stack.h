@@ -8,8 +8,11 @@
 
 typedef struct StackCache StackCache;  // one for each thread
 
-// Loads the unwinder and looks for a Python interpreter. What it cannot do becomes a loss.
-void stacks_start(Ring *ring);
+// Loads the unwinder, and returns NULL or what is wrong. It needs the loader's lock, so hold no other.
+const char *stacks_load(void);
+
+// Takes that result, and looks for a Python interpreter. What it cannot do becomes a loss.
+void stacks_start(Ring *ring, const char *problem);
 
 StackCache *stack_cache_create(void);
 void stack_cache_destroy(StackCache *cache);

@@ -3,20 +3,24 @@
 #define UNW_LOCAL_ONLY
 #include <dlfcn.h>
 #include <libunwind.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "preload/stack/binaries.h"
+#include "preload/stack/pages.h"
 #include "preload/stack/unwinder_imports.h"
 
 #define LIBRARY_NAME "libunwind.so.8"
 #define QUOTE(text) #text
 #define EXPORTED_NAME(macro) QUOTE(macro)
-#define LOOK_UP(library, field, name) ((unwind.field = dlsym(library, EXPORTED_NAME(name))) != NULL)
+#define LOOK_UP(library, field, name) ((found->field = dlsym(library, EXPORTED_NAME(name))) != NULL)
 
-enum { CACHED_RETURN_ADDRESSES = 4096 };
+enum { CACHED_RETURN_ADDRESSES = 4096, LARGEST_FRAME_BYTES = 8 << 20 };
 
-static struct {
+typedef struct {
   __typeof__(unw_tdep_getcontext) *get_context;
   __typeof__(unw_init_local) *begin;
   __typeof__(unw_step) *step;
@@ -25,53 +29,69 @@ static struct {
   __typeof__(unw_flush_cache) *flush_cache;
   __typeof__(unw_set_cache_size) *set_cache_size;
   unw_addr_space_t *space;
-  bool ready;
-} unwind;
+} Unwind;
 
+static Unwind unwind;
+static atomic_bool is_ready;
 static AddressRange own_code;
 
 static void *open_bundled(const Binary *self) {
   static const char bundled[] = "/cuwhy/" LIBRARY_NAME;
-  static char loaded_as[PATH_MAX];
-  static char path[PATH_MAX + sizeof bundled];
-  binary_absolute_path(self, loaded_as);
-  if (!realpath(loaded_as, path)) return NULL;
-  memcpy(strrchr(path, '/'), bundled, sizeof bundled);
-  return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  char *path = malloc(PATH_MAX + sizeof bundled);
+  if (!path) return NULL;
+  binary_absolute_path(self, path);
+  char *real = realpath(path, NULL);
+  void *library = NULL;
+  if (real) {
+    snprintf(path, PATH_MAX + sizeof bundled, "%.*s%s", (int)(strrchr(real, '/') - real), real, bundled);
+    library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  }
+  free(real);
+  free(path);
+  return library;
 }
 
-static bool look_up_functions(void *library) {
+static bool look_up_functions(void *library, Unwind *found) {
+  (void)LOOK_UP(library, set_cache_size, unw_set_cache_size);  // an old version lacks it
   return LOOK_UP(library, get_context, unw_tdep_getcontext) && LOOK_UP(library, begin, unw_init_local) &&
          LOOK_UP(library, step, unw_step) && LOOK_UP(library, get_register, unw_get_reg) &&
          LOOK_UP(library, get_location, unw_get_save_loc) && LOOK_UP(library, flush_cache, unw_flush_cache) &&
          LOOK_UP(library, space, unw_local_addr_space);
 }
 
+static void adopt(const Unwind *found, const Binary *self, bool shared) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  if (!is_ready && unwinder_imports_redirect(found->step, shared)) {
+    unwind = *found;
+    own_code = binary_range(self);
+    unwinder_imports_enter();
+    if (!shared && unwind.set_cache_size) unwind.set_cache_size(*unwind.space, CACHED_RETURN_ADDRESSES, 0);
+    unwinder_imports_leave();
+    is_ready = true;
+  }
+  pthread_mutex_unlock(&lock);
+}
+
 const char *unwinder_load(void) {
-  if (unwind.ready) return NULL;
+  if (is_ready) return NULL;
   Binary self;
   if (!binary_at((uintptr_t)unwinder_load, &self)) return "cuwhy cannot find its own library";
-  own_code = binary_range(&self);
 
   // A second copy would bind to the symbols of the program's, so share that one.
   void *library = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_NOLOAD);
   bool shared = library != NULL;
   if (!library) library = open_bundled(&self);
   if (!library) library = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_LOCAL);
-  bool usable = library && look_up_functions(library) && unwinder_imports_redirect(unwind.step, shared);
-  if (usable && !shared && LOOK_UP(library, set_cache_size, unw_set_cache_size)) {
-    unwinder_imports_enter();
-    unwind.set_cache_size(*unwind.space, CACHED_RETURN_ADDRESSES, 0);
-    unwinder_imports_leave();
-  }
+  Unwind found = {0};
+  if (library && look_up_functions(library, &found)) adopt(&found, &self, shared);
   dlerror();
-  unwind.ready = usable;
-  if (usable) return NULL;
+  if (is_ready) return NULL;
   return library ? LIBRARY_NAME " is not usable" : LIBRARY_NAME " was not found";
 }
 
 void unwinder_forget_code(void) {
-  if (unwind.ready) unwind.flush_cache(*unwind.space, 0, 0);
+  if (is_ready) unwind.flush_cache(*unwind.space, 0, 0);
 }
 
 static uintptr_t read_register(unw_cursor_t *cursor, int number) {
@@ -93,13 +113,23 @@ __attribute__((no_sanitize("address"))) static bool holds(Witness witness) {
          *(uintptr_t *)witness.slot == witness.value;
 }
 
+// Past the first frame of a coroutine or a handler, a walk may go on in another stack, which can be gone by
+// the next time.
+static bool stays_on_stack(uintptr_t from, uintptr_t to) {
+  if (to <= from || to - from > LARGEST_FRAME_BYTES) return false;
+  for (uintptr_t at = from + PAGE_BYTES; at < to; at += PAGE_BYTES)
+    if (!memory_is_readable(at)) return false;
+  return true;
+}
+
 // A frame that has a frame pointer may vary in size, so that pointer says where its return address is.
 static void add_witnesses(NativeWalk *walk, uintptr_t base, Witness frame_pointer, Witness returns_to) {
+  uintptr_t previous = walk->witness_count ? walk->witnesses[walk->witness_count - 1].slot : base;
   if (frame_pointer.slot >= base && frame_pointer.value + sizeof(uintptr_t) == returns_to.slot) {
     walk->witnesses[walk->witness_count++] = frame_pointer;
   }
   walk->witnesses[walk->witness_count++] = returns_to;
-  walk->repeatable = walk->repeatable && returns_to.slot > base && holds(returns_to);
+  walk->repeatable = walk->repeatable && stays_on_stack(previous, returns_to.slot) && holds(returns_to);
 }
 
 static void walk_frames(unw_cursor_t *cursor, uintptr_t base, NativeWalk *walk) {
@@ -126,7 +156,7 @@ void unwinder_walk(uintptr_t base, NativeWalk *walk) {
   walk->count = walk->witness_count = 0;
   walk->cut = false;
   walk->repeatable = true;
-  if (!unwind.ready) return;
+  if (!is_ready) return;
   unwinder_imports_enter();
   unwind.get_context(&context);
   if (unwind.begin(&cursor, &context) == 0) walk_frames(&cursor, base, walk);

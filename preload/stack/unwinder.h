@@ -25,7 +25,7 @@ typedef struct {
   bool repeatable;  // false where the witnesses do not tell all, as in a signal handler
 } NativeWalk;
 
-// Returns NULL, or why native stacks cannot be recorded.
+// Returns NULL, or why native stacks cannot be recorded. Any number of threads may call it at once.
 const char *unwinder_load(void);
 
 // `base` is the frame address of a caller; witnesses begin there. Without libunwind the stack is empty.

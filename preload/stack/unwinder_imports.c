@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 #include "preload/stack/binaries.h"
+#include "preload/stack/pages.h"
 #include "preload/thread.h"
 
-enum { PAGE_BYTES = 4096, KERNEL_SIGSET_BYTES = 8, INVALID_OPERATION = -1 };
+enum { KERNEL_SIGSET_BYTES = 8, INVALID_OPERATION = -1 };
 
 static THREAD_LOCAL bool unwinding;
 static uintptr_t last_readable_page;

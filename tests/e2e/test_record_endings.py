@@ -1,10 +1,11 @@
 """Crashes, hangs and signals."""
 
 import os
+import pty
 import signal
 
 import pytest
-from support.sim import eventually, line_of
+from support.sim import Trace, eventually, line_of
 
 ENDINGS = {"_exit": 7, "abort": -signal.SIGABRT, "segfault": -signal.SIGSEGV, "kill": -signal.SIGKILL}
 
@@ -79,6 +80,29 @@ def test_a_program_that_handles_the_signal_ends_as_it_likes(sim):
     assert trace.tuples("SELECT count(end_ns), (SELECT ending FROM processes) FROM kernels") == [
         (100, "exit")
     ]
+
+
+def test_ctrl_c_to_the_whole_group_ends_the_program_and_gives_a_verdict(sim):
+    with sim.start("endings", "server") as job:
+        job.wait_for("serving")
+        os.killpg(job.process.pid, signal.SIGINT)
+        trace = job.finish(-signal.SIGINT)
+    assert trace.count("kernels") == 100
+    assert "SIGINT" in trace.stderr
+
+
+def test_ctrl_c_at_a_terminal_reaches_the_program_once(sim):
+    output = sim.folder / "trace"
+    command = [sim.cuwhy, "run", "-q", "-o", output, "--", *sim.command("endings", "server", "handles")]
+    pid, terminal = pty.fork()
+    if not pid:
+        os.execve(sim.cuwhy, command, sim.environment())
+    with open(terminal, "r+b", buffering=0) as screen:
+        assert b"serving" in screen.readline()
+        screen.write(b"\x03")
+        assert screen.readline().endswith(b"signals: 1\r\n")
+        assert os.waitpid(pid, 0)[1] == 0
+    assert Trace(sim, output).count("kernels WHERE end_ns > 0") == 100
 
 
 def test_cuwhy_run_waits_for_a_worker_that_outlives_its_parent(sim):

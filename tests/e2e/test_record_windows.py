@@ -1,5 +1,6 @@
 """Recording only part of a run."""
 
+import pytest
 from support.sim import eventually, line_of
 
 PHASES = "SELECT grid_x FROM kernels WHERE end_ns > start_ns ORDER BY call_id"
@@ -20,6 +21,13 @@ def test_capture_range_records_each_range_and_knows_earlier_state(sim, mode):
     streams = "SELECT DISTINCT s.kind FROM kernels k JOIN streams s ON s.id = k.stream_id"
     assert trace.column(streams) == ["non-blocking"]
     assert trace.rows("SELECT * FROM losses") == []
+
+
+@pytest.mark.parametrize("how", ["destroy", "reset"])
+def test_a_capture_ends_with_its_stream_or_context(sim, how):
+    trace = sim.run("windows", "abandoned_capture", how, options=["--capture-range"])
+    launches = "SELECT flags FROM call_log JOIN apis a ON a.id = api_id WHERE kind = 'launch'"
+    assert len(trace.column(launches)) == 6  # only the captured ones
 
 
 def test_without_capture_range_the_profiler_calls_change_nothing(sim):

@@ -46,7 +46,7 @@ Thread *thread_attach(void) {
   static THREAD_LOCAL Thread thread;
   if (this_thread) return this_thread;
   thread.id = ++last_id;
-  if (thread.id == 1) stacks_start(NULL);
+  if (thread.id == 1) stacks_start(NULL, stacks_load());
   thread.stacks = stack_cache_create();
   return this_thread = &thread;
 }

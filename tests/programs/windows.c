@@ -41,4 +41,12 @@ static void when_told(void) {
   }
 }
 
-SCENARIOS(SCENARIO(profiler_ranges), SCENARIO(when_told))
+static void abandoned_capture(void) {
+  set_up();
+  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  CHECK(is("reset") ? cuDevicePrimaryCtxReset(0) : cuStreamDestroy(stream));
+  set_up();
+  phase(1);
+}
+
+SCENARIOS(SCENARIO(abandoned_capture), SCENARIO(profiler_ranges), SCENARIO(when_told))

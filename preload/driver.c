@@ -11,13 +11,16 @@
 Driver driver;
 _Atomic(void *) driver_functions[ROUTE_COUNT][API_DRIVER_END];
 
-#define DECLARE_STAND_IN(symbol, ...) extern void *const stand_in_##symbol;
-#define DECLARE_STAND_INS(symbol, forms, name, kind) FORMS_##forms(DECLARE_STAND_IN, symbol, )
-DRIVER_APIS(DECLARE_STAND_INS)
+#define DECLARE_ENTRIES(symbol, ...) extern void *const entries_##symbol[ROUTE_COUNT];
+#define DECLARE_ALL_ENTRIES(symbol, forms, name, kind) FORMS_##forms(DECLARE_ENTRIES, symbol, )
+DRIVER_APIS(DECLARE_ALL_ENTRIES)
 
-#define STAND_IN(symbol, ...) [API_##symbol] = &stand_in_##symbol,
-#define STAND_INS(symbol, forms, name, kind) FORMS_##forms(STAND_IN, symbol, )
-static void *const *const stand_ins[API_DRIVER_END] = {DRIVER_APIS(STAND_INS)};
+#define ENTRIES(symbol, ...) [API_##symbol] = entries_##symbol,
+#define ALL_ENTRIES(symbol, forms, name, kind) FORMS_##forms(ENTRIES, symbol, )
+static void *const *const entries[API_DRIVER_END] = {DRIVER_APIS(ALL_ENTRIES)};
+
+// Where both routes lead to the driver, look-ups get the exported hook: a program may compare the two.
+static bool routes_agree[API_DRIVER_END];
 
 static atomic_bool found;
 
@@ -31,16 +34,23 @@ bool driver_find(void) {
 #define RESOLVE(name) queries.name = lookup_quietly(library, #name);
   DRIVER_QUERIES(RESOLVE)
   void *exports[API_DRIVER_END];
-  for (Api api = API_NONE + 1; api < API_DRIVER_END; api++)
+  bool agree[API_DRIVER_END];
+  bool is_global = lookup_quietly(RTLD_NEXT, "cuInit");
+  for (Api api = API_NONE + 1; api < API_DRIVER_END; api++) {
     exports[api] = lookup_quietly(library, api_table[api].symbol);
+    agree[api] = is_global && exports[api] == lookup_quietly(RTLD_NEXT, api_table[api].symbol);
+  }
   if (exports[API_cuInit]) clock_ignore_library(exports[API_cuInit]);
 
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_lock(&lock);
   if (!found) {
     driver = queries;
-    for (Api api = API_NONE + 1; api < API_DRIVER_END; api++)
+    for (Api api = API_NONE + 1; api < API_DRIVER_END; api++) {
       driver_functions[ROUTE_POINTER][api] = exports[api];
+      routes_agree[api] = agree[api];
+      if (agree[api]) driver_functions[ROUTE_LINKED][api] = exports[api];
+    }
     found = true;
   }
   pthread_mutex_unlock(&lock);
@@ -61,6 +71,6 @@ void *driver_substitute(void *function) {
   if (!function || !driver_find()) return function;
   for (Api api = API_NONE + 1; api < API_DRIVER_END; api++)
     if (atomic_load_explicit(&driver_functions[ROUTE_POINTER][api], memory_order_relaxed) == function)
-      return *stand_ins[api];
+      return entries[api][routes_agree[api] ? ROUTE_LINKED : ROUTE_POINTER];
   return function;
 }

@@ -30,6 +30,7 @@ static THREAD_LOCAL bool was_inside_before_fork;
 static void before_fork(void) {
   was_inside_before_fork = inside_cuwhy;
   inside_cuwhy = true;
+  thread_before_fork();
   stacks_before_fork();
   if (store) store_before_fork(store);
 }
@@ -37,6 +38,7 @@ static void before_fork(void) {
 static void after_fork_in_parent(void) {
   if (store) store_after_fork_in_parent(store);
   stacks_after_fork_in_parent();
+  thread_after_fork_in_parent();
   inside_cuwhy = was_inside_before_fork;
 }
 

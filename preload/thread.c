@@ -90,6 +90,15 @@ void thread_own_time(const Thread *thread, int64_t start_ns, const char *reason)
            value_text(reason));
 }
 
+// A signal handler may fork in the middle of a hook, which then goes on in the child.
+void thread_before_fork(void) {
+  if (this_thread) madvise(this_thread, sizeof *this_thread, MADV_KEEPONFORK);
+}
+
+void thread_after_fork_in_parent(void) {
+  if (this_thread) madvise(this_thread, sizeof *this_thread, MADV_WIPEONFORK);
+}
+
 void thread_after_fork_in_child(void) {
   if (this_thread) pthread_setspecific(end_key, NULL);
   this_thread = NULL;

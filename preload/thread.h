@@ -51,4 +51,6 @@ void thread_own_time(const Thread *thread, int64_t start_ns, const char *reason)
 // Writes what the calling thread still holds back.
 void thread_flush(Thread *thread);
 
+void thread_before_fork(void);
+void thread_after_fork_in_parent(void);
 void thread_after_fork_in_child(void);

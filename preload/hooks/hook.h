@@ -42,7 +42,7 @@
   static CUresult by_pointer_##form(PARAMETERS(__VA_ARGS__)) { \
     return enter_##symbol(API_##form, ROUTE_POINTER THEN_ARGUMENTS(__VA_ARGS__)); \
   } \
-  void *const stand_in_##form = (void *)by_pointer_##form;
+  void *const entries_##form[ROUTE_COUNT] = {(void *)linked_##form, (void *)by_pointer_##form};
 
 // A driver call that is recorded. Its body also sees `call`, and runs only while the call is recorded.
 #define HOOK(symbol, forms, ...) \

@@ -13,6 +13,8 @@ NO_CUPTI = {"CUWHY_CUPTI": "/absent"}
         pytest.param("small_signal_stack", marks=pytest.mark.unsanitized),
         pytest.param("smallest_thread_stacks", marks=pytest.mark.unsanitized),
         pytest.param("neighbouring_stacks", marks=pytest.mark.unsanitized),
+        pytest.param("fork_in_handler", marks=pytest.mark.unsanitized),
+        "compare_pointers",
         "main_ends_first",
     ],
 )

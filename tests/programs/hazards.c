@@ -29,6 +29,12 @@ static char *guarded_memory(size_t bytes) {
   return memory + MB;
 }
 
+static void expect_success(pid_t child) {
+  int status;
+  EXPECT(child, waitpid(child, &status, 0));
+  CHECK(status);
+}
+
 static void fork_without_handlers(void) {
   ten_kernels();
   pid_t child = (pid_t)syscall(SYS_fork);
@@ -38,9 +44,31 @@ static void fork_without_handlers(void) {
     cuCtxSynchronize();
     exit(0);
   }
-  int status;
-  EXPECT(child, waitpid(child, &status, 0));
-  CHECK(status);
+  expect_success(child);
+}
+
+static volatile pid_t forked = -1;
+
+static void fork_now(int number) { forked = number ? fork() : -1; }
+
+// The child returns from the handler into the middle of the call.
+static void fork_in_handler(void) {
+  use_device(0);
+  REPEAT(10) SPIN(NULL, 20 * MS);
+  signal(SIGALRM, fork_now);
+  ualarm(50000, 0);
+  cuCtxSynchronize();
+  while (forked < 0) sleep_ns(MS);
+  if (!forked) _exit(0);
+  expect_success(forked);
+}
+
+static void compare_pointers(void) {
+  void *by_address = NULL;
+  CHECK(cuGetProcAddress("cuLaunchKernel", &by_address, CUDA_VERSION, 0, NULL));
+  EXPECT(true, by_address == (void *)cuLaunchKernel);
+  EXPECT(true, by_address == dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"));
+  ten_kernels();
 }
 
 static char *handler_frame;
@@ -158,7 +186,8 @@ static void deep_binding(void) {
   CHECK(dlclose(library));
 }
 
-SCENARIOS(SCENARIO(fork_without_handlers), SCENARIO(small_signal_stack), SCENARIO(smallest_thread_stacks),
-          SCENARIO(neighbouring_stacks), SCENARIO(main_ends_first), SCENARIO(cancelled_start),
-          SCENARIO(start_beside_loader), SCENARIO(leave_work_queued), SCENARIO(stderr_is_a_file),
-          SCENARIO(stderr_is_broken), SCENARIO(deep_binding))
+SCENARIOS(SCENARIO(fork_in_handler), SCENARIO(compare_pointers), SCENARIO(fork_without_handlers),
+          SCENARIO(small_signal_stack), SCENARIO(smallest_thread_stacks), SCENARIO(neighbouring_stacks),
+          SCENARIO(main_ends_first), SCENARIO(cancelled_start), SCENARIO(start_beside_loader),
+          SCENARIO(leave_work_queued), SCENARIO(stderr_is_a_file), SCENARIO(stderr_is_broken),
+          SCENARIO(deep_binding))

@@ -39,9 +39,11 @@ static bool select_reports(const Arguments *arguments, Selection *selection, Err
   if (!last || (report_named(last) && access(last, F_OK)))
     return fail(error, "stats needs a TRACE as its last word; see `cuwhy stats --help`");
   if (arguments->word_count == 1) return true;
-  *selection = (Selection){report_named(arguments->words[0]), 1};
-  return selection->first ||
-         fail(error, "there is no report '%s'; `cuwhy stats --list` names them", arguments->words[0]);
+  const Report *report = report_named(arguments->words[0]);
+  if (!report)
+    return fail(error, "there is no report '%s'; `cuwhy stats --list` names them", arguments->words[0]);
+  *selection = (Selection){report, 1};
+  return true;
 }
 
 static bool choose_printer(const Arguments *arguments, Selection selection, TablePrinter *printer,

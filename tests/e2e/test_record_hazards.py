@@ -49,8 +49,8 @@ def test_a_warning_raises_no_sigpipe(sim):
 
 
 @pytest.mark.unsanitized
-def test_a_deeply_bound_library_is_recorded(sim, mode):
-    trace = sim.run("hazards", "deep_binding", sim.program("libraries/on_request.so"), mode=mode)
+def test_a_deeply_bound_library_is_found_beside_its_caller_and_recorded(sim, mode):
+    trace = sim.run("hazards", "deep_binding", "$ORIGIN/libraries/on_request.so", mode=mode)
     assert trace.tuples(COMPLETE) == [(20, 20, 20)]
     assert trace.rows("SELECT * FROM losses") == []
 

@@ -5,10 +5,11 @@
 #include "analyzer/util/memory.h"
 #include "embed.h"
 
-#define REPORTS(X)                                                                                     \
-  X(apis)                                                                                              \
-  X(kernels) X(lines) X(copies) X(latency) X(graphs) X(callbacks) X(allocations) X(memory) X(compiles) \
-      X(ranges) X(losses)
+// clang-format off
+#define REPORTS(X) \
+  X(apis) X(kernels) X(lines) X(copies) X(latency) X(graphs) X(callbacks) X(allocations) X(memory) \
+  X(compiles) X(ranges) X(losses)
+// clang-format on
 
 #define X(name) EMBED(name##_sql, "analyzer/reports/" #name ".sql");
 REPORTS(X)

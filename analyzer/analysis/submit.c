@@ -5,8 +5,6 @@
 
 // Less is not worth a note.
 static const int64_t LEAST_NOTE = MILLISECOND;
-// In a short loop, a few microseconds a step are a large share, and as large as the errors of the replay.
-static const int64_t SLIGHT_SAVING = 60 * MILLISECOND;
 
 typedef struct {
   int64_t ns;
@@ -35,10 +33,16 @@ void analysis_not_checked(Analysis *analysis, const char *reason) {
                                                          "reason", json_text(reason)));
 }
 
+// In a short run, the few microseconds that each step of a healthy loop loses can pass the threshold, and are
+// as large as the errors of the replay.
+static double least_share_of_loop(int64_t saving) {
+  return saving < 60 * MILLISECOND ? 0.45 : saving < SECOND / 2 ? 0.15 : 0;
+}
+
 static bool worth_acting_on(const Finding *finding, int64_t saving) {
   if (finding->weighing != WEIGH_BY_SAVING) return finding->weighing == WEIGH_FINDING;
   int64_t during = intervals_overlap(&finding->analysis->model->scope, finding->occurrences->extent);
-  double share = finding->least_share * (saving < SLIGHT_SAVING ? 3 : 1);
+  double share = finding->is_common ? least_share_of_loop(saving) : 0;
   return saving >= finding->analysis->threshold && (double)saving >= share * (double)during;
 }
 

@@ -36,6 +36,9 @@ static void change_call(Changes *changes, const Model *model, Edit edit) {
     case EDIT_DEFER_WAIT:
       *flags |= CHANGE_NO_WAIT | CHANGE_DEFER_WAIT;
       break;
+    case EDIT_NO_CALLBACK_WAKE:
+      *flags |= CHANGE_NO_CALLBACK_WAKE;
+      break;
     case EDIT_INTO_GRAPH:
       *flags |= CHANGE_INTO_GRAPH | CHANGE_NO_WAIT;
       if (model->calls.items[edit.target].op)

@@ -5,7 +5,14 @@
 #include "analyzer/model/edits.h"
 
 // Changes.call_flags
-enum { CHANGE_NO_WAIT = 1, CHANGE_DEFER_WAIT = 2, CHANGE_INTO_GRAPH = 4, CHANGE_CUT = 8, CHANGE_COST = 16 };
+enum {
+  CHANGE_NO_WAIT = 1,
+  CHANGE_DEFER_WAIT = 2,
+  CHANGE_INTO_GRAPH = 4,
+  CHANGE_CUT = 8,
+  CHANGE_COST = 16,
+  CHANGE_NO_CALLBACK_WAKE = 32,
+};
 
 // Changes.op_flags
 enum {

@@ -107,6 +107,7 @@ static void link_wait(Model *model, const Signals *late, Wait *wait, uint32_t di
   bool in_time = signal.time > wait->start &&
                  wait->end - signal.time <= later(WAKE_DELAY, blocked / (delivers ? 2 : 10));
   if (in_time) wait->woken = add_wake(model, wait->call, signal, blocked);
+  wait->by_callback = wait->woken && signal.op;
   // A library's worker has nothing to do until the user's thread gives it something, however late that is.
   if (!wait->woken && works_for_the_user(model, wait->call, dispatcher))
     wait->woken = add_wake(model, wait->call, (Signal){.call = dispatcher}, blocked);

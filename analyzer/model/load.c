@@ -76,18 +76,25 @@ static void merge_busy_time(Model *model) {
 
 static bool computes(const Op *op) { return op->kind == OP_KERNEL || op->kind == OP_GRAPH; }
 
-// The main work is under way once a tenth of it, by number or by GPU time, has been launched.
+static int64_t kernels_in(const Model *model, const Op *op) {
+  return op->kind == OP_GRAPH ? later(1, call_graph(model, op->call)->node_count) : op->kind == OP_KERNEL;
+}
+
+// The main work is under way once a tenth of it, by number or by GPU time, has been launched. A set-up can
+// have a tenth of the kernels where those are few.
 static int64_t warm_time(const Model *model) {
+  enum { SET_UP_KERNELS = 200 };
   const Op *ops = model->ops.items;
   int64_t count = 0, time = 0;
   for (size_t i = 1; i < model->ops.count; i++) {
-    count += computes(&ops[i]);
+    count += kernels_in(model, &ops[i]);
     time += computes(&ops[i]) ? op_duration(&ops[i]) : 0;
   }
-  count /= 10;
+  count = later(count / 10, time ? SET_UP_KERNELS : 0);
   time /= 10;
   for (size_t i = 1; i < model->ops.count; i++)
-    if (computes(&ops[i]) && (--count < 0 || (time -= op_duration(&ops[i])) < 0))
+    if (computes(&ops[i]) &&
+        ((count -= kernels_in(model, &ops[i])) < 0 || (time -= op_duration(&ops[i])) < 0))
       return model->calls.items[ops[i].call].start;
   return model->start;
 }

@@ -132,7 +132,8 @@ typedef struct {
   uint32_t call;  // the thread's next call; 0 after its last
   uint8_t kind;   // a WaitKind
   bool woken;     // by another thread's call or by a callback
-  bool outside;   // for input from outside the program, such as a request
+  bool by_callback;
+  bool outside;  // for input from outside the program, such as a request
 } Wait;
 
 // `call` could not start before another thread's call had returned, or before a callback ran.
@@ -284,6 +285,8 @@ enum { MAX_STACK_FRAMES = 384 };
 
 // Whether a function, file or binary in the stack has `part` in its name, in any letter case.
 bool stack_mentions(const Model *model, uint32_t stack, const char *part);
+// Whether a function of the user's own code in the stack has one of the words in its name. Ends with NULL.
+bool stack_names(const Model *model, uint32_t stack, const char *const *words);
 bool stack_is_python(const Model *model, uint32_t stack);
 
 int64_t intervals_length(const Intervals *intervals);

@@ -1,26 +1,45 @@
 // Tells a program that waits for its next request from one that waits for its own data.
 //
 // A server finishes its GPU work, answers, and only then waits, for most of its time. A loop that is
-// starved by its loader waits while its last step still runs, or inside a loader's code.
+// starved by its loader waits while its last step still runs, or inside a loader's code, or trains.
 #include "analyzer/model/build.h"
 
 // The waits of one stack.
 typedef struct {
   uint32_t stack;
   uint8_t kind;
-  size_t count, after_finishing, amid_work;
+  uint32_t last_call;
+  size_t count, after_finishing, amid_work, before_loading;
   int64_t total;
   Interval span;
   bool outside;
 } WaitGroup;
 
+// Code that waits for the program's own data, helpers or compilers.
 static bool is_loader(const Model *model, uint32_t stack) {
   static const char *const LOADERS[] = {
-      "dataloader",   "torch/utils/data/",    "tensorflow/python/data/",  "/grain/",
-      "nvidia/dali/", "multiprocessing/pool", "concurrent/futures/_base", "subprocess.py"};
+      "dataloader",      "torch/utils/data/",    "tensorflow/python/data/",  "/grain/",
+      "nvidia/dali/",    "multiprocessing/pool", "concurrent/futures/_base", "subprocess.py",
+      "backend_compile", "torch/_inductor/"};
   for (size_t i = 0; i < COUNT_OF(LOADERS); i++)
     if (stack_mentions(model, stack, LOADERS[i])) return true;
   return false;
+}
+
+// Whether the step that follows the call runs PyTorch's backward pass or an optimizer.
+static bool trains_after(const Model *model, uint32_t call) {
+  enum { LOOK_AHEAD = 4096 };
+  Map seen = {0};
+  bool trains = false;
+  for (size_t index = call; !trains && index < model->calls.count && index < call + LOOK_AHEAD; index++) {
+    uint32_t stack = model->calls.items[index].blamed_stack;
+    if ((*map_slot(&seen, stack))++) continue;
+    trains = stack_mentions(model, stack, "/torch/autograd/graph.py") ||
+             stack_mentions(model, stack, "/torch/autograd/__init__.py") ||
+             stack_mentions(model, stack, "/torch/optim/");
+  }
+  map_free(&seen);
+  return trains;
 }
 
 // Whether the thread waited for the GPU after the last work that it gave it.
@@ -39,22 +58,31 @@ static bool finished_its_work(const Model *model, const Wait *wait) {
 
 static bool waits_for_outside(const Model *model, const WaitGroup *group) {
   enum { SEVERAL = 3 };
+  static const char *const SERVING[] = {"request", "requests", "serve", "server", "client", NULL};
+  static const char *const LOADING[] = {"load",   "loader",   "batch",      "batches", "dataset", "shard",
+                                        "decode", "prefetch", "preprocess", "augment", "train",   NULL};
   if (group->kind == WAIT_TERMINAL) return true;
   if (group->kind == WAIT_FILE || group->kind == WAIT_GIL) return false;
   // Before and after the main work, a program waits for its compilers and for its own end.
   if (group->kind != WAIT_SOCKET &&
       (!group->amid_work || !group->stack || trace_stack_is_foreign(model->trace, group->stack)))
     return false;
+  // So it does for a compiler that it starts in each step.
+  if (group->kind != WAIT_SOCKET && 2 * group->before_loading > group->count) return false;
+  bool serves = stack_names(model, group->stack, SERVING);
   bool finishes = 2 * group->after_finishing > group->count;
   double share = (double)group->total / (double)later(1, length_of(group->span));
   bool idles = false;
   if (group->kind == WAIT_SOCKET || group->kind == WAIT_POLL)
     idles = finishes || group->count < SEVERAL;
-  else if (group->kind == WAIT_PIPE)
+  else if (group->kind == WAIT_PIPE || (group->kind == WAIT_THREAD && serves))
     idles = finishes && share >= 0.5;
   else
     idles = finishes && share >= 0.8 && group->count >= SEVERAL;
-  return idles && !is_loader(model, group->stack);
+  if (!idles || is_loader(model, group->stack)) return false;
+  if (serves) return true;
+  bool loads = group->kind != WAIT_SOCKET && stack_names(model, group->stack, LOADING);
+  return !loads && (group->count < SEVERAL || !trains_after(model, group->last_call));
 }
 
 static uint64_t group_key(const Wait *wait) { return (uint64_t)wait->stack * WAIT_KINDS + wait->kind; }
@@ -89,12 +117,15 @@ void mark_outside_waits(Model *model) {
     const Wait *wait = &waits[i];
     if (!wait->call || wait->woken) continue;
     int64_t *number = map_slot(&group_by_key, group_key(wait));
-    if (!*number || !groups.count) { ARRAY_PUSH(groups,
+    if (!*number || !groups.count) {
+      ARRAY_PUSH(groups,
                  (WaitGroup){.stack = wait->stack, .kind = wait->kind, .span = {wait->start, wait->end}});
       *number = (int64_t)groups.count;
     }
     WaitGroup *group = &groups.items[*number - 1];
     group->count++;
+    group->last_call = wait->call;
+    group->before_loading += model->calls.items[wait->call].kind == KIND_MODULE_LOAD;
     group->after_finishing += finished_its_work(model, wait);
     group->amid_work += wait->end > model->warm && wait->start < model->last_launch;
     group->total += wait->end - wait->start;

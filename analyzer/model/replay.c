@@ -140,8 +140,9 @@ static int64_t call_start(const Replay *replay, uint32_t index) {
     int64_t recorded =
         wake->by_call ? model->calls.items[wake->by_call].end : model->ops.items[wake->by_op].end;
     int64_t replayed = wake->by_call ? replay->call_ends[wake->by_call] : replay->op_times[wake->by_op];
-    woken = later(woken, replayed + later(0, call->start - recorded - blocked_later - cut -
-                                                 gap_cut(replay, wake->by_gap)));
+    if (wake->by_call || !(flags & CHANGE_NO_CALLBACK_WAKE))
+      woken = later(woken, replayed + later(0, call->start - recorded - blocked_later - cut -
+                                                   gap_cut(replay, wake->by_gap)));
     blocked_later += wake->blocked_ns;
   }
   if (!call->previous) return count ? woken : call->start;

@@ -3,6 +3,7 @@
 
 #include "analyzer/model/build.h"
 #include "analyzer/trace/foreign.h"
+#include "analyzer/util/text.h"
 
 static bool mentions(const char *name, const char *part) { return name && strcasestr(name, part); }
 
@@ -21,6 +22,15 @@ bool stack_mentions(const Model *model, uint32_t stack, const char *part) {
   return has_frame(model, stack, part);
 }
 bool stack_is_python(const Model *model, uint32_t stack) { return has_frame(model, stack, NULL); }
+
+bool stack_names(const Model *model, uint32_t stack, const char *const *words) {
+  Frame frames[MAX_STACK_FRAMES];
+  size_t count = trace_stack(model->trace, stack, frames, MAX_STACK_FRAMES);
+  for (const Frame *frame = frames; frame < frames + count; frame++)
+    for (const char *const *word = words; frame->origin == ORIGIN_USER && frame->function && *word; word++)
+      if (has_word(frame->function, *word)) return true;
+  return false;
+}
 
 void blame_foreign_calls(Model *model) {
   if (model->threads.count <= 2) return;

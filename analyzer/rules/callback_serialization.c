@@ -1,5 +1,5 @@
 // Streams held up by callbacks. They all run on one driver thread, and each blocks its stream.
-#include "analyzer/rules/rule.h"
+#include "analyzer/rules/advice.h"
 #include "analyzer/rules/support/habit.h"
 
 // A body shorter than this costs less than the driver's hand-over around it.
@@ -187,6 +187,14 @@ static void describe(Finding *finding, Cause cause, const Totals *totals, size_t
   }
 }
 
+// JAX learns of finished work through callbacks. Its user cannot remove them, only make fewer calls.
+static void excuse_framework(Finding *finding) {
+  if (finding_traits(finding).toolkit != TOOLKIT_JAX) return;
+  finding->weighing = WEIGH_NOTE;
+  finding->yields_as_note = true;
+  finding_fix(finding, "These are JAX's own, a few for each call. Put more work under one jax.jit.");
+}
+
 static void add_evidence(Finding *finding, const Model *model, const Totals *totals, uint32_t frame_id) {
   Frame function = {0};
   trace_frame(model->trace, frame_id, &function);
@@ -223,6 +231,7 @@ static void report(Analysis *analysis, const Model *model, const uint8_t *causes
   if (longest) {
     shorten_graphs(finding, model, &nodes.held_ns);
     describe(finding, cause, &totals, streams.count);
+    if (cause == MANY_SHORT || cause == DRIVER_DELAY) excuse_framework(finding);
     evidence_count(finding, "streams", streams.count);
     add_evidence(finding, model, &totals, longest->frame);
     finding_relate_other_sites(finding, "also enqueued here");

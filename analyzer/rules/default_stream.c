@@ -4,8 +4,6 @@
 #include "analyzer/rules/shared_memory.h"
 #include "analyzer/rules/sites.h"
 
-static const double LEAST_SHARE = 0.1;
-
 typedef enum { STAYS, TO_TASK_STREAM, TO_OWN_STREAM } Move;
 
 typedef struct {
@@ -21,6 +19,8 @@ typedef struct {
 typedef struct {
   const Model *model;
   uint32_t *task_streams;  // by thread
+  bool several_tasks;      // more than one blocking stream has had work
+  uint32_t last_task;
 } Walk;
 
 static bool is_legacy(const Model *model, const Op *op) {
@@ -40,8 +40,9 @@ static bool step(Walk *walk, const Analysis *analysis, uint32_t index) {
   const Call *call = &model->calls.items[op->call];
   if (op->kind == OP_JOIN) return false;
   if (is_legacy(model, op)) return call_in_scope(call) && !call_is_claimed(analysis, op->call);
-  if (op_is_work(op) && model->streams.items[op->stream].kind != STREAM_NON_BLOCKING)
-    walk->task_streams[call->thread] = op->stream;
+  if (!op_is_work(op) || model->streams.items[op->stream].kind == STREAM_NON_BLOCKING) return false;
+  walk->several_tasks |= walk->last_task && walk->last_task != op->stream;
+  walk->last_task = walk->task_streams[call->thread] = op->stream;
   return false;
 }
 
@@ -99,7 +100,6 @@ static void describe_barrier(Finding *finding, size_t streams, int64_t waited) {
 }
 
 static void submit(Finding *finding, const char *picture_title) {
-  finding->least_share = LEAST_SHARE;
   finding->yields_as_note = true;
   finding_relate_other_sites(finding, "also uses the default stream");
   picture_timeline(finding, picture_title);
@@ -114,8 +114,9 @@ static void move_op(Finding *finding, const Walk *walk, uint32_t index, Move mov
     edit_move_to_stream(&finding->edits, index, task);
   else
     edit_own_stream(&finding->edits, index);
-  // On a stream, a copy takes the Async form.
-  if (move == TO_TASK_STREAM && call_waits_for_own_op(call)) edit_no_wait(&finding->edits, op->call);
+  // On a stream, a copy takes the Async form. With no other stream to feed, its wait is a hidden sync.
+  if (move == TO_TASK_STREAM && walk->several_tasks && call_waits_for_own_op(call))
+    edit_no_wait(&finding->edits, op->call);
 }
 
 static void find_barriers(Analysis *analysis, const Model *model) {

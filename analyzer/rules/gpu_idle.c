@@ -4,7 +4,6 @@
 
 // A line's gaps count only up to the length that this many of them reach: longer ones do not repeat.
 enum { LEAST_REPEATS = 3 };
-static const double LEAST_SHARE = 0.15;
 
 typedef enum { COMPUTING, SLEEPING, READING, LOADER, GIL, CAUSES } Cause;
 
@@ -124,7 +123,7 @@ static void report(const Gaps *gaps, Cause cause) {
   static const char *const NAMES[CAUSES] = {"host-work", "sleep", "input", "slow-producer", "gil"};
   const Model *model = gaps->model;
   Finding *finding = finding_start(gaps->analysis, NAMES[cause]);
-  finding->least_share = LEAST_SHARE;
+  finding->is_common = true;
   Gap sum = {0};
   for (size_t i = 0; i < gaps->gaps.count; i++) {
     const Gap *gap = &gaps->gaps.items[i];

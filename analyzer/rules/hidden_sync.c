@@ -1,14 +1,13 @@
 // Blocking calls that drain the GPU again and again, so that host and GPU take turns instead of overlapping.
 #include "analyzer/model/rows.h"
 #include "analyzer/rules/advice.h"
+#include "analyzer/rules/hidden_sync/result_waits.h"
 #include "analyzer/rules/host_gaps.h"
 #include "analyzer/rules/shared_memory.h"
 #include "analyzer/rules/sites.h"
 
 enum { SMALL_BYTES = 64 << 10, MOST_COMPARED_SITES = 32 };
 static const int64_t ASYNC_COPY_COST = 3 * MICROSECOND;
-// Many healthy loops sync once a step, and lose a little by it.
-static const double LEAST_SHARE = 0.15;
 
 typedef enum { EXPLICIT_SYNC, READBACK, BLOCKING_COPY, FORMS } Form;
 
@@ -23,11 +22,10 @@ typedef struct {
 
 // What happened on a thread from a sync to the end of its next one, or in all such turns.
 typedef struct {
-  int64_t gpu, idle;
+  Turns work;
+  int64_t idle;
   int64_t host, explained;  // all its host time, and what of it is one-off or another rule's
-  int64_t host_work, host_work_on_input;
-  uint32_t restart;  // the call that gave the GPU work again
-
+  uint32_t restart;         // the call that gave the GPU work again
 } Turn;
 
 typedef struct {
@@ -140,15 +138,6 @@ static void judge_sites(Syncs *syncs) {
   }
 }
 
-static bool is_upload(const Call *call) {
-  return call->kind == KIND_COPY && memory_is_on_host(call_source_memory(call));
-}
-
-static int64_t blocked_on_input(const HostWork *work) {
-  return work->waited[WAIT_FILE] + work->waited[WAIT_PIPE] + work->waited[WAIT_POLL] +
-         work->waited[WAIT_THREAD] + work->waited[WAIT_SOCKET];
-}
-
 static void add_host_time(const Syncs *syncs, uint32_t index, Turn *turn) {
   const Call *call = &syncs->model->calls.items[index];
   int64_t gap = length_of(call_gap(syncs->model, index)), cost = call_cost_ns(syncs->model, index);
@@ -156,10 +145,7 @@ static void add_host_time(const Syncs *syncs, uint32_t index, Turn *turn) {
   turn->host += gap + cost;
   if (!repeats || gap_is_claimed(syncs->analysis, index)) turn->explained += gap;
   if (!repeats || call_is_claimed(syncs->analysis, index)) turn->explained += cost;
-  if (!repeats) return;
-  HostWork work = host_work_before(syncs->analysis, syncs->model, index);
-  turn->host_work += work.total;
-  turn->host_work_on_input += is_upload(call) ? work.total : blocked_on_input(&work);
+  turns_add_host_work(&turn->work, syncs->analysis, syncs->model, index);
 }
 
 // Follows the thread from a sync to the end of its next one.
@@ -177,21 +163,15 @@ static Turn follow_turn(const Syncs *syncs, uint32_t sync) {
   const Op *restart = &model->ops.items[model->calls.items[turn.restart].op];
   Interval span = {first->end, call->end};
   turn.idle = idle_during(model, first, (Interval){span.start, restart->timed ? restart->start : span.end});
-  turn.gpu = length_of(span) - idle_during(model, first, span);
+  turn.work.gpu = length_of(span) - idle_during(model, first, span);
   return turn;
 }
 
 // Without any sync, whatever the host does next would seem to overlap the loop's work. So the last one stays,
 // and so does one before a pause that is out of scale, or that has another cause.
-static bool must_stay(const SyncSite *site, uint32_t sync, const Turn *turn) {
+static bool must_stay(const Model *model, const SyncSite *site, uint32_t sync, const Turn *turn) {
   return sync == site->tally.last || (turn->explained > LONG_GAP && 5 * turn->explained > 4 * turn->host) ||
-         turn->host_work > 10 * later(turn->gpu, MILLISECOND);
-}
-
-// Overlap hides only as much host work as there is GPU work. Beyond that the host work is the cause, and
-// sooner so where it fetches input, which can be done ahead of time.
-static bool host_work_is_the_cause(const Turn *turns) {
-  return turns->host_work > 2 * turns->gpu || turns->host_work_on_input > turns->gpu;
+         turn->work.host_work > 10 * later(later(turn->work.gpu, call_wait_ns(model, sync)), MILLISECOND);
 }
 
 static void count_sync(Finding *finding, const Model *model, uint32_t index) {
@@ -225,6 +205,9 @@ static void describe(Finding *finding, const Syncs *syncs, const Turn *turns) {
        [TOOLKIT_THRUST] = "Run the algorithm with thrust::cuda::par_nosync, and keep results on the device.",
        [TOOLKIT_PYTORCH] = "Remove the synchronize from the loop: PyTorch already orders its work. Where the "
                            "host needs a result, wait for the previous step's instead.",
+       [TOOLKIT_CUPY] =
+           "Remove the synchronize from the loop: a stream already runs its work in order. Where "
+           "the host needs a result, wait for the previous step's instead.",
        [TOOLKIT_JAX] = "Do not wait for each step's result; block once, after the loop."},
       {[TOOLKIT_CUDA] = "Keep the value on the device and read it once after the loop, or every few steps. "
                         "Or copy it with cudaMemcpyAsync into pinned memory and look at it a step later.",
@@ -251,22 +234,22 @@ static void describe(Finding *finding, const Syncs *syncs, const Turn *turns) {
                   "%s %s (%s) each wait until the GPU has run dry, so host and GPU take turns: the GPU "
                   "worked for %s and then sat idle for %s while the host caught up.",
                   human_count((int64_t)finding->count).text, WHAT[form], call_name(model, example),
-                  human_duration(turns->gpu).text, human_duration(turns->idle).text);
+                  human_duration(turns->work.gpu).text, human_duration(turns->idle).text);
   finding_advise(finding, ADVICE[form]);
   evidence_text(finding, "api", call_name(model, example));
-  evidence_seconds(finding, "gpu_busy_s", turns->gpu);
+  evidence_seconds(finding, "gpu_busy_s", turns->work.gpu);
   evidence_seconds(finding, "gpu_idle_s", turns->idle);
-  evidence_seconds(finding, "host_work_s", turns->host_work);
+  evidence_seconds(finding, "host_work_s", turns->work.host_work);
   finding_relate_other_sites(finding, "also waits for the GPU");
   picture_timeline(finding, "Host and GPU take turns");
 }
 
-static void run(Analysis *analysis, const Model *model) {
+static void find_blocking_calls(Analysis *analysis, const Model *model) {
   Syncs syncs = {.analysis = analysis, .model = model, .sites = SITES(model, SyncSite)};
   collect(&syncs);
   judge_sites(&syncs);
   Finding *finding = finding_start(analysis, "explicit-sync");
-  finding->least_share = LEAST_SHARE;
+  finding->is_common = true;
   Turn turns = {0};
   for (size_t i = 0; i < syncs.syncs.count; i++) {
     uint32_t index = syncs.syncs.items[i];
@@ -274,16 +257,16 @@ static void run(Analysis *analysis, const Model *model) {
     if (!site->removable) continue;
     Turn turn = follow_turn(&syncs, index);
     if (index != site->tally.last) {
-      turns.host_work += turn.host_work;
-      turns.host_work_on_input += turn.host_work_on_input;
-      turns.gpu += turn.gpu;
+      turns.work.host_work += turn.work.host_work;
+      turns.work.host_work_on_input += turn.work.host_work_on_input;
+      turns.work.gpu += turn.work.gpu;
     }
     count_sync(finding, model, index);
-    if (must_stay(site, index, &turn)) continue;
+    if (must_stay(model, site, index, &turn)) continue;
     remove_sync(finding, model, index, site, turn.restart);
     turns.idle += turn.idle;
   }
-  if (finding->edits.count && !host_work_is_the_cause(&turns)) {
+  if (finding->edits.count && !host_work_is_the_cause(&turns.work)) {
     describe(finding, &syncs, &turns);
     finding_submit(finding);
   } else {
@@ -292,6 +275,11 @@ static void run(Analysis *analysis, const Model *model) {
   sites_free(&syncs.sites);
   free(syncs.syncs.items);
   map_free(&syncs.reads_before);
+}
+
+static void run(Analysis *analysis, const Model *model) {
+  find_blocking_calls(analysis, model);
+  find_waits_for_results(analysis, model);
 }
 
 const Rule hidden_sync_rule = {"hidden-sync", NEEDS_GPU_TIMES, run};

@@ -22,3 +22,26 @@ HostWork host_work_before(const Analysis *analysis, const Model *model, uint32_t
   }
   return work.total < LONG_GAP ? (HostWork){0} : work;
 }
+
+// A library may upload on a thread of its own, while the user's waits for that.
+static bool uploads(const Model *model, uint32_t index) {
+  const Call *call = &model->calls.items[index];
+  size_t count;
+  const Wake *wakes = call_wakes(model, index, &count);
+  return (call->kind == KIND_COPY && memory_is_on_host(call_source_memory(call))) ||
+         (count && wakes[count - 1].by_call && call->kind == KIND_STREAM_WAIT_EVENT);
+}
+
+void turns_add_host_work(Turns *turns, const Analysis *analysis, const Model *model, uint32_t call) {
+  if (!(model->calls.items[call].marks & MARK_REPEATS)) return;
+  HostWork work = host_work_before(analysis, model, call);
+  if (!work.total) return;
+  int64_t blocked = work.waited[WAIT_FILE] + work.waited[WAIT_PIPE] + work.waited[WAIT_POLL] +
+                    work.waited[WAIT_THREAD] + work.waited[WAIT_SOCKET];
+  turns->host_work += work.total;
+  turns->host_work_on_input += uploads(model, call) ? work.total : blocked;
+}
+
+bool host_work_is_the_cause(const Turns *turns) {
+  return turns->host_work > 2 * turns->gpu || turns->host_work_on_input > turns->gpu + turns->gpu / 4;
+}

@@ -14,3 +14,17 @@ typedef struct {
 
 // All zeroes where the gap before the call is short, is claimed, or belongs to a polling loop.
 HostWork host_work_before(const Analysis *analysis, const Model *model, uint32_t call);
+
+// What host and GPU did in the steps of a loop that waits for the GPU.
+typedef struct {
+  int64_t gpu;
+  int64_t host_work, host_work_on_input;
+} Turns;
+
+void turns_add_host_work(Turns *turns, const Analysis *analysis, const Model *model,
+                         uint32_t call);  // before it
+
+// Overlap hides only as much host work as there is GPU work, and gains most where the two are equal. Well
+// beyond that the host work is the cause, and sooner so where it fetches input, which can be done ahead of
+// time.
+bool host_work_is_the_cause(const Turns *turns);

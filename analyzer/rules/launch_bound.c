@@ -4,7 +4,7 @@
 
 // A graph has a launch of its own, so it gains little on fewer. A longer run is judged piece by piece.
 enum { SHORTEST_RUN = 4, LONGEST_RUN = 256, LEAST_LAUNCHES = 200 };
-static const double LEAST_IDLE_SHARE = 0.2, LEAST_SHARE = 0.15;
+static const double LEAST_IDLE_SHARE = 0.2;
 
 // Launches of one thread with little between them.
 typedef struct {
@@ -19,13 +19,15 @@ typedef struct {
   Finding *finding;
   int64_t host, gpu;
   uint64_t counts[OP_GRAPH + 1];  // by OpKind
-
+  int64_t last_start;
 } Launches;
 
 static bool could_be_a_node(const Launches *launches, uint32_t index) {
   const Call *call = &launches->model->calls.items[index];
   const Op *op = &launches->model->ops.items[call->op];
-  bool orders = call->kind == KIND_EVENT_RECORD || call->kind == KIND_STREAM_WAIT_EVENT;
+  // JAX follows each launch with a callback that says that it is done.
+  bool orders = call->kind == KIND_EVENT_RECORD || call->kind == KIND_STREAM_WAIT_EVENT ||
+                (call->kind == KIND_CALLBACK && op_duration(op) < LONG_GAP);
   bool works = op_is_work(op) && op->timed && !call_waits_for_own_op(call);
   return (works || (orders && call->op)) && call_in_scope(call) && (call->marks & MARK_REPEATS) &&
          !call_is_claimed(launches->analysis, index);
@@ -37,7 +39,7 @@ static bool starves_the_gpu(const Model *model, const Run *run) {
   int64_t own = 0;
   for (size_t i = 0; i < run->count; i++) {
     const Op *op = &model->ops.items[model->calls.items[run->calls[i]].op];
-    if (!op->timed) continue;
+    if (!op_is_work(op)) continue;
     span = (Interval){earlier(span.start, op->start), later(span.end, op->end)};
     own += op_duration(op);
     work++;
@@ -63,8 +65,10 @@ static void end_run(Launches *launches, Run *run) {
       launches->host += length_of(call_gap(model, index));
     }
     launches->host += call_duration(call);
-    if (!op->timed) continue;
+    if (op->kind == OP_CALLBACK) edit_op_duration(&launches->finding->edits, call->op, 0);
+    if (!op_is_work(op)) continue;
     finding_add_call(launches->finding, index);
+    launches->last_start = later(launches->last_start, call->start);
     launches->gpu += op_duration(op);
     launches->counts[op->kind == OP_MEMSET ? OP_COPY : op->kind]++;
   }
@@ -78,9 +82,9 @@ static void scan_thread(Launches *launches, const Thread *thread) {
   for (size_t i = 0; i < thread->calls.count; i++) {
     uint32_t index = thread->calls.items[i];
     const Call *call = &model->calls.items[index];
-    if (length_of(call_gap(model, index)) >= LONG_GAP || (call->marks & MARK_WOKEN) ||
-        call_synchronizes(call))
-      end_run(launches, &run);
+    int64_t gap = length_of(call_gap(model, index));
+    bool pauses = gap >= LONG_GAP && gap - call_own_time(model, index, false) >= LONG_GAP;
+    if (pauses || (call->marks & MARK_WOKEN) || call_synchronizes(call)) end_run(launches, &run);
     if (could_be_a_node(launches, index)) run.calls[run.count++] = index;
     if (run.count == LONGEST_RUN) end_run(launches, &run);
   }
@@ -135,13 +139,17 @@ static void describe(const Launches *launches) {
 static void run(Analysis *analysis, const Model *model) {
   Launches launches = {
       .analysis = analysis, .model = model, .finding = finding_start(analysis, "small-kernels")};
-  launches.finding->least_share = LEAST_SHARE;
+  launches.finding->is_common = true;
   for (size_t i = 1; i < model->threads.count; i++)
     if (model->threads.items[i].enqueues) scan_thread(&launches, &model->threads.items[i]);
   if (launches.finding->count < LEAST_LAUNCHES) {
     finding_discard(launches.finding);
     return;
   }
+  // Steps that are run one by one before they are captured are a warm-up.
+  if (launches.last_start < model->warm && model->kind_counts[KIND_GRAPH_LAUNCH] &&
+      !launches.counts[OP_GRAPH])
+    launches.finding->weighing = WEIGH_START_UP;
   describe(&launches);
   finding_submit(launches.finding);
 }

@@ -6,7 +6,6 @@ typedef enum { UPLOAD, DOWNLOAD, DIRECTIONS } Direction;
 
 enum { LARGE_BYTES = 4 << 20 };
 static const int64_t PINNED_CALL_COST = 4 * MICROSECOND, PINNED_LATENCY = 2 * MICROSECOND;
-static const double LEAST_SHARE = 0.1;
 
 typedef struct {
   Tally tally;
@@ -149,7 +148,6 @@ static void report(Copies *copies, bool habits) {
   }
   if (finding->count) {
     finding->weighing = habits ? WEIGH_BY_SAVING : WEIGH_START_UP;
-    finding->least_share = LEAST_SHARE;
     finding->yields_as_note = habits;
     finding_summary(finding,
                     "%s %s of %s %s pageable memory held the host for %s and ran at %.2g GB/s. Pinned memory "
@@ -161,8 +159,8 @@ static void report(Copies *copies, bool habits) {
     advise(copies, finding);
     evidence_number(finding, "bytes", bytes);
     evidence_seconds(finding, "blocked_s", blocked);
-    evidence_number(finding, "pageable_gb_per_s", bytes / (double)copying);
-    evidence_number(finding, copies->rate_measured ? "pinned_gb_per_s" : "assumed_pinned_gb_per_s",
+    evidence_number(finding, "pageable_gb_per_second", bytes / (double)copying);
+    evidence_number(finding, copies->rate_measured ? "pinned_gb_per_second" : "assumed_pinned_gb_per_second",
                     copies->pinned_rate);
     finding_relate_other_sites(finding, "also copies pageable memory");
     picture_timeline(finding, "The host waits through each copy");

@@ -76,10 +76,9 @@ static void measure(Finding *finding, const Model *model, const Queue *queue, Ph
   free(quick.items);
 }
 
-// Tracing makes a queue fill sooner, so kernels must be enough to fill it untraced too.
-static bool is_striking(const Model *model, const Queue *queue, Phase before, Phase after) {
-  bool graphs = model->calls.items[queue->first_blocked].kind == KIND_GRAPH_LAUNCH;
-  return (graphs || before.count + after.count > QUEUE_DEPTH) && after.usual >= LEAST_SLOWDOWN * before.usual;
+// Tracing makes a queue fill sooner, so the launches must be enough to fill it untraced too.
+static bool is_striking(Phase before, Phase after) {
+  return before.count + after.count > QUEUE_DEPTH && after.usual >= LEAST_SLOWDOWN * before.usual;
 }
 
 static void describe(Finding *finding, const Model *model, const Queue *queue, Phase before, Phase after) {
@@ -116,8 +115,8 @@ static void run(Analysis *analysis, const Model *model) {
     if (!was_blocked(call) || call_is_claimed(analysis, index)) continue;
     Queue *queue = &queues[call->stream];
     // A slow launch on its own was preempted: a full queue holds up the next ones too.
-if (queue->blocked < LEAST_BLOCKED && index - queue->last_blocked > FAR_APART) *queue = (Queue){0};
-if (!queue->blocked++) queue->first_blocked = index;
+    if (queue->blocked < LEAST_BLOCKED && index - queue->last_blocked > FAR_APART) *queue = (Queue){0};
+    if (!queue->blocked++) queue->first_blocked = index;
     queue->last_blocked = index;
     queue->blocked_time += call_duration(call);
   }
@@ -132,10 +131,9 @@ if (!queue->blocked++) queue->first_blocked = index;
     }
     Phase before = {0}, after = {0};
     measure(finding, model, fullest, &before, &after);
-    finding->weighing =
-        fullest->blocked_time >= analysis_threshold(analysis) && is_striking(model, fullest, before, after)
-            ? WEIGH_FINDING
-            : WEIGH_NOTE;
+    finding->weighing = fullest->blocked_time >= analysis_threshold(analysis) && is_striking(before, after)
+                            ? WEIGH_FINDING
+                            : WEIGH_NOTE;
     describe(finding, model, fullest, before, after);
     finding_submit(finding);
   }

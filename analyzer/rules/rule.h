@@ -44,9 +44,8 @@ typedef struct {
   char *summary, *fix;
   Edits edits;  // without any, recoverable_s is null
   Weighing weighing;
-  // With WEIGH_BY_SAVING, the saving must also be this share of the time from the first occurrence to
-  // the last, and three times that if it is slight. For faults of which every healthy loop has a little.
-  double least_share;
+  // For faults of which every healthy loop has a little: a small saving must be a large part of its loop.
+  bool is_common;
   bool yields_as_note;  // as a note it claims nothing, so that a later rule may explain the calls better
   bool wrong_results;   // ranks first; use with WEIGH_FINDING
   bool always_shown;

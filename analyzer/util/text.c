@@ -1,8 +1,10 @@
 #include "analyzer/util/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -187,4 +189,13 @@ const char *text_style(FILE *out, Style style) {
   };
   const char *refused = getenv("NO_COLOR");
   return (refused && *refused) || !stream_is_terminal(out) ? "" : escapes[style];
+}
+
+bool has_word(const char *name, const char *word) {
+  size_t length = strlen(word);
+  for (const char *at = name; *at && *at != '('; at++) {
+    bool begins = at == name || !isalpha((unsigned char)at[-1]) || isupper((unsigned char)*at);
+    if (begins && strncasecmp(at, word, length) == 0 && !islower((unsigned char)at[length])) return true;
+  }
+  return false;
 }

@@ -1,6 +1,5 @@
 #include "analyzer/util/fields.h"
-#include "tests/unit/support/timeline.h"
-#include "tests/unit/support/unit.h"
+#include "tests/unit/support/scene.h"
 
 enum { STEPS = 40, WAIT_LINE = 23, LINE = 29, SYNC_LINE = 31 };
 
@@ -116,6 +115,47 @@ WITH_TIMELINE(threads_that_queue_for_the_driver_are_not_at_work) {
   assert_null(report_entry(timeline_report(t), "findings", "gpu-idle"));
 }
 
+WITH_TIMELINE(a_function_that_loads_is_no_server) {
+  steps_that_wait(t, "sleep", NATIVE_STACK(t, {"loadBatch(int)", WAIT_LINE, NULL}), 54 * MS, true);
+  expect_finding(t, "gpu-idle", "sleep", LINE, STEPS * 54 * MS);
+}
+
+WITH_TIMELINE(a_server_may_wait_for_a_batch_of_requests) {
+  uint32_t stack = NATIVE_STACK(t, {"next_batch()", WAIT_LINE, NULL}, {"serve()", 40, NULL});
+  steps_that_wait(t, "thread", stack, 12 * MS, true);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(a_loop_that_trains_is_no_server) {
+  uint32_t optimizer = timeline_python_stack(t, LINE + 1, PACKAGES "torch/optim/sgd.py", "step");
+  for (int step = 0; step < STEPS; step++) {
+    timeline_wait(t, "thread", 54 * MS, timeline_stack(t, WAIT_LINE));
+    timeline_launch(t, LINE, 0, 5 * MS);
+    CALL(t, .kind = KIND_LAUNCH, .stack = optimizer, .gpu = MS);
+    timeline_sync(t, SYNC_LINE, 0);
+  }
+  expect_finding(t, "gpu-idle", "slow-producer", LINE, STEPS * 54 * MS);
+}
+
+WITH_TIMELINE(a_wait_for_a_compiler_is_not_for_outside_input) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_wait(t, "pipe", 54 * MS, timeline_stack(t, WAIT_LINE));
+    CALL(t, .kind = KIND_MODULE_LOAD, .line = WAIT_LINE);
+    timeline_launch(t, LINE, 0, 6 * MS);
+    timeline_sync(t, SYNC_LINE, 0);
+  }
+  assert_float_equal(seconds_of(t, "outside-input"), 0, 1e-9);
+}
+
+WITH_TIMELINE(a_set_up_may_have_as_many_kernels_as_the_main_work) {
+  for (int layer = 0; layer < STEPS; layer++) {
+    timeline_host(t, 10 * MS);
+    timeline_launch(t, 5, 0, 10 * US);
+  }
+  for (int step = 0; step < STEPS; step++) timeline_launch(t, LINE, 0, 6 * MS);
+  expect_quiet(t);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(only_the_part_of_a_gap_that_the_gpu_sits_out_is_saved),
@@ -129,6 +169,11 @@ int main(void) {
       TIMELINE_TEST(a_loop_that_builds_the_model_is_start_up),
       TIMELINE_TEST(shorter_host_work_also_frees_the_library_worker_that_waits_for_it),
       TIMELINE_TEST(threads_that_queue_for_the_driver_are_not_at_work),
+      TIMELINE_TEST(a_function_that_loads_is_no_server),
+      TIMELINE_TEST(a_server_may_wait_for_a_batch_of_requests),
+      TIMELINE_TEST(a_loop_that_trains_is_no_server),
+      TIMELINE_TEST(a_wait_for_a_compiler_is_not_for_outside_input),
+      TIMELINE_TEST(a_set_up_may_have_as_many_kernels_as_the_main_work),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

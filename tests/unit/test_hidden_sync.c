@@ -1,6 +1,5 @@
 #include "analyzer/util/fields.h"
-#include "tests/unit/support/timeline.h"
-#include "tests/unit/support/unit.h"
+#include "tests/unit/support/scene.h"
 
 enum { STEPS = 50, LAUNCH_LINE = 10, SYNC_LINE = 11, LAST_LINE = 20, BUFFER = 0x7f000000 };
 
@@ -156,6 +155,75 @@ WITH_TIMELINE(a_brief_loop_of_short_steps_is_healthy) {
   assert_non_null(report_entry(timeline_report(t), "notes", "hidden-sync"));
 }
 
+static void read_from_jax(Timeline *t, int64_t host, bool a_step_later) {
+  int64_t previous = 0;
+  for (int step = 0; step < STEPS; step++) {
+    int64_t done = scene_jax_launch(t, LAUNCH_LINE, 6 * MS);
+    scene_jax_wait(t, SYNC_LINE, a_step_later ? previous : done);
+    previous = done;
+    timeline_host(t, host);
+  }
+  timeline_sync(t, LAST_LINE, 0);
+}
+
+WITH_TIMELINE(jax_waits_for_a_result_without_any_call) {
+  read_from_jax(t, 4 * MS, false);
+  expect_finding(t, "hidden-sync", "readback", SYNC_LINE, STEPS * 4 * MS);
+  assert_int_equal(field_count(timeline_report(t), "findings"), 1);
+}
+
+WITH_TIMELINE(jax_may_wait_for_the_step_before) {
+  read_from_jax(t, 4 * MS, true);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(far_more_host_work_is_the_cause_in_jax_too) {
+  read_from_jax(t, 15 * MS, false);
+  expect_finding(t, "gpu-idle", "host-work", LAUNCH_LINE, STEPS * 15 * MS);
+}
+
+static void upload(Timeline *t, int line) {
+  CALL(t, .kind = KIND_COPY, .line = line, .bytes = 4096, .gpu = 2 * US,
+       .flags = COPY_FLAGS(DEVICE, PINNED) | CALL_SYNCHRONOUS);
+}
+
+WITH_TIMELINE(as_much_work_on_input_as_on_the_gpu_only_needs_to_overlap) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_host(t, 5200 * US);
+    upload(t, LAST_LINE);
+    timeline_launch(t, LAUNCH_LINE, 0, 5 * MS);
+    timeline_sync(t, SYNC_LINE, 0);
+  }
+  expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, STEPS * 5 * MS);
+}
+
+WITH_TIMELINE(long_host_work_between_two_blocking_copies_can_overlap) {
+  for (int step = 0; step < STEPS; step++) {
+    upload(t, LAST_LINE);
+    timeline_launch(t, LAUNCH_LINE, 0, 20 * MS);
+    read_value(t, SYNC_LINE);
+    timeline_host(t, 15 * MS);
+  }
+  expect_finding(t, "hidden-sync", "readback", SYNC_LINE, STEPS * 15 * MS);
+}
+
+WITH_TIMELINE(a_blocking_copy_beside_one_stream_is_no_barrier) {
+  uint32_t stream = timeline_stream(t, "blocking");
+  for (int step = 0; step < STEPS; step++) {
+    CALL(t, .kind = KIND_MEMSET, .line = LAUNCH_LINE, .stream = stream, .gpu = 6 * MS, .address = BUFFER,
+         .bytes = 64);
+    CALL(t, .kind = KIND_COPY, .line = SYNC_LINE, .source = BUFFER, .bytes = 4, .gpu = 2 * US,
+         .flags = COPY_FLAGS(PINNED, DEVICE) | CALL_SYNCHRONOUS);
+    timeline_host(t, 4 * MS);
+  }
+  expect_finding(t, "hidden-sync", "readback", SYNC_LINE, STEPS * 4 * MS);
+}
+
+WITH_TIMELINE(a_small_share_of_a_long_run_is_worth_having) {
+  sync_each_step(t, 200 * MS, 20 * MS);
+  expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, STEPS * 20 * MS);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
@@ -173,6 +241,13 @@ int main(void) {
       TIMELINE_TEST(host_work_after_the_loop_is_not_hidden_behind_it),
       TIMELINE_TEST(a_few_long_pauses_between_loops_are_not_hidden_behind_them),
       TIMELINE_TEST(a_brief_loop_of_short_steps_is_healthy),
+      TIMELINE_TEST(jax_waits_for_a_result_without_any_call),
+      TIMELINE_TEST(jax_may_wait_for_the_step_before),
+      TIMELINE_TEST(far_more_host_work_is_the_cause_in_jax_too),
+      TIMELINE_TEST(as_much_work_on_input_as_on_the_gpu_only_needs_to_overlap),
+      TIMELINE_TEST(long_host_work_between_two_blocking_copies_can_overlap),
+      TIMELINE_TEST(a_blocking_copy_beside_one_stream_is_no_barrier),
+      TIMELINE_TEST(a_small_share_of_a_long_run_is_worth_having),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

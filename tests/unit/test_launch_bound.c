@@ -1,6 +1,5 @@
 #include "analyzer/util/fields.h"
-#include "tests/unit/support/timeline.h"
-#include "tests/unit/support/unit.h"
+#include "tests/unit/support/scene.h"
 
 enum { FRAMES = 10, TICKS = 1000, LINE = 29 };
 
@@ -54,6 +53,25 @@ WITH_TIMELINE(a_graph_can_be_too_small_as_well) {
   expect_finding(t, "launch-bound", "small-graphs", LINE, FRAMES * TICKS * 25 * US);
 }
 
+WITH_TIMELINE(the_callbacks_that_jax_adds_go_with_its_launches) {
+  for (int i = 0; i < 2 * TICKS; i++) {
+    timeline_host(t, 100 * US);
+    scene_jax_launch(t, LINE, 2 * US);
+  }
+  timeline_sync(t, LINE + 1, 0);
+  expect_finding(t, "launch-bound", "small-kernels", LINE, 2 * TICKS * 100 * US);
+  assert_int_equal(field_count(timeline_report(t), "findings"), 1);
+}
+
+WITH_TIMELINE(steps_before_a_capture_are_a_warm_up) {
+  frames_of(t, (CallSpec){.kind = KIND_LAUNCH, .cost = 4 * US, .gpu = 2 * US}, 8 * US);
+  timeline_sql(t, "INSERT INTO graph_contents (id, node_count) VALUES (1, %d)", TICKS);
+  for (int frame = 0; frame < 20 * FRAMES; frame++)
+    CALL(t, .kind = KIND_GRAPH_LAUNCH, .line = LINE + 2, .object = 1, .detail = 1, .gpu = 2 * MS);
+  timeline_sync(t, LINE + 3, 0);
+  expect_quiet(t);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_graph_saves_what_the_launches_take_beyond_the_kernels),
@@ -62,6 +80,8 @@ int main(void) {
       TIMELINE_TEST(what_tracing_adds_is_not_blamed_on_the_program),
       TIMELINE_TEST(light_mode_cannot_tell),
       TIMELINE_TEST(a_graph_can_be_too_small_as_well),
+      TIMELINE_TEST(the_callbacks_that_jax_adds_go_with_its_launches),
+      TIMELINE_TEST(steps_before_a_capture_are_a_warm_up),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

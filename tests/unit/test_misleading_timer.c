@@ -13,14 +13,18 @@ static void read_at(Timeline *t, uint32_t stack) {
 }
 
 // One letter for each step: `k` launches, `s` synchronizes, `c` copies to the host, `h` works on the host,
-// and a digit reads the clock with that one of `stacks`, or else at that many lines below START.
+// `j` launches as JAX does and `w` waits for that, and a digit reads the clock with that one of `stacks`, or
+// else at that many lines below START.
 static void play(Timeline *t, const char *script, int times, const uint32_t *stacks) {
+  int64_t done = 0;
   for (int i = 0; i < times; i++) {
     for (const char *step = script; *step; step++) {
       if (*step == 'k') timeline_launch(t, 50, 0, 5 * MS);
       if (*step == 's') timeline_sync(t, 51, 0);
       if (*step == 'c')
         CALL(t, .kind = KIND_COPY, .line = 52, .flags = COPY_FLAGS(PAGEABLE, DEVICE), .gpu = US);
+      if (*step == 'j') done = scene_jax_launch(t, 53, 5 * MS);
+      if (*step == 'w') scene_jax_wait(t, 54, done);
       if (*step == 'h') timeline_host(t, 2 * MS);
       if (*step >= '0' && *step <= '9')
         read_at(t, stacks ? stacks[*step - '0'] : timeline_stack(t, START + *step - '0'));
@@ -54,6 +58,7 @@ static void finds_these_loops(void **state) {
       "0k4s",     // synchronizes too late
       "0k4c5",    // the next phase pays
       "0h1k4c5",  // the same, after a phase on the host
+      "0j4w",     // JAX waits too late
       "0h12k4",   // after a timer of host work
   };
   for (size_t i = 0; i < COUNT_OF(SCRIPTS); i++) {
@@ -75,6 +80,8 @@ static void is_silent_on_these_loops(void **state) {
       "0h1k2ks3",   // untimed work between two timers
       "k0",         // logs each step
       "0k1s2",      // times the launch and the wait apart
+      "0j1w2",      // the same in JAX
+      "0jw4",       // JAX waits in time
       "0111k",      // polls the clock
       "0111k2333",  // before and after a launch
       "0hhhk4",     // the host's work is most of it
@@ -145,6 +152,11 @@ static void a_native_library_is_no_timer(void **state) {
   expect_silence_of(*state, RULE);
 }
 
+static void finds_a_timer_that_runs_once_in_jax(void **state) {
+  play(*state, "jw01jj4w5s", 1, NULL);
+  expect_timer(*state, STOP);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(says_what_was_measured_and_what_the_work_took),
@@ -159,6 +171,7 @@ int main(void) {
       TIMELINE_TEST(a_log_helper_is_no_timer),
       TIMELINE_TEST(a_progress_bar_is_no_timer),
       TIMELINE_TEST(a_native_library_is_no_timer),
+      TIMELINE_TEST(finds_a_timer_that_runs_once_in_jax),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

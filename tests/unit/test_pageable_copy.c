@@ -23,7 +23,7 @@ static void pipeline(Timeline *t, unsigned flags) {
 WITH_TIMELINE(pinned_uploads_would_be_faster_and_overlap) {
   pipeline(t, COPY_FLAGS(DEVICE, PAGEABLE));
   json_t *finding = expect_finding(t, "pageable-copy", "upload", COPY_LINE, STEPS * (10 - 2) * MS);
-  assert_float_equal(field_number(field(finding, "evidence"), "pageable_gb_per_s"), 5, 0.1);
+  assert_float_equal(field_number(field(finding, "evidence"), "pageable_gb_per_second"), 5, 0.1);
   assert_int_equal(field_count(timeline_report(t), "findings"), 1);
 }
 

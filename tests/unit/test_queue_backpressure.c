@@ -47,12 +47,25 @@ WITH_TIMELINE(now_and_then_a_slow_launch_is_no_full_queue) {
   expect_quiet(t);
 }
 
+WITH_TIMELINE(a_queue_that_only_tracing_fills_is_a_note) {
+  enum { TRACED_DEPTH = 200, GRAPHS = 600 };
+  int64_t ends[GRAPHS];
+  for (int i = 0; i < GRAPHS; i++) {
+    int64_t wait = i < TRACED_DEPTH ? 0 : later(0, ends[i - TRACED_DEPTH] - timeline_now(t));
+    ends[i] = CALL(t, .kind = KIND_GRAPH_LAUNCH, .line = LINE, .object = 1, .gpu = MS, .cost = wait + 3 * US)
+                  .gpu.end;
+  }
+  expect_quiet(t);
+  assert_non_null(report_entry(timeline_report(t), "notes", "queue-backpressure"));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(launches_turn_slow_while_the_gpu_keeps_its_pace),
       TIMELINE_TEST(light_mode_finds_it_too),
       TIMELINE_TEST(a_bounded_queue_is_healthy),
       TIMELINE_TEST(now_and_then_a_slow_launch_is_no_full_queue),
+      TIMELINE_TEST(a_queue_that_only_tracing_fills_is_a_note),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,5 @@
 #include "analyzer/rules/misleading_timer/reads.h"
 
-#include <strings.h>
-
 #include "analyzer/rules/support/hash.h"
 #include "analyzer/rules/support/lookup.h"
 #include "analyzer/util/text.h"
@@ -47,16 +45,6 @@ static bool user_asked(const Stack *stack) {
   size_t at = 0;
   while (at < stack->count && stack->frames[at].origin == ORIGIN_SYSTEM) at++;
   return at < stack->count && stack->frames[at].origin == ORIGIN_USER;
-}
-
-// Words begin after a non-letter or at a capital, and end the same way.
-static bool has_word(const char *name, const char *word) {
-  size_t length = strlen(word);
-  for (const char *at = name; *at && *at != '('; at++) {
-    bool begins = at == name || !isalpha((unsigned char)at[-1]) || isupper((unsigned char)*at);
-    if (begins && strncasecmp(at, word, length) == 0 && !islower((unsigned char)at[length])) return true;
-  }
-  return false;
 }
 
 static bool is_logging(const Stack *stack) {

@@ -10,6 +10,21 @@
 
 enum { MAX_NESTING = 16, SAMPLED_READS = 256 };
 
+// JAX makes no call to wait for the GPU: the thread sleeps until a callback wakes it.
+static int64_t first_wait_for_callback(const Model *model, uint32_t thread, Interval when) {
+  const Indexes *calls = &model->threads.items[thread].calls;
+  for (size_t at = thread_position(model, thread, when.start); model->callbacks.count && at < calls->count;
+       at++) {
+    size_t count;
+    const Wait *waits = call_waits(model, calls->items[at], &count);
+    for (size_t i = 0; i < count; i++)
+      if (waits[i].by_callback && waits[i].start >= when.start && waits[i].start < when.end)
+        return waits[i].start;
+    if (model->calls.items[calls->items[at]].start >= when.end) break;
+  }
+  return 0;
+}
+
 static void add_calls(const Model *model, const Indexes *calls, Interval when, Activity *activity) {
   size_t position;
   FIRST_NOT(position, calls->count, model->calls.items[calls->items[at]].start < when.start);
@@ -37,6 +52,14 @@ Activity timers_activity(const Timers *timers, uint32_t thread, Interval when) {
   Activity activity = {0};
   add_calls(timers->model, &timers->model->threads.items[thread].calls, when, &activity);
   add_calls(timers->model, &timers->delegated, when, &activity);
+  int64_t waits_at = first_wait_for_callback(timers->model, thread, when);
+  if (waits_at) {
+    Activity before = {0};
+    add_calls(timers->model, &timers->model->threads.items[thread].calls, (Interval){when.start, waits_at},
+              &before);
+    activity.syncs = true;
+    activity.waits_first |= !before.kernels;
+  }
   return activity;
 }
 

@@ -47,3 +47,17 @@ int related_line(json_t *finding, const char *role) {
   }
   return 0;
 }
+
+static uint32_t in_jax(Timeline *timeline, int line) {
+  return timeline_python_stack(timeline, line, PACKAGES "jax/_src/array.py", "call");
+}
+
+int64_t scene_jax_launch(Timeline *timeline, int line, int64_t gpu) {
+  uint32_t stack = in_jax(timeline, line);
+  CALL(timeline, .kind = KIND_LAUNCH, .stack = stack, .gpu = gpu);
+  return CALL(timeline, .kind = KIND_CALLBACK, .stack = stack, .gpu = 5 * US, .delay = 30 * US).gpu.end;
+}
+
+void scene_jax_wait(Timeline *timeline, int line, int64_t until) {
+  timeline_wait_until(timeline, until, in_jax(timeline, line));
+}

@@ -18,6 +18,11 @@ uint32_t scene_stack(Timeline *timeline, const SceneFrame *frames, size_t count)
 #define NATIVE_STACK(timeline, ...) \
   scene_stack(timeline, (SceneFrame[]){__VA_ARGS__}, COUNT_OF(((SceneFrame[]){__VA_ARGS__})))
 
+// Launches as JAX does, with a callback that tells of the end. Returns when that has run.
+int64_t scene_jax_launch(Timeline *timeline, int line, int64_t gpu);
+// Sleeps in JAX until then.
+void scene_jax_wait(Timeline *timeline, int line, int64_t until);
+
 // Each looks at one rule alone, whatever the others find.
 void expect_no_finding_of(Timeline *timeline, const char *rule);
 void expect_silence_of(Timeline *timeline, const char *rule);  // nor a note

@@ -1,0 +1,98 @@
+#include "analyzer/rules/hidden_sync/result_waits.h"
+
+#include "analyzer/rules/host_gaps.h"
+#include "analyzer/rules/support/traits.h"
+
+enum { LEAST_WAITS = 4 };
+
+// A wait for an older step, with a newer one still running, drains nothing.
+static bool drains_the_gpu(const Model *model, const Wait *wait) {
+  Interval after = {wait->end, model->calls.items[wait->call].start};
+  return 2 * intervals_overlap(model->busy, after) <= length_of(after);
+}
+
+static bool answers_a_request(const Model *model, const Wait *wait) {
+  size_t count;
+  const Wait *waits = call_waits(model, wait->call, &count);
+  for (size_t i = 0; i < count; i++)
+    if (waits[i].outside) return true;
+  return false;
+}
+
+static Indexes collect(const Analysis *analysis, const Model *model) {
+  TraitCache traits = {.model = model};
+  Indexes found = {0};
+  for (uint32_t i = 0; i < model->waits.count; i++) {
+    const Wait *wait = &model->waits.items[i];
+    const Call *next = &model->calls.items[wait->call];
+    if (!wait->by_callback || !call_in_scope(next) || gap_is_claimed(analysis, wait->call) ||
+        trace_stack_is_foreign(model->trace, wait->stack))
+      continue;
+    Traits made = stack_traits(&traits, wait->stack);
+    if (made.toolkit == TOOLKIT_JAX && !(made.flags & TRAIT_COMPILING) && drains_the_gpu(model, wait) &&
+        !answers_a_request(model, wait))
+      ARRAY_PUSH(found, i);
+  }
+  trait_cache_free(&traits);
+  return found;
+}
+
+// Keeps the waits of the lines that repeat, but not each line's last: that one ends the loop.
+static void keep_habits(const Model *model, Indexes *found) {
+  Map counts = {0}, seen = {0};
+  for (size_t i = 0; i < found->count; i++)
+    ++*map_slot(&counts, trace_site(model->trace, model->waits.items[found->items[i]].stack));
+  size_t kept = 0;
+  for (size_t i = 0; i < found->count; i++) {
+    uint32_t site = trace_site(model->trace, model->waits.items[found->items[i]].stack);
+    int64_t count = *map_slot(&counts, site);
+    if (count >= LEAST_WAITS && ++*map_slot(&seen, site) < count) found->items[kept++] = found->items[i];
+  }
+  found->count = kept;
+  map_free(&counts);
+  map_free(&seen);
+}
+
+static void describe(Finding *finding, int64_t gpu, int64_t idle) {
+  finding_summary(
+      finding,
+      "%s waits for a JAX result each last until the GPU has run dry, so host and GPU take turns: "
+      "the GPU worked for %s and then sat idle for %s while the host caught up.",
+      human_count((int64_t)finding->count).text, human_duration(gpu).text, human_duration(idle).text);
+  finding_fix(
+      finding,
+      "Keep the value as a JAX array and read it once after the loop, or a step later. float(), print, "
+      "np.asarray and block_until_ready all wait for it.");
+  evidence_seconds(finding, "gpu_busy_s", gpu);
+  evidence_seconds(finding, "gpu_idle_s", idle);
+  finding_relate_other_sites(finding, "also waits for the GPU");
+  picture_timeline(finding, "Host and GPU take turns");
+}
+
+void find_waits_for_results(Analysis *analysis, const Model *model) {
+  if (!model->callbacks.count) return;
+  Indexes found = collect(analysis, model);
+  keep_habits(model, &found);
+  Finding *finding = finding_start(analysis, "readback");
+  finding->is_common = finding->yields_as_note = true;
+  Interval loop = {INT64_MAX, 0};
+  for (size_t i = 0; i < found.count; i++) {
+    const Wait *wait = &model->waits.items[found.items[i]];
+    loop =
+        (Interval){earlier(loop.start, wait->start), later(loop.end, model->calls.items[wait->call].start)};
+    finding_add(finding, wait->stack, (Interval){wait->start, wait->end});
+    finding_claim_gap(finding, wait->call);
+    edit_no_callback_wake(&finding->edits, wait->call);
+  }
+  Turns turns = {.gpu = found.count ? intervals_overlap(model->busy, loop) : 0};
+  for (uint32_t call = found.count ? model->waits.items[found.items[0]].call : 0;
+       call && model->calls.items[call].start <= loop.end; call = call_next(model, call))
+    turns_add_host_work(&turns, analysis, model, call);
+  if (finding->count && loop.end > model->warm && !host_work_is_the_cause(&turns)) {
+    describe(finding, turns.gpu, length_of(loop) - turns.gpu);
+    finding_submit(finding);
+  } else {
+    finding_discard(finding);
+  }
+  free(found.items);
+}

@@ -87,6 +87,19 @@ static void classify(const Model *model, Executables *graphs) {
   map_free(&by_topology);
 }
 
+// A line whose buffers change only now and then is one fault: it needs the fix for changing parameters.
+static void unite_by_line(const Model *model, Executables *graphs) {
+  Map changes = {0};
+  Executable *end = graphs->items + graphs->count;
+  for (const Executable *graph = graphs->items; graph < end; graph++)
+    *map_slot(&changes, call_site(model, graph->instantiated)) += graph->rebuild == REBUILD_PARAMETERS;
+  for (Executable *graph = graphs->items; graph < end; graph++) {
+    int64_t count = *map_slot(&changes, call_site(model, graph->instantiated));
+    if (graph->rebuild && count >= LEAST_REBUILDS) graph->rebuild = REBUILD_PARAMETERS;
+  }
+  map_free(&changes);
+}
+
 static int64_t count_changed_nodes(const Model *model, uint32_t before, uint32_t after) {
   sqlite3_stmt *query =
       lookup_prepare(model,
@@ -115,10 +128,15 @@ static bool framework_captures(Fix *fix, uint32_t call) {
 // Walks back from the instantiation over the calls that made the graph, and the host time between them.
 static void drop_capture(Fix *fix, uint32_t instantiated) {
   const Model *model = fix->model;
-  bool capturing = false;
+  bool capturing = false, found = false;
   for (uint32_t next = instantiated, index; (index = model->calls.items[next].previous); next = index) {
     const Call *call = &model->calls.items[index];
     bool builds = call->kind == KIND_GRAPH_BUILD || call->kind == KIND_CAPTURE_END;
+    // The old graph may be waited for and destroyed between the capture and the instantiation.
+    if (!found && !builds && !framework_captures(fix, index) &&
+        (call->kind == KIND_GRAPH_DESTROY || call_synchronizes(call)))
+      continue;
+    found |= builds;
     if (call->kind == KIND_GRAPH_INSTANTIATE || !(capturing || builds || framework_captures(fix, index)))
       return;
     if (call->kind == KIND_GRAPH_LAUNCH && !capturing) return;
@@ -221,6 +239,7 @@ static void run(Analysis *analysis, const Model *model) {
   Executables graphs = collect(model);
   classify(model, &graphs);
   if (graphs.count) {
+    unite_by_line(model, &graphs);
     report(analysis, model, &graphs, REBUILD_IDENTICAL);
     report(analysis, model, &graphs, REBUILD_PARAMETERS);
   }

@@ -4,6 +4,7 @@
 
 #include "analyzer/model/rows.h"
 #include "analyzer/model/search.h"
+#include "analyzer/rules/missing_sync/signature.h"
 #include "record.h"
 
 enum { NEIGHBOURS = 24 };
@@ -11,6 +12,7 @@ enum { NEIGHBOURS = 24 };
 typedef struct {
   uint32_t op;
   uint64_t address, bytes;
+  bool only_reads;
 } Touch;
 
 typedef struct {
@@ -18,17 +20,21 @@ typedef struct {
   uint32_t op;  // that is being read
 } Touches;
 
-static void add_touch(Touches *all, uint64_t address, uint64_t bytes) {
-  if (address) ARRAY_PUSH(all->touches, (Touch){all->op, address, bytes ? bytes : 1});
+static void add_touch(Touches *all, uint64_t address, uint64_t bytes, bool only_reads) {
+  if (address) ARRAY_PUSH(all->touches, (Touch){all->op, address, bytes ? bytes : 1, only_reads});
 }
 
 static void take_words(void *context, Row row) {
   const unsigned char *bytes = sqlite3_value_blob(row[0]);
   size_t count = (size_t)sqlite3_value_bytes(row[0]) / sizeof(uint64_t);
+  Signature signature = signature_parse(row_text(row, 1));
   for (size_t i = 0; i < count && i < MAX_ARGUMENT_WORDS; i++) {
     uint64_t word;
     memcpy(&word, bytes + i * sizeof word, sizeof word);
-    if (!(word & ARGUMENT_SCALAR)) add_touch(context, word & ARGUMENT_VALUE_MASK, 1);
+    size_t parameter = word >> ARGUMENT_INDEX_SHIFT;
+    bool is_const =
+        parameter < signature.count && signature.parameters[parameter].kind == PARAMETER_CONST_POINTER;
+    if (!(word & ARGUMENT_SCALAR)) add_touch(context, word & ARGUMENT_VALUE_MASK, 1, is_const);
   }
 }
 
@@ -37,16 +43,19 @@ static void add_op(Touches *all, const Model *model, uint32_t op) {
   all->op = op;
   if (call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH) {
     char *source =
-        format_text(call->kind == KIND_LAUNCH
-                        ? "kernel_arguments WHERE id = %u"
-                        : "(SELECT arguments AS words FROM graph_nodes WHERE contents_id = %u LIMIT 8)",
-                    call->detail);
-    rows_visit(trace_db(model->trace), "words", source, take_words, all);
+        call->kind == KIND_LAUNCH
+            ? format_text("kernel_arguments a LEFT JOIN kernel_functions f ON f.id = %u WHERE a.id = %u",
+                          call_shape(model, model->ops.items[op].call)->function, call->detail)
+            : format_text(
+                  "(SELECT arguments AS words, name FROM graph_nodes LEFT JOIN kernel_functions"
+                  " ON id = function_id WHERE contents_id = %u LIMIT 8)",
+                  call->detail);
+    rows_visit(trace_db(model->trace), "words, name", source, take_words, all);
     free(source);
   } else {
     const CallExtra *extra = call_extra(model, call);
-    add_touch(all, extra->address, extra->bytes);
-    add_touch(all, extra->source, extra->bytes);
+    add_touch(all, extra->address, extra->bytes, false);
+    add_touch(all, extra->source, extra->bytes, true);
   }
 }
 
@@ -77,7 +86,7 @@ static bool share_memory(const Model *model, Question question) {
     for (size_t j = 0; j < all.touches.count && !shared; j++) {
       const Touch *b = &all.touches.items[j];
       shared = (b->address - a->address < a->bytes || a->address - b->address < b->bytes) &&
-               is_asked_about(model, &question, a->op, b->op);
+               !(a->only_reads && b->only_reads) && is_asked_about(model, &question, a->op, b->op);
     }
   }
   free(all.touches.items);

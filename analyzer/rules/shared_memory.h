@@ -4,7 +4,7 @@
 #include "analyzer/model/model.h"
 
 // Whether ops that were enqueued shortly before or after the call may touch the same memory from two streams,
-// or from two threads.
+// or from two threads, other than both to read it.
 bool streams_share_memory(const Model *model, uint32_t call);
 bool threads_share_memory(const Model *model, uint32_t call);
 // The same between this op and those of other streams, leaving one stream out.

@@ -12,15 +12,23 @@ static void describe_graph(Timeline *t, uint32_t id, int topology, int changed) 
                  id, node, node < changed ? id : 1);
 }
 
-// Takes 4 ms: 2 to capture and 2 to instantiate.
-static void build(Timeline *t, uint32_t graph, uint32_t contents) {
+// This and the next take 2 ms each.
+static void capture(Timeline *t) {
   CALL(t, .kind = KIND_CAPTURE_BEGIN, .line = 11, .stream = STREAM);
   for (int node = 0; node < NODES; node++) {
     timeline_host(t, 150 * US);
     CALL(t, .kind = KIND_LAUNCH, .line = 12, .stream = STREAM, .flags = CALL_CAPTURED, .cost = 100 * US);
   }
   CALL(t, .kind = KIND_CAPTURE_END, .line = 13, .stream = STREAM);
+}
+
+static void instantiate(Timeline *t, uint32_t graph, uint32_t contents) {
   CALL(t, .kind = KIND_GRAPH_INSTANTIATE, .line = LINE, .object = graph, .detail = contents, .cost = 2 * MS);
+}
+
+static void build(Timeline *t, uint32_t graph, uint32_t contents) {
+  capture(t);
+  instantiate(t, graph, contents);
 }
 
 static void launch(Timeline *t, uint32_t graph, uint32_t contents) {
@@ -76,11 +84,40 @@ static void one_graph_for_each_shape_is_fine(void **state) {
   expect_silence_of(t, RULE);
 }
 
+static void the_old_graph_may_go_between_capture_and_instantiation(void **state) {
+  Timeline *t = *state;
+  timeline_stream(t, "non-blocking");
+  describe_graph(t, 1, 1, 0);
+  for (uint32_t step = 1; step <= STEPS; step++) {
+    capture(t);
+    CALL(t, .kind = KIND_GRAPH_DESTROY, .line = 22, .object = step - 1, .cost = MS);
+    instantiate(t, step, 1);
+    launch(t, step, 1);
+  }
+  expect_finding(t, RULE, "identical", LINE, 40 * 5 * MS);
+}
+
+static void buffers_that_change_now_and_then_are_one_finding(void **state) {
+  Timeline *t = *state;
+  timeline_stream(t, "non-blocking");
+  for (uint32_t step = 1; step <= STEPS; step++) {
+    uint32_t contents = (step + 1) / 2;
+    if (step % 2) describe_graph(t, contents, 1, 1);
+    build(t, step, contents);
+    launch(t, step, contents);
+  }
+  expect_finding(t, RULE, "parameters-change", LINE, 40 * 4 * MS);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
-      TIMELINE_TEST(an_identical_graph_is_one_finding),     TIMELINE_TEST(one_changed_node_can_be_set),
-      TIMELINE_TEST(many_changed_nodes_are_still_captured), TIMELINE_TEST(different_graphs_are_fine),
+      TIMELINE_TEST(an_identical_graph_is_one_finding),
+      TIMELINE_TEST(one_changed_node_can_be_set),
+      TIMELINE_TEST(many_changed_nodes_are_still_captured),
+      TIMELINE_TEST(different_graphs_are_fine),
       TIMELINE_TEST(one_graph_for_each_shape_is_fine),
+      TIMELINE_TEST(the_old_graph_may_go_between_capture_and_instantiation),
+      TIMELINE_TEST(buffers_that_change_now_and_then_are_one_finding),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

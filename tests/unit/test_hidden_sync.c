@@ -88,23 +88,23 @@ WITH_TIMELINE(a_sync_that_stops_a_timer_is_meant) {
   expect_quiet(t);
 }
 
-static void alternate_streams(Timeline *t, uint64_t second_buffer) {
+static void alternate_streams(Timeline *t, uint64_t second_buffer, const char *kernel) {
   uint32_t streams[] = {timeline_stream(t, "non-blocking"), timeline_stream(t, "non-blocking")};
   const uint64_t buffers[] = {BUFFER, second_buffer};
   for (int step = 0; step < STEPS; step++) {
     CALL(t, .kind = KIND_LAUNCH, .line = LAUNCH_LINE, .stream = streams[step % 2], .gpu = 4 * MS,
-         .words = &buffers[step % 2], .word_count = 1);
+         .kernel = kernel, .words = &buffers[step % 2], .word_count = 1);
     timeline_sync(t, SYNC_LINE, 0);
   }
 }
 
 WITH_TIMELINE(a_sync_between_independent_streams_keeps_them_from_overlapping) {
-  alternate_streams(t, 2 * (uint64_t)BUFFER);
+  alternate_streams(t, 2 * (uint64_t)BUFFER, "step(float*)");
   expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, STEPS * 2 * MS);
 }
 
 WITH_TIMELINE(a_sync_that_hands_memory_to_another_stream_is_needed) {
-  alternate_streams(t, BUFFER);
+  alternate_streams(t, BUFFER, "step(float*)");
   expect_quiet(t);
 }
 
@@ -224,6 +224,11 @@ WITH_TIMELINE(a_small_share_of_a_long_run_is_worth_having) {
   expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, STEPS * 20 * MS);
 }
 
+WITH_TIMELINE(streams_that_only_read_the_same_memory_are_independent) {
+  alternate_streams(t, BUFFER, "step(float const*)");
+  expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, STEPS * 2 * MS);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
@@ -248,6 +253,7 @@ int main(void) {
       TIMELINE_TEST(long_host_work_between_two_blocking_copies_can_overlap),
       TIMELINE_TEST(a_blocking_copy_beside_one_stream_is_no_barrier),
       TIMELINE_TEST(a_small_share_of_a_long_run_is_worth_having),
+      TIMELINE_TEST(streams_that_only_read_the_same_memory_are_independent),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

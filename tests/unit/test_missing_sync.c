@@ -323,6 +323,23 @@ static void light_mode_does_not_check(void **state) {
   assert_non_null(report_entry(timeline_report(t), "not_checked", RULE));
 }
 
+static void a_constant_beside_a_frame_number_is_no_offset(void **state) {
+  Timeline *t = begin(*state);
+  for (int frame = 0; frame < 8; frame++) {
+    KERNEL(t, WRITES, A, "produce(float*, int, int)", POINTER(0, BUFFER), NUMBER(1, frame), NUMBER(2, 5000));
+    if (frame) consume(t, B, 0);
+    timeline_sync(t, 30, 0);
+  }
+  assert_int_equal(number_at(expect_race(t, "read-before-write"), "count"), 7);
+}
+
+static void two_arrays_may_share_one_allocation(void **state) {
+  Timeline *t = begin(*state);
+  upload(t, A, 0, BYTES / 2);
+  KERNEL(t, READS, B, "consume(float const*, float*)", POINTER(0, BUFFER), POINTER(1, BUFFER + BYTES / 2));
+  expect_race(t, "read-before-write");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_kernel_reads_while_a_copy_writes),
@@ -351,6 +368,8 @@ int main(void) {
       TIMELINE_TEST(leftovers_in_pytorchs_large_structs_are_ignored),
       TIMELINE_TEST(a_reductions_input_is_found_before_its_scratch),
       TIMELINE_TEST(light_mode_does_not_check),
+      TIMELINE_TEST(a_constant_beside_a_frame_number_is_no_offset),
+      TIMELINE_TEST(two_arrays_may_share_one_allocation),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,11 +4,12 @@
 #include "tests/unit/support/timeline.h"
 #include "tests/unit/support/unit.h"
 
-enum { PROGRAMS = 60, STEPS = 60, STREAMS = 5, EVENTS = 3 };
+enum { PROGRAMS = 90, STEPS = 60, STREAMS = 5, EVENTS = 3, THREADS = 3 };
 
 typedef struct {
   CallSpec spec;
   int64_t gap;
+  uint32_t thread;
   bool skipped;
 } Step;
 
@@ -21,7 +22,7 @@ static uint32_t below(uint64_t *seed, uint32_t limit) {
   return (uint32_t)(*seed >> 33) % limit;
 }
 
-static Program random_program(uint64_t *seed) {
+static Program random_program(uint64_t *seed, uint32_t threads) {
   static const CallKind KINDS[] = {KIND_LAUNCH,
                                    KIND_LAUNCH,
                                    KIND_LAUNCH,
@@ -49,8 +50,18 @@ static Program random_program(uint64_t *seed) {
     if (kind != KIND_LAUNCH) step->spec.object = 1 + below(seed, EVENTS);
     if (kind == KIND_COPY) step->spec.flags = COPY_FLAGS(PAGEABLE, DEVICE);
     step->gap = step == program.steps ? 0 : below(seed, 120) * US;
+    step->thread = step == program.steps ? MAIN_THREAD
+                   : below(seed, 4)      ? step[-1].thread
+                                         : 1 + below(seed, threads);
   }
   return program;
+}
+
+// The threads take turns: each sleeps until the one before it has made its last call.
+static void hand_over(Timeline *timeline, uint32_t thread) {
+  int64_t now = timeline_now(timeline);
+  timeline_thread(timeline, thread);
+  timeline_wait_until(timeline, now, timeline_stack(timeline, 2));
 }
 
 static Timeline *run(const Program *program) {
@@ -58,6 +69,7 @@ static Timeline *run(const Program *program) {
   Timeline *timeline = timeline_new();
   for (size_t i = 0; i < COUNT_OF(KINDS); i++) timeline_stream(timeline, KINDS[i]);
   for (const Step *step = program->steps; step < program->steps + STEPS; step++) {
+    hand_over(timeline, step->thread);
     timeline_host(timeline, step->gap);
     if (!step->skipped) timeline_call(timeline, step->spec);
   }
@@ -75,6 +87,8 @@ static void change_at_random(Program *program, const Model *model, uint64_t *see
         edit_call_cost(edits, call, step->spec.cost = US);
         break;
       case 1:
+        // The trace does not show whether a gap's work came before or after the hand-over in it.
+        if (call > 1 && step[-1].thread != step->thread) break;
         edit_shorten_gap(edits, call, step->gap);
         step->gap = 0;
         break;
@@ -83,8 +97,10 @@ static void change_at_random(Program *program, const Model *model, uint64_t *see
           edit_op_duration(edits, op, step->spec.gpu = (1 + below(seed, 800)) * US);
         break;
       case 3:
-        step->skipped = !op;
-        if (!op) edit_remove_call(edits, call);
+        // A thread's turn keeps its first and last call, by which the model knows of it.
+        step->skipped =
+            !op && call < STEPS && step[-1].thread == step->thread && step[1].thread == step->thread;
+        if (step->skipped) edit_remove_call(edits, call);
         break;
       default:
         break;
@@ -101,7 +117,7 @@ static void an_unedited_replay_ends_as_the_recording_did(void **state) {
   (void)state;
   for (uint64_t number = 1; number <= PROGRAMS; number++) {
     uint64_t seed = number;
-    Program program = random_program(&seed);
+    Program program = random_program(&seed, 1 + number % THREADS);
     Timeline *timeline = run(&program);
     Replay *replay = replay_new(timeline_model(timeline));
     assert_int_equal(replay_run(replay, REPLAY_AS_RECORDED, NULL, 0), length_of_run(timeline));
@@ -115,7 +131,7 @@ static void an_edited_replay_ends_as_the_edited_program_does(void **state) {
   (void)state;
   for (uint64_t number = 1; number <= PROGRAMS; number++) {
     uint64_t seed = 1000 + number;
-    Program program = random_program(&seed);
+    Program program = random_program(&seed, 1 + number % THREADS);
     Timeline *recorded = run(&program);
     Edits edits = {0};
     change_at_random(&program, timeline_model(recorded), &seed, &edits);

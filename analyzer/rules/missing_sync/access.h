@@ -30,10 +30,15 @@ typedef struct {
 
 typedef ARRAY(Access) Accesses;
 
+enum { COMPARED_NUMBERS = 8 };
+
 // How one parameter of one kernel has pointed into an allocation.
 typedef struct {
-  uint32_t origin, address, scalars;  // the low bits of its first Access's
-  bool moves, numbers_change;
+  uint32_t origin, address;           // the low bits of its first Access's
+  uint8_t numbers[COMPARED_NUMBERS];  // a hash of each of the first launch's
+  uint8_t changed;                    // a bit for each of those
+  bool moves;
+  bool offset_moves;  // a number that changes has looked like an offset
 } Usage;
 
 enum { USAGES = 6 };

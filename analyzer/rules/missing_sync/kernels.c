@@ -12,7 +12,6 @@ enum {
   LEAST_OFFSET = 64,
   OFFSET_ALIGNMENT = 16,
   MOST_FIXED_PARTS = 4,
-
 };
 
 typedef enum {
@@ -192,13 +191,15 @@ static Use use_of(const Kernel *kernel, const Launch *launch, size_t at) {
   return kernel->signature.has_const_pointer ? USE_WRITE : USE_MAY_WRITE;
 }
 
-static const Usage *note_usage(Allocation *allocation, const Access *access) {
-  Usage now = {
-      .origin = (uint32_t)access->origin, .address = (uint32_t)access->address, .scalars = access->scalars};
+static Usage *note_usage(Allocation *allocation, const Launch *launch, const Access *access) {
+  Usage now = {.origin = (uint32_t)access->origin, .address = (uint32_t)access->address};
+  for (size_t i = 0; i < launch->number_count && i < COMPARED_NUMBERS; i++)
+    now.numbers[i] = (uint8_t)(launch->numbers[i] * 0x9e3779b1U >> 24);
   for (Usage *usage = allocation->usages; usage < allocation->usages + USAGES; usage++) {
     if (usage->origin != now.origin) continue;
     usage->moves |= usage->address != now.address;
-    usage->numbers_change |= usage->scalars != now.scalars;
+    for (size_t i = 0; i < COMPARED_NUMBERS; i++)
+      usage->changed |= (usage->numbers[i] != now.numbers[i]) << i;
     return usage;
   }
   Usage *added = &allocation->usages[allocation->usage_count++ % USAGES];
@@ -206,32 +207,40 @@ static const Usage *note_usage(Allocation *allocation, const Access *access) {
   return added;
 }
 
-// An offset or a length that changes from launch to launch, or that cuts the buffer into equal parts.
+// An offset that changes from launch to launch, or a length that cuts the buffer into equal parts: a few, or
+// any number where an index may choose among them.
 static bool has_offset(const Launch *launch, const Allocation *allocation, uint64_t element_bytes,
-                       bool changing) {
+                       Usage *usage) {
+  bool cuts = false;
   for (size_t i = 0; i < launch->number_count; i++) {
     uint64_t number = launch->numbers[i], bytes = number * element_bytes;
     if (number < LEAST_OFFSET || bytes >= allocation->bytes) continue;
-    if (changing && (number % OFFSET_ALIGNMENT == 0 || number % 1000 == 0)) return true;
-    if (!allocation->is_pool && bytes * MOST_FIXED_PARTS >= allocation->bytes &&
-        allocation->bytes % bytes == 0)
-      return true;
+    bool round = number % OFFSET_ALIGNMENT == 0 || number % 1000 == 0;
+    usage->offset_moves |= round && i < COMPARED_NUMBERS && (usage->changed >> i & 1);
+    bool few = !allocation->is_pool && bytes * MOST_FIXED_PARTS >= allocation->bytes;
+    cuts |= (few || (round && usage->changed)) && allocation->bytes % bytes == 0;
   }
+  return cuts || usage->offset_moves;
+}
+
+// Whether the allocation holds another of the launch's arrays, so that its start is that of only one.
+static bool shares_allocation(const Launch *launch, const Pointer *pointer) {
+  for (const Pointer *other = launch->pointers; other < launch->pointers + launch->pointer_count; other++)
+    if (other->allocation == pointer->allocation && other->address != pointer->address) return true;
   return false;
 }
 
 static void judge_extent(const Kernel *kernel, const Launch *launch, size_t at, Access *access) {
   Allocation *allocation = launch->pointers[at].allocation;
   if (kernel->is_library || kernel->convention) return;  // these are given the part itself
-  const Usage *usage = note_usage(allocation, access);
+  Usage *usage = note_usage(allocation, launch, access);
   if (usage->moves) return;
-  access->at_base = access->address == allocation->address;
-
+  access->at_base =
+      access->address == allocation->address && !shares_allocation(launch, &launch->pointers[at]);
   for (size_t i = 0; i < launch->number_count; i++)
     if (launch->numbers[i] < CHUNK_INDEXES) access->indexes |= 1U << launch->numbers[i];
   uint64_t element_bytes = parameter_of(kernel, launch->pointers[at].parameter).element_bytes;
-  access->names_part =
-      has_offset(launch, allocation, element_bytes ? element_bytes : sizeof(float), usage->numbers_change);
+  access->names_part = has_offset(launch, allocation, element_bytes ? element_bytes : sizeof(float), usage);
 }
 
 void kernel_add_accesses(Kernels *kernels, const Arguments *arguments, Accesses *accesses) {

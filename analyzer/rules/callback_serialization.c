@@ -127,13 +127,14 @@ static void add_fix(Finding *finding, const Model *model, const CallbackRun *run
   // The others are fixed by not having the callback in the stream at all.
   edit_remove_call(&finding->edits, run->call);
   edit_no_callback_queue(&finding->edits, run->op);
-  edit_op_prompt(&finding->edits, run->op);
+  // Without GPU times, the work before a callback would pass for the driver's delay.
+  if (readiness_is_known(model, run->op)) edit_op_prompt(&finding->edits, run->op);
   edit_op_prompt(&finding->edits, model->ops.items[run->op].next);
 }
 
 static void describe_long_body(Finding *finding, const Totals *totals, size_t streams) {
   ShortText runs = human_count(totals->runs), body = human_duration(totals->body_ns / (int64_t)totals->runs);
-  const char *verb = 2 * totals->cpu_ns >= totals->body_ns ? "compute" : "block";
+  const char *verb = 2 * totals->cpu_ns >= totals->body_ns ? "computed" : "blocked";
   if (4 * totals->queued_ns > totals->body_ns) {
     finding->cause = "queueing";
     finding_summary(finding,
@@ -142,8 +143,9 @@ static void describe_long_body(Finding *finding, const Totals *totals, size_t st
                     runs.text, streams, streams == 1 ? "" : "s", verb, body.text,
                     human_duration(totals->queued_ns).text);
   } else {
-    finding_summary(finding, "%s callbacks %s for %s each, and their stream runs nothing until they return.",
-                    runs.text, verb, body.text);
+    finding_summary(finding,
+                    "%s callback%s %s for %s each, and a stream runs nothing until its callback returns.",
+                    runs.text, totals->runs == 1 ? "" : "s", verb, body.text);
   }
   finding_fix(finding,
               "Let the callback only hand the job to a worker thread, or record an event in its "
@@ -178,9 +180,9 @@ static void describe(Finding *finding, Cause cause, const Totals *totals, size_t
                 "from the host.");
   } else {
     finding_summary(finding,
-                    "%s callbacks do only %s of work each, but the driver takes %s to start each one and to "
+                    "%s callback%s did only %s of work each, but the driver took %s to start each one and to "
                     "resume its stream.",
-                    runs.text, body.text, handover.text);
+                    runs.text, count == 1 ? "" : "s", body.text, handover.text);
     finding_fix(finding,
                 "Record an event in place of the callback (cudaEventRecord), and have a host "
                 "thread wait for it: an event does not stop the stream.");

@@ -17,7 +17,7 @@ typedef struct {
   uint64_t timed, answers;  // calls that a timer's reading follows, or a wait for the next request
   uint32_t newest_stream;
   uint64_t new_streams;
-  bool removable, orders_streams;
+  bool reads_back, removable, orders_streams;
 } SyncSite;
 
 // What happened on a thread from a sync to the end of its next one, or in all such turns.
@@ -93,9 +93,17 @@ static bool waits_for_newest_work(const Model *model, const Call *call) {
   return true;
 }
 
+// A library that returns a value, as thrust::reduce does, then frees its scratch memory, and that waits too.
+static bool ends_a_readback(const Model *model, uint32_t index) {
+  const Call *call = &model->calls.items[index], *previous = &model->calls.items[call->previous];
+  return call->kind == KIND_FREE_DEVICE && call_synchronizes(previous) &&
+         call_site(model, index) == call_site(model, call->previous) && form_of(model, previous) == READBACK;
+}
+
 static bool is_candidate(const Syncs *syncs, uint32_t index) {
   const Model *model = syncs->model;
   const Call *call = &model->calls.items[index];
+  if (ends_a_readback(model, index)) return call_synchronizes(call) && call_in_scope(call);
   bool asks_to_wait = call->kind == KIND_STREAM_SYNC || call->kind == KIND_EVENT_SYNC ||
                       call->kind == KIND_CONTEXT_SYNC || call->kind == KIND_COPY ||
                       (call->marks & MARK_POLLING);
@@ -116,6 +124,7 @@ static void collect(Syncs *syncs) {
     uint32_t index = syncs->syncs.items[i];
     SyncSite *site = sites_count(&syncs->sites, index);
     site->timed += timer_follows(syncs, index) && form_of(model, &model->calls.items[index]) == EXPLICIT_SYNC;
+    site->reads_back |= form_of(model, &model->calls.items[index]) == READBACK;
     site->answers += request_follows(model, index);
     uint32_t stream = model->ops.items[model->calls.items[index].awaited].stream;
     site->new_streams += stream > site->newest_stream;
@@ -177,8 +186,8 @@ static bool must_stay(const Model *model, const SyncSite *site, uint32_t sync, c
 static void count_sync(Finding *finding, const Model *model, uint32_t index) {
   const Call *call = &model->calls.items[index];
   // A framework's read is a copy and then a sync, and counts once.
-  if (call->op || !call_waits_for_own_op(&model->calls.items[call->previous]))
-    finding_add_call(finding, index);
+  bool follows_copy = !call->op && call_waits_for_own_op(&model->calls.items[call->previous]);
+  if (!follows_copy && call->kind != KIND_FREE_DEVICE) finding_add_call(finding, index);
   finding_claim_call(finding, index);
 }
 
@@ -228,7 +237,8 @@ static void describe(Finding *finding, const Syncs *syncs, const Turn *turns) {
   for (size_t i = 0;
        i < syncs->syncs.count && (!example || model->calls.items[example].blamed_stack != stack); i++)
     example = syncs->syncs.items[i];
-  Form form = form_of(model, &model->calls.items[example]);
+  const SyncSite *site = sites_find(&syncs->sites, example);
+  Form form = site->reads_back ? READBACK : form_of(model, &model->calls.items[example]);
   finding->cause = CAUSES[form];
   finding_summary(finding,
                   "%s %s (%s) each wait until the GPU has run dry, so host and GPU take turns: the GPU "

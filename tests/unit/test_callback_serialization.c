@@ -105,6 +105,16 @@ static void a_body_on_a_stream_of_its_own_is_harmless(void **state) {
   expect_quiet(t);
 }
 
+static void light_mode_does_not_take_gpu_work_for_the_drivers_delay(void **state) {
+  timeline_light_mode(*state);
+  for (int step = 0; step < 8; step++) {
+    timeline_launch(*state, 10, 0, 20 * MS);
+    CALL(*state, .kind = KIND_CALLBACK, .line = 11, .gpu = US);
+  }
+  timeline_sync(*state, 12, 0);
+  expect_silence_of(*state, RULE);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_long_body_holds_up_its_stream),
@@ -118,6 +128,7 @@ int main(void) {
       TIMELINE_TEST(light_mode_finds_a_body_that_blocks),
       TIMELINE_TEST(trivial_callbacks_are_harmless),
       TIMELINE_TEST(a_body_on_a_stream_of_its_own_is_harmless),
+      TIMELINE_TEST(light_mode_does_not_take_gpu_work_for_the_drivers_delay),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -229,6 +229,20 @@ WITH_TIMELINE(streams_that_only_read_the_same_memory_are_independent) {
   expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, STEPS * 2 * MS);
 }
 
+WITH_TIMELINE(a_reduction_that_returns_its_value_also_waits_to_free_its_scratch) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+    CALL(t, .kind = KIND_ALLOC_DEVICE, .line = SYNC_LINE, .address = BUFFER, .bytes = 4096, .cost = 50 * US);
+    timeline_launch(t, SYNC_LINE, 0, 50 * US);
+    timeline_sync(t, SYNC_LINE, LEGACY_STREAM);
+    read_value(t, SYNC_LINE);
+    timeline_sync(t, SYNC_LINE, LEGACY_STREAM);
+    CALL(t, .kind = KIND_FREE_DEVICE, .line = SYNC_LINE, .address = BUFFER, .cost = 50 * US);
+    timeline_host(t, 4 * MS);
+  }
+  expect_finding(t, "hidden-sync", "readback", SYNC_LINE, STEPS * 4 * MS);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
@@ -254,6 +268,7 @@ int main(void) {
       TIMELINE_TEST(a_blocking_copy_beside_one_stream_is_no_barrier),
       TIMELINE_TEST(a_small_share_of_a_long_run_is_worth_having),
       TIMELINE_TEST(streams_that_only_read_the_same_memory_are_independent),
+      TIMELINE_TEST(a_reduction_that_returns_its_value_also_waits_to_free_its_scratch),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

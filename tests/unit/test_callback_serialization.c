@@ -24,7 +24,8 @@ static void run_streams(Timeline *t, Pipeline shape) {
 
 static void a_long_body_holds_up_its_stream(void **state) {
   run_streams(*state, (Pipeline){1, 40, .kernel = 10 * MS, .body = 5 * MS});
-  expect_text(expect_finding(*state, RULE, "long-body", CALLBACK_LINE, 195 * MS), "summary", "compute for 5");
+  expect_text(expect_finding(*state, RULE, "long-body", CALLBACK_LINE, 195 * MS), "summary",
+              "computed for 5");
 }
 
 static void streams_queue_behind_each_other(void **state) {
@@ -112,7 +113,8 @@ static void light_mode_does_not_take_gpu_work_for_the_drivers_delay(void **state
     CALL(*state, .kind = KIND_CALLBACK, .line = 11, .gpu = US);
   }
   timeline_sync(*state, 12, 0);
-  expect_silence_of(*state, RULE);
+  expect_quiet(*state);
+  assert_null(report_entry(timeline_report(*state), "notes", RULE));
 }
 
 int main(void) {

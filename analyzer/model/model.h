@@ -313,6 +313,9 @@ static inline MemoryKind call_destination_memory(const Call *call) {
 static inline bool memory_is_on_host(MemoryKind memory) {
   return memory == MEMORY_PAGEABLE || memory == MEMORY_PINNED;
 }
+static inline bool call_uploads(const Call *call) {
+  return call->kind == KIND_COPY && memory_is_on_host(call_source_memory(call));
+}
 // A copy that returns only once it has run.
 static inline bool call_waits_for_own_op(const Call *call) { return call->op && call->awaited == call->op; }
 // A sync, or a copy or a polling loop that acts as one; not a launch that waits for room in its queue.

@@ -42,15 +42,18 @@ static bool trains_after(const Model *model, uint32_t call) {
   return trains;
 }
 
-// Whether the thread waited for the GPU after the last work that it gave it.
+// Whether the thread waited for the GPU after the last work that it gave it. An upload finishes nothing: its
+// thread loads for another, unless it takes requests from a socket.
 static bool finished_its_work(const Model *model, const Wait *wait) {
   enum { LOOK_BACK = 64 };
   uint32_t index = model->calls.items[wait->call].previous;
+  bool waited = false;
   for (int step = 0; index && step < LOOK_BACK; step++) {
     const Call *call = &model->calls.items[index];
-    if (call->awaited && (!call->op || call->op == call->awaited)) return true;
+    waited |= call->awaited && (!call->op || call->op == call->awaited);
     const Op *op = &model->ops.items[call->op];
-    if (op_is_work(op)) return op->timed && op->end <= wait->start;
+    if (call_uploads(call) && wait->kind != WAIT_SOCKET && wait->kind != WAIT_POLL) return false;
+    if (op_is_work(op)) return waited || (op->timed && op->end <= wait->start);
     index = call->previous;
   }
   return true;

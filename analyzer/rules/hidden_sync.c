@@ -17,6 +17,7 @@ typedef struct {
   uint64_t timed, answers;  // calls that a timer's reading follows, or a wait for the next request
   uint32_t newest_stream;
   uint64_t new_streams;
+  int64_t last_host;  // Turn.host of its latest turn
   bool reads_back, removable, orders_streams;
 } SyncSite;
 
@@ -26,6 +27,7 @@ typedef struct {
   int64_t idle;
   int64_t host, explained;  // all its host time, and what of it is one-off or another rule's
   uint32_t restart;         // the call that gave the GPU work again
+  bool ends_in_sync;
 } Turn;
 
 typedef struct {
@@ -170,16 +172,20 @@ static Turn follow_turn(const Syncs *syncs, uint32_t sync) {
     if (call_synchronizes(call)) break;
   }
   const Op *restart = &model->ops.items[model->calls.items[turn.restart].op];
+  turn.ends_in_sync = call != first && call_synchronizes(call);
   Interval span = {first->end, call->end};
   turn.idle = idle_during(model, first, (Interval){span.start, restart->timed ? restart->start : span.end});
   turn.work.gpu = length_of(span) - idle_during(model, first, span);
   return turn;
 }
 
-// Without any sync, whatever the host does next would seem to overlap the loop's work. So the last one stays,
-// and so does one before a pause that is out of scale, or that has another cause.
+// Without any sync, whatever the host does next would seem to overlap the loop's work. So the last one stays
+// unless a usual turn and another sync follow it, and so does one before a pause that is out of scale, or
+// that has another cause.
 static bool must_stay(const Model *model, const SyncSite *site, uint32_t sync, const Turn *turn) {
-  return sync == site->tally.last || (turn->explained > LONG_GAP && 5 * turn->explained > 4 * turn->host) ||
+  if (sync == site->tally.last)
+    return !turn->ends_in_sync || turn->host > site->last_host + site->last_host / 2;
+  return (turn->explained > LONG_GAP && 5 * turn->explained > 4 * turn->host) ||
          turn->work.host_work > 10 * later(later(turn->work.gpu, call_wait_ns(model, sync)), MILLISECOND);
 }
 
@@ -254,6 +260,15 @@ static void describe(Finding *finding, const Syncs *syncs, const Turn *turns) {
   picture_timeline(finding, "Host and GPU take turns");
 }
 
+// The turns of several threads overlap.
+static void count_once(const Syncs *syncs, Turn *turns) {
+  const Call *calls = syncs->model->calls.items;
+  Interval span = {calls[syncs->syncs.items[0]].start, calls[syncs->syncs.items[syncs->syncs.count - 1]].end};
+  int64_t busy = intervals_overlap(syncs->model->busy, span);
+  turns->work.gpu = earlier(turns->work.gpu, busy);
+  turns->idle = earlier(turns->idle, length_of(span) - busy);
+}
+
 static void find_blocking_calls(Analysis *analysis, const Model *model) {
   Syncs syncs = {.analysis = analysis, .model = model, .sites = SITES(model, SyncSite)};
   collect(&syncs);
@@ -263,10 +278,11 @@ static void find_blocking_calls(Analysis *analysis, const Model *model) {
   Turn turns = {0};
   for (size_t i = 0; i < syncs.syncs.count; i++) {
     uint32_t index = syncs.syncs.items[i];
-    const SyncSite *site = sites_find(&syncs.sites, index);
+    SyncSite *site = sites_find(&syncs.sites, index);
     if (!site->removable) continue;
     Turn turn = follow_turn(&syncs, index);
     if (index != site->tally.last) {
+      site->last_host = turn.host;
       turns.work.host_work += turn.work.host_work;
       turns.work.host_work_on_input += turn.work.host_work_on_input;
       turns.work.gpu += turn.work.gpu;
@@ -277,6 +293,9 @@ static void find_blocking_calls(Analysis *analysis, const Model *model) {
     turns.idle += turn.idle;
   }
   if (finding->edits.count && !host_work_is_the_cause(&turns.work)) {
+    // Where overlap would gain little, the host work that the GPU waits for may be worth a finding.
+    finding->yields_as_note = 2 * turns.work.host_work > turns.idle;
+    count_once(&syncs, &turns);
     describe(finding, &syncs, &turns);
     finding_submit(finding);
   } else {

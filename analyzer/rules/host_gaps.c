@@ -26,8 +26,7 @@ HostWork host_work_before(const Analysis *analysis, const Model *model, uint32_t
 // A library may upload on a thread of its own, while the user's waits for that.
 static bool uploads(const Model *model, uint32_t index) {
   const Call *call = &model->calls.items[index];
-  return (call->kind == KIND_COPY && memory_is_on_host(call_source_memory(call))) ||
-         ((call->marks & MARK_WOKEN) && call->kind == KIND_STREAM_WAIT_EVENT);
+  return call_uploads(call) || ((call->marks & MARK_WOKEN) && call->kind == KIND_STREAM_WAIT_EVENT);
 }
 
 void turns_add_host_work(Turns *turns, const Analysis *analysis, const Model *model, uint32_t call) {

@@ -156,6 +156,22 @@ WITH_TIMELINE(a_set_up_may_have_as_many_kernels_as_the_main_work) {
   expect_quiet(t);
 }
 
+WITH_TIMELINE(a_thread_that_loads_and_uploads_is_no_server) {
+  uint32_t uploads = timeline_stream(t, "non-blocking");
+  for (int step = 0; step < STEPS; step++) {
+    timeline_thread(t, 2);
+    timeline_wait(t, "sleep", 14 * MS, timeline_stack(t, WAIT_LINE));
+    CALL(t, .kind = KIND_COPY, .line = LINE, .stream = uploads, .gpu = 20 * US,
+         .flags = COPY_FLAGS(DEVICE, PINNED));
+    int64_t uploaded = timeline_sync(t, LINE + 1, uploads).host.end;
+    timeline_thread(t, MAIN_THREAD);
+    timeline_wait_until(t, uploaded, timeline_stack(t, 40));
+    timeline_launch(t, 41, 0, 6 * MS);
+    timeline_sync(t, 42, LEGACY_STREAM);
+  }
+  expect_finding(t, "gpu-idle", "sleep", LINE, STEPS * 8 * MS);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(only_the_part_of_a_gap_that_the_gpu_sits_out_is_saved),
@@ -174,6 +190,7 @@ int main(void) {
       TIMELINE_TEST(a_loop_that_trains_is_no_server),
       TIMELINE_TEST(a_wait_for_a_compiler_is_not_for_outside_input),
       TIMELINE_TEST(a_set_up_may_have_as_many_kernels_as_the_main_work),
+      TIMELINE_TEST(a_thread_that_loads_and_uploads_is_no_server),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -243,6 +243,16 @@ WITH_TIMELINE(a_reduction_that_returns_its_value_also_waits_to_free_its_scratch)
   expect_finding(t, "hidden-sync", "readback", SYNC_LINE, STEPS * 4 * MS);
 }
 
+WITH_TIMELINE(the_last_of_a_few_steps_counts_too) {
+  for (int step = 0; step < 4; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 80 * MS);
+    timeline_sync(t, SYNC_LINE, 0);
+    timeline_host(t, 70 * MS);
+  }
+  timeline_sync(t, LAST_LINE, 0);
+  expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, 280 * MS);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
@@ -269,6 +279,7 @@ int main(void) {
       TIMELINE_TEST(a_small_share_of_a_long_run_is_worth_having),
       TIMELINE_TEST(streams_that_only_read_the_same_memory_are_independent),
       TIMELINE_TEST(a_reduction_that_returns_its_value_also_waits_to_free_its_scratch),
+      TIMELINE_TEST(the_last_of_a_few_steps_counts_too),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -292,7 +292,7 @@ static void find_blocking_calls(Analysis *analysis, const Model *model) {
     remove_sync(finding, model, index, site, turn.restart);
     turns.idle += turn.idle;
   }
-  if (finding->edits.count && !host_work_is_the_cause(&turns.work)) {
+  if (syncs.syncs.count && finding->edits.count && !host_work_is_the_cause(&turns.work)) {
     // Where overlap would gain little, the host work that the GPU waits for may be worth a finding.
     finding->yields_as_note = 2 * turns.work.host_work > turns.idle;
     count_once(&syncs, &turns);

@@ -247,7 +247,8 @@ void events_abandon(Ring *ring) {
   }
   pthread_mutex_unlock(&collect_lock);
   record_untimed(ring);
-  if (unfinished) record_loss(ring, "gpu-times", unfinished, "this work had not finished when the program ended");
+  if (unfinished)
+    record_loss(ring, "gpu-times", unfinished, "this work had not finished when the program ended");
 }
 
 static void set_closed(TimerPool *pool, bool closed) {

@@ -39,13 +39,21 @@ static void take_range(void *context, Row row) {
 }
 
 void load_ranges(Analysis *analysis) {
-  rows_visit(trace_db(analysis->model->trace), "name_id, start_ns, duration_ns", "range_log", take_range,
-             analysis);
+  // The ranges that XLA, Thrust and NCCL put around their own insides mean nothing to their users.
+  rows_visit(trace_db(analysis->model->trace), "name_id, start_ns, duration_ns",
+             "(SELECT * FROM range_log WHERE name_id NOT IN"
+             " (SELECT id FROM range_names WHERE domain IN ('TSL', 'CCCL', 'NCCL')))",
+             take_range, analysis);
 }
 
 static void take_name(void *context, Row row) { *(json_t **)context = json_text(row_text(row, 0)); }
 
 static int64_t middle_of(Interval span) { return span.start + length_of(span) / 2; }
+
+static bool holds_most_of(Interval range, Interval span) {
+  return length_of((Interval){later(range.start, span.start), earlier(range.end, span.end)}) >=
+         length_of(span) / 2;
+}
 
 json_t *range_holding(const Analysis *analysis, const Interval *spans, size_t count) {
   Map held = {0}, lengths = {0};
@@ -54,8 +62,10 @@ json_t *range_holding(const Analysis *analysis, const Interval *spans, size_t co
     size_t first, end;
     FIRST_NOT(first, count, middle_of(spans[at]) < range->when.start);
     FIRST_NOT(end, count, middle_of(spans[at]) <= range->when.end);
-    if (first >= end) continue;
-    *map_slot(&held, range->name) += (int64_t)(end - first);
+    int64_t inside = 0;
+    for (size_t at = first; at < end; at++) inside += holds_most_of(range->when, spans[at]);
+    if (!inside) continue;
+    *map_slot(&held, range->name) += inside;
     *map_slot(&lengths, range->name) += length_of(range->when);
   }
   const MapEntry *best = NULL;

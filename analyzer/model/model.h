@@ -322,6 +322,9 @@ static inline bool call_waits_for_own_op(const Call *call) { return call->op && 
 static inline bool call_synchronizes(const Call *call) {
   return (call->marks & MARK_WAITS) && (!call->op || call->awaited == call->op);
 }
+static inline bool call_frees_and_waits(const Call *call) {
+  return (call->kind == KIND_FREE_DEVICE || call->kind == KIND_FREE_PINNED) && call_synchronizes(call);
+}
 static inline bool call_in_scope(const Call *call) { return call->marks & MARK_IN_SCOPE; }
 static inline int64_t call_duration(const Call *call) { return call->end - call->start; }
 static inline int64_t op_duration(const Op *op) { return op->end - op->start; }

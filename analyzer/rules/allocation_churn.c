@@ -1,4 +1,5 @@
 // Device or pinned memory that is obtained again and again.
+#include "analyzer/rules/allocation_churn/syncs.h"
 #include "analyzer/rules/allocation_churn/wording.h"
 #include "analyzer/rules/support/habit.h"
 
@@ -69,10 +70,6 @@ static void add_block(Churning *churning, const Block *block) {
   add_release(churning, block);
 }
 
-static bool is_sync(CallKind kind) {
-  return kind == KIND_STREAM_SYNC || kind == KIND_EVENT_SYNC || kind == KIND_CONTEXT_SYNC;
-}
-
 static bool in_library_at_site(Churning *churning, uint32_t call) {
   return map_find(&churning->sites, call_site(churning->model, call)) &&
          (call_traits(churning->traits, call).flags & TRAIT_HANDLE_LIFETIME);
@@ -129,6 +126,9 @@ static void add_companions(Churning *churning) {
     }
   }
   if (churn == CHURN_HANDLE_PER_CALL) add_handle_calls(churning);
+  if (churn == CHURN_NO_POOL)
+    churning->totals.syncs =
+        churn_drop_syncs(churning->finding, churning->traits, churning->first, churning->last);
 }
 
 // The line to change is the one that allocates, unless another one empties the cache.
@@ -181,6 +181,13 @@ static bool counts(Churning *churning, const Block *block) {
          take(churning, block->obtained);
 }
 
+// Memory that is never given back is start-up, unless it is obtained all through the main work.
+static bool is_habit(const Churning *churning) {
+  if (churning->totals.churn != CHURN_KEEPS_GROWING) return churning->totals.rounds >= LEAST_ROUNDS;
+  return churning->totals.blocks &&
+         !habit_precedes_main_work(churning->model, churning->first, churning->last);
+}
+
 static void report(Analysis *analysis, TraitCache *traits, const Blocks *blocks, Churn churn) {
   const Model *model = traits->model;
   Finding *finding = finding_start(analysis, churn_cause(churn));
@@ -188,7 +195,8 @@ static void report(Analysis *analysis, TraitCache *traits, const Blocks *blocks,
   for (size_t i = 0; i < blocks->count; i++)
     if (counts(&churning, &blocks->items[i])) add_block(&churning, &blocks->items[i]);
 
-  if (churning.totals.rounds >= LEAST_ROUNDS) {
+  if (is_habit(&churning)) {
+    finding->is_common = finding->yields_as_note = churn == CHURN_KEEPS_GROWING;
     churning.totals.traits = call_traits(traits, churning.totals.costliest->obtained);
     add_companions(&churning);
     if (habit_settles(model, churning.first, churning.last)) finding->weighing = WEIGH_START_UP;

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
   Analysis *analysis;
   const Model *model;
+  TraitCache traits;
   Sites sites;
   ARRAY(Gap) gaps;
 } Gaps;
@@ -49,9 +50,9 @@ static void count_gap(Gaps *gaps, uint32_t index, const HostWork *work) {
 }
 
 // Where other threads keep launching, this one is more likely behind them in the driver than at work.
-static bool has_a_lull(const Model *model, const Call *call, Interval gap) {
+static bool has_a_lull(const Model *model, const Call *call, Interval gap, int64_t least) {
   const Intervals *busy = &model->devices.items[model->streams.items[call->stream].device].busy;
-  int64_t lull = later(LONG_GAP / 2, length_of(gap) / 8), from = gap.start;
+  int64_t lull = later(least, length_of(gap) / 8), from = gap.start;
   for (size_t at = intervals_after(busy, from); at < busy->count && busy->items[at].start < gap.end; at++) {
     if (busy->items[at].start - from >= lull) return true;
     from = busy->items[at].end;
@@ -71,13 +72,17 @@ static void collect(Gaps *gaps) {
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
     Interval when = call_gap(model, index);
-    if (length_of(when) < LONG_GAP || !(call->marks & MARK_REPEATS) || !call_in_scope(call)) continue;
+    bool brief = is_brief_host_work(&gaps->traits, index) && !gap_is_claimed(gaps->analysis, index);
+    if ((length_of(when) < LONG_GAP && !brief) || !(call->marks & MARK_REPEATS) || !call_in_scope(call))
+      continue;
     if (!model->threads.items[call->thread].enqueues && !map_find(&awaited, index)) continue;
     // What happened while recording was paused is unknown.
     if (intervals_overlap(&model->scope, when) < length_of(when)) continue;
-    HostWork work = host_work_before(gaps->analysis, model, index);
+    HostWork work = brief ? (HostWork){.total = length_of(when) - call_own_time(model, index, false)}
+                          : host_work_before(gaps->analysis, model, index);
     int64_t idle = work.total ? earlier(work.total, idle_during(model, call, when)) : 0;
-    if (idle < LONG_GAP / 2 || !has_a_lull(model, call, when)) continue;
+    int64_t least = (brief ? LONG_NATIVE_GAP : LONG_GAP) / 2;
+    if (idle < least || !has_a_lull(model, call, when, least)) continue;
     ARRAY_PUSH(gaps->gaps, (Gap){index, work.longest_wait_stack, work.total, idle});
     count_gap(gaps, index, &work);
   }
@@ -149,9 +154,11 @@ static void report(const Gaps *gaps, Cause cause) {
 
 static void run(Analysis *analysis, const Model *model) {
   if (!model->last_launch) return;
-  Gaps gaps = {.analysis = analysis, .model = model, .sites = SITES(model, GapSite)};
+  Gaps gaps = {
+      .analysis = analysis, .model = model, .traits = {.model = model}, .sites = SITES(model, GapSite)};
   collect(&gaps);
   for (Cause cause = CAUSES; cause-- > 0;) report(&gaps, cause);
+  trait_cache_free(&gaps.traits);
   sites_free(&gaps.sites);
   free(gaps.gaps.items);
 }

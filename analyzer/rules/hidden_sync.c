@@ -95,17 +95,9 @@ static bool waits_for_newest_work(const Model *model, const Call *call) {
   return true;
 }
 
-// A library that returns a value, as thrust::reduce does, then frees its scratch memory, and that waits too.
-static bool ends_a_readback(const Model *model, uint32_t index) {
-  const Call *call = &model->calls.items[index], *previous = &model->calls.items[call->previous];
-  return call->kind == KIND_FREE_DEVICE && call_synchronizes(previous) &&
-         call_site(model, index) == call_site(model, call->previous) && form_of(model, previous) == READBACK;
-}
-
 static bool is_candidate(const Syncs *syncs, uint32_t index) {
   const Model *model = syncs->model;
   const Call *call = &model->calls.items[index];
-  if (ends_a_readback(model, index)) return call_synchronizes(call) && call_in_scope(call);
   bool asks_to_wait = call->kind == KIND_STREAM_SYNC || call->kind == KIND_EVENT_SYNC ||
                       call->kind == KIND_CONTEXT_SYNC || call->kind == KIND_COPY ||
                       (call->marks & MARK_POLLING);
@@ -159,6 +151,11 @@ static void add_host_time(const Syncs *syncs, uint32_t index, Turn *turn) {
   turns_add_host_work(&turn->work, syncs->analysis, syncs->model, index);
 }
 
+// A free in each step, such as that of thrust::reduce's scratch memory, would wait in place of the sync.
+static bool frees_each_step(const Call *call) {
+  return call_frees_and_waits(call) && (call->marks & MARK_REPEATS);
+}
+
 // Follows the thread from a sync to the end of its next one.
 static Turn follow_turn(const Syncs *syncs, uint32_t sync) {
   const Model *model = syncs->model;
@@ -167,6 +164,7 @@ static Turn follow_turn(const Syncs *syncs, uint32_t sync) {
   for (uint32_t index = call_next(model, sync); index; index = call_next(model, index)) {
     call = &model->calls.items[index];
     add_host_time(syncs, index, &turn);
+    if (frees_each_step(call)) continue;
     if (!turn.restart && (op_is_work(&model->ops.items[call->op]) || call_synchronizes(call)))
       turn.restart = index;
     if (call_synchronizes(call)) break;
@@ -193,8 +191,18 @@ static void count_sync(Finding *finding, const Model *model, uint32_t index) {
   const Call *call = &model->calls.items[index];
   // A framework's read is a copy and then a sync, and counts once.
   bool follows_copy = !call->op && call_waits_for_own_op(&model->calls.items[call->previous]);
-  if (!follows_copy && call->kind != KIND_FREE_DEVICE) finding_add_call(finding, index);
+  if (!follows_copy) finding_add_call(finding, index);
   finding_claim_call(finding, index);
+}
+
+static void lift_frees_after(Finding *finding, const Model *model, uint32_t sync) {
+  for (uint32_t index = call_next(model, sync); index; index = call_next(model, index)) {
+    const Call *call = &model->calls.items[index];
+    if (!call_synchronizes(call)) continue;
+    if (!frees_each_step(call)) return;
+    edit_defer_wait(&finding->edits, index);
+    if (call_site(model, index) == call_site(model, sync)) edit_call_cost(&finding->edits, index, 0);
+  }
 }
 
 static void remove_sync(Finding *finding, const Model *model, uint32_t index, const SyncSite *site,
@@ -208,6 +216,8 @@ static void remove_sync(Finding *finding, const Model *model, uint32_t index, co
   else
     edit_no_wait(&finding->edits, index);
   edit_call_cost(&finding->edits, index, call->op ? ASYNC_COPY_COST : 0);
+  if (model->kind_counts[KIND_FREE_DEVICE] || model->kind_counts[KIND_FREE_PINNED])
+    lift_frees_after(finding, model, index);
 }
 
 static void describe(Finding *finding, const Syncs *syncs, const Turn *turns) {

@@ -23,6 +23,25 @@ HostWork host_work_before(const Analysis *analysis, const Model *model, uint32_t
   return work.total < LONG_GAP ? (HostWork){0} : work;
 }
 
+static bool is_native_and_direct(TraitCache *traits, uint32_t call) {
+  Traits made = call_traits(traits, call);
+  return traits->model->calls.items[call].stack && made.toolkit == TOOLKIT_CUDA && !made.library &&
+         !(made.flags & (TRAIT_PYTHON | TRAIT_THROUGH_LIBRARY));
+}
+
+bool is_brief_host_work(TraitCache *traits, uint32_t call) {
+  enum { LOOK_BACK = 8 };
+  const Model *model = traits->model;
+  const Call *calls = model->calls.items;
+  int64_t gap = length_of(call_gap(model, call));
+  if (gap < LONG_NATIVE_GAP || gap >= LONG_GAP || gap - call_own_time(model, call, false) < LONG_NATIVE_GAP ||
+      !is_native_and_direct(traits, call) || !is_native_and_direct(traits, calls[call].previous))
+    return false;
+  for (int step = 0; step < LOOK_BACK; step++, call = calls[call].previous)
+    if (!calls[call].op || call_synchronizes(&calls[call]) || (calls[call].marks & MARK_WOKEN)) return false;
+  return true;
+}
+
 // A library may upload on a thread of its own, while the user's waits for that.
 static bool uploads(const Model *model, uint32_t index) {
   const Call *call = &model->calls.items[index];

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "analyzer/rules/rule.h"
+#include "analyzer/rules/support/traits.h"
 
 // Less than this is the price of a launch in Python; more is work of another kind.
 #define LONG_GAP (200 * MICROSECOND)
+// The same for compiled code that calls CUDA itself.
+#define LONG_NATIVE_GAP (50 * MICROSECOND)
 
 typedef struct {
   int64_t total;  // without waiting for outside input or for other threads' CUDA work, and without tracing
@@ -14,6 +17,10 @@ typedef struct {
 
 // All zeroes where the gap before the call is short, is claimed, or belongs to a polling loop.
 HostWork host_work_before(const Analysis *analysis, const Model *model, uint32_t call);
+
+// Whether the gap before the call is under LONG_GAP, yet too long to be a part of launching. That can be
+// told only amid a compiled program's own launches, away from any sync.
+bool is_brief_host_work(TraitCache *traits, uint32_t call);
 
 // What host and GPU did in the steps of a loop that waits for the GPU.
 typedef struct {

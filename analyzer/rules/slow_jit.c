@@ -12,6 +12,7 @@ typedef struct {
   Finding *finding;
   Map dropped_images;
   int64_t usual_ns;  // of one build
+  JitTotals totals;
 } Fix;
 
 static bool is_avoided(JitCause cause) { return cause != JIT_NO_BINARY && cause != JIT_COLD_START; }
@@ -37,6 +38,10 @@ static void add_build(Fix *fix, const Build *build, uint32_t first_compile) {
               (Interval){later(model->start, end - build->ns), end});
   for (size_t i = 0; i < build->stages.count; i++) {
     const Stage *stage = &build->stages.items[i];
+    bool loads = !stage->is_gap && model->calls.items[stage->call].kind == KIND_MODULE_LOAD;
+    fix->totals.modules += loads;
+    fix->totals.trial_modules +=
+        loads && model->calls.items[stage->call].thread != model->calls.items[build->first].thread;
     if (stage->is_gap)
       habit_drop_gap(fix->finding, stage->call, stage->ns);
     else
@@ -79,13 +84,14 @@ static void report(Analysis *analysis, const Model *model, const Builds *builds,
   }
   if (!longest) return;
 
-  Fix fix = {model, finding_start(analysis, jit_cause_name(cause)), .usual_ns = median_of(&durations)};
+  Fix fix = {model, finding_start(analysis, jit_cause_name(cause)), .usual_ns = median_of(&durations),
+             .totals = {.builds = durations.count, .ns = total_ns}};
   uint32_t first_compile = first_compile_of(builds);
   for (const Build *build = builds->items; build < builds->items + builds->count; build++)
     if (counts(model, build, cause, compiles)) add_build(&fix, build, first_compile);
   drop_unloads(&fix);
   if (cause == JIT_COLD_START && total_ns < LONG_COLD_START) fix.finding->weighing = WEIGH_START_UP;
-  jit_describe(fix.finding, model, longest, durations.count, total_ns);
+  jit_describe(fix.finding, model, longest, &fix.totals);
   finding_relate_other_sites(fix.finding, compiles ? "also compiled here" : "also loaded here");
   picture_timeline(fix.finding, "Compiles, and the GPU waiting for them");
   finding_submit(fix.finding);

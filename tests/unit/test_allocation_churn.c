@@ -135,6 +135,107 @@ static void churn_that_ends_after_a_warm_up_is_a_note(void **state) {
   assert_non_null(report_entry(timeline_report(*state), "notes", RULE));
 }
 
+typedef enum { FREE_THEN_SYNC, SYNC_THEN_FREE, READ_THEN_FREE } Ending;
+
+// A library call with scratch memory that is cheap to obtain.
+static void run_algorithm(Timeline *t, int line, Ending ending) {
+  CALL(t, .kind = KIND_ALLOC_DEVICE, .line = line, .address = BLOCK(1), .bytes = BYTES, .cost = 50 * US);
+  timeline_launch(t, line, 0, 6 * MS);
+  if (ending == READ_THEN_FREE)
+    CALL(t, .kind = KIND_COPY, .line = line, .bytes = 4, .gpu = US, .flags = COPY_FLAGS(PINNED, DEVICE));
+  if (ending != FREE_THEN_SYNC) timeline_sync(t, line, LEGACY_STREAM);
+  CALL(t, .kind = KIND_FREE_DEVICE, .line = line, .address = BLOCK(1), .cost = 50 * US);
+  if (ending == FREE_THEN_SYNC) timeline_sync(t, line, LEGACY_STREAM);
+}
+
+static void alternate_with_host(Timeline *t, Ending ending, int64_t host) {
+  for (int i = 0; i < STEPS; i++) {
+    timeline_host(t, host);
+    run_algorithm(t, ALLOC_LINE, ending);
+  }
+}
+
+WITH_TIMELINE(a_sync_after_the_free_goes_with_it) {
+  alternate_with_host(t, FREE_THEN_SYNC, 4 * MS);
+  expect_text(expect_finding(t, RULE, "no-pool", ALLOC_LINE, STEPS * 4 * MS), "fix", "remove the sync");
+  expect_silence_of(t, "gpu-idle");
+  assert_int_equal(json_array_size(json_object_get(timeline_report(t), "findings")), 1);
+}
+
+WITH_TIMELINE(a_sync_before_the_free_goes_with_it) {
+  alternate_with_host(t, SYNC_THEN_FREE, 4 * MS);
+  expect_finding(t, RULE, "no-pool", ALLOC_LINE, STEPS * 4 * MS);
+}
+
+WITH_TIMELINE(cheap_temporaries_without_host_work_are_fine) {
+  alternate_with_host(t, FREE_THEN_SYNC, 0);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(far_more_host_work_is_not_blamed_on_temporaries) {
+  alternate_with_host(t, FREE_THEN_SYNC, 30 * MS);
+  expect_finding(t, "gpu-idle", "host-work", ALLOC_LINE, STEPS * 30 * MS);
+  expect_no_finding_of(t, RULE);
+}
+
+WITH_TIMELINE(a_readback_among_temporaries_is_a_hidden_sync) {
+  for (int i = 0; i < STEPS; i++) {
+    run_algorithm(t, ALLOC_LINE, FREE_THEN_SYNC);
+    timeline_launch(t, 11, 0, MS);
+    run_algorithm(t, FREE_LINE, READ_THEN_FREE);
+    timeline_host(t, 8 * MS);
+  }
+  expect_finding(t, "hidden-sync", "readback", FREE_LINE, STEPS * 8 * MS);
+  expect_no_finding_of(t, RULE);
+}
+
+WITH_TIMELINE(a_temporary_vector_takes_thrusts_other_syncs_with_it) {
+  uint32_t transforms =
+      NATIVE_STACK(t, {"thrust::transform", 0, "/usr/lib/libalgorithms.so"}, {"main", 11, NULL});
+  for (int i = 0; i < STEPS; i++) {
+    CALL(t, .kind = KIND_ALLOC_DEVICE, .line = ALLOC_LINE, .address = BLOCK(1), .bytes = BYTES,
+         .cost = 50 * US);
+    for (int pass = 0; pass < 2; pass++) {
+      CALL(t, .kind = KIND_LAUNCH, .stack = transforms, .gpu = 3 * MS);
+      CALL(t, .kind = KIND_STREAM_SYNC, .stack = transforms);
+    }
+    CALL(t, .kind = KIND_FREE_DEVICE, .line = FREE_LINE, .address = BLOCK(1), .cost = 50 * US);
+    timeline_host(t, 5 * MS);
+  }
+  expect_finding(t, RULE, "no-pool", ALLOC_LINE, STEPS * 5 * MS);
+}
+
+WITH_TIMELINE(a_thrust_sync_that_no_free_hides_is_a_hidden_sync) {
+  uint32_t fills = NATIVE_STACK(t, {"thrust::fill", 0, "/usr/lib/libalgorithms.so"}, {"main", 11, NULL});
+  for (int i = 0; i < STEPS; i++) {
+    run_algorithm(t, ALLOC_LINE, READ_THEN_FREE);
+    CALL(t, .kind = KIND_LAUNCH, .stack = fills, .gpu = 8 * MS);
+    CALL(t, .kind = KIND_STREAM_SYNC, .stack = fills);
+    timeline_host(t, 6 * MS);
+  }
+  expect_finding(t, "hidden-sync", "explicit-sync", 11, STEPS * 6 * MS);
+  expect_no_finding_of(t, RULE);
+}
+
+static void keep_allocating(Timeline *t) {
+  for (int i = 0; i < 4 * STEPS; i++) {
+    CALL(t, .kind = KIND_ALLOC_DEVICE, .line = ALLOC_LINE, .address = BLOCK(i), .bytes = BYTES,
+         .cost = 2 * MS);
+    timeline_launch(t, 11, 0, MS);
+  }
+}
+
+WITH_TIMELINE(memory_that_grows_in_every_step_is_a_finding) {
+  keep_allocating(t);
+  expect_finding(t, RULE, "keeps-growing", ALLOC_LINE, 180 * MS);
+}
+
+WITH_TIMELINE(memory_that_grows_before_the_main_work_is_not) {
+  keep_allocating(t);
+  for (int i = 0; i < 4 * STEPS; i++) timeline_launch(t, 20, 0, 4 * MS);
+  expect_silence_of(t, RULE);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(allocating_and_freeing_are_one_finding),
@@ -149,6 +250,15 @@ int main(void) {
       TIMELINE_TEST(a_growing_cache_is_start_up),
       TIMELINE_TEST(buffers_for_streams_that_stay_in_use_are_start_up),
       TIMELINE_TEST(churn_that_ends_after_a_warm_up_is_a_note),
+      TIMELINE_TEST(a_sync_after_the_free_goes_with_it),
+      TIMELINE_TEST(a_sync_before_the_free_goes_with_it),
+      TIMELINE_TEST(cheap_temporaries_without_host_work_are_fine),
+      TIMELINE_TEST(far_more_host_work_is_not_blamed_on_temporaries),
+      TIMELINE_TEST(a_readback_among_temporaries_is_a_hidden_sync),
+      TIMELINE_TEST(a_temporary_vector_takes_thrusts_other_syncs_with_it),
+      TIMELINE_TEST(a_thrust_sync_that_no_free_hides_is_a_hidden_sync),
+      TIMELINE_TEST(memory_that_grows_in_every_step_is_a_finding),
+      TIMELINE_TEST(memory_that_grows_before_the_main_work_is_not),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

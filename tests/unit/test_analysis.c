@@ -69,6 +69,24 @@ WITH_TIMELINE(from_and_to_select_a_part) {
   assert_null(timeline_report_with(t, (AnalysisOptions){.from_s = 60}));
 }
 
+WITH_TIMELINE(a_range_is_named_only_if_it_is_the_users_and_holds_most_of_the_time) {
+  int64_t middles[8];
+  for (size_t i = 0; i < COUNT_OF(middles); i++) {
+    middles[i] = timeline_now(t) + 50 * MS;
+    timeline_host(t, 100 * MS);
+    timeline_launch(t, 10, 0, MS);
+  }
+  timeline_sql(t,
+               "INSERT INTO range_names VALUES (1, 'TSL', 'inside XLA'), (2, NULL, 'brief');"
+               "INSERT INTO range_log VALUES (1, 1, %lld, %lld, 0)",
+               TIMELINE_ORIGIN, timeline_now(t));
+  for (size_t i = 0; i < COUNT_OF(middles); i++)
+    timeline_sql(t, "INSERT INTO range_log VALUES (2, 1, %lld, %lld, 1)",
+                 TIMELINE_ORIGIN + middles[i] - 5 * MS, 10 * MS);
+  assert_true(
+      json_is_null(json_object_get(report_entry(timeline_report(t), "findings", "gpu-idle"), "range")));
+}
+
 WITH_TIMELINE(a_finding_has_its_innermost_range_and_a_range_selects) {
   syncing_phase(t);
   int64_t middle = timeline_now(t);
@@ -165,6 +183,7 @@ int main(void) {
       TIMELINE_TEST(three_faults_are_each_found_and_no_time_is_claimed_twice),
       TIMELINE_TEST(a_gpu_bound_run_names_its_costliest_work),
       TIMELINE_TEST(from_and_to_select_a_part),
+      TIMELINE_TEST(a_range_is_named_only_if_it_is_the_users_and_holds_most_of_the_time),
       TIMELINE_TEST(a_finding_has_its_innermost_range_and_a_range_selects),
       TIMELINE_TEST(pauses_in_recording_are_not_idle_time),
       TIMELINE_TEST(a_collective_is_not_useful_work),

@@ -72,6 +72,18 @@ WITH_TIMELINE(steps_before_a_capture_are_a_warm_up) {
   expect_quiet(t);
 }
 
+WITH_TIMELINE(brief_host_work_in_compiled_code_is_no_part_of_a_launch) {
+  frames_of(t, (CallSpec){.kind = KIND_LAUNCH, .cost = 4 * US, .gpu = 20 * US}, 120 * US);
+  expect_finding(t, "gpu-idle", "host-work", LINE, FRAMES * TICKS * 103 * US);
+  assert_int_equal(field_count(timeline_report(t), "findings"), 1);
+}
+
+WITH_TIMELINE(in_python_it_is) {
+  uint32_t stack = timeline_python_stack(t, LINE, NULL, NULL);
+  frames_of(t, (CallSpec){.kind = KIND_LAUNCH, .stack = stack, .cost = 4 * US, .gpu = 20 * US}, 120 * US);
+  expect_finding(t, "launch-bound", "small-kernels", LINE, FRAMES * TICKS * 103 * US);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_graph_saves_what_the_launches_take_beyond_the_kernels),
@@ -82,6 +94,8 @@ int main(void) {
       TIMELINE_TEST(a_graph_can_be_too_small_as_well),
       TIMELINE_TEST(the_callbacks_that_jax_adds_go_with_its_launches),
       TIMELINE_TEST(steps_before_a_capture_are_a_warm_up),
+      TIMELINE_TEST(brief_host_work_in_compiled_code_is_no_part_of_a_launch),
+      TIMELINE_TEST(in_python_it_is),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -209,6 +209,27 @@ static void xla_compiles_for_each_shape(void **state) {
   }
   json_t *finding = expect_finding(t, RULE, "constant-differs", LINE, 500 * MS);
   expect_text(finding, "summary", "10 compiles by XLA");
+  expect_text(finding, "summary", "30 modules");
+}
+
+// Each worker compiles for a second before its first call.
+static void a_compilers_new_threads_start_sooner_too(void **state) {
+  Timeline *t = *state;
+  uint32_t compiles =
+      timeline_python_stack(t, LINE, PACKAGES "jax/_src/compiler.py", "backend_compile_and_load");
+  use(t);
+  for (uint32_t worker = 1; worker <= 3; worker++) {
+    timeline_thread(t, MAIN_THREAD + worker);
+    timeline_host(t, SECOND);
+    timeline_launch(t, 0, 0, MS);
+    timeline_sync(t, 0, 0);
+  }
+  int64_t timed = timeline_now(t);
+  timeline_thread(t, MAIN_THREAD);
+  timeline_wait_until(t, timed, compiles);
+  load(t, (Module){.hash = 1, .stack = compiles});
+  use(t);
+  expect_finding(t, RULE, "cold-start", LINE, 3 * SECOND);
 }
 
 static void imports_are_no_compiles(void **state) {
@@ -238,6 +259,7 @@ int main(void) {
       TIMELINE_TEST(a_few_sizes_prepared_ahead_are_start_up),
       TIMELINE_TEST(a_librarys_repeats_during_warm_up_are_start_up),
       TIMELINE_TEST(xla_compiles_for_each_shape),
+      TIMELINE_TEST(a_compilers_new_threads_start_sooner_too),
       TIMELINE_TEST(imports_are_no_compiles),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

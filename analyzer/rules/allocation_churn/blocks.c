@@ -6,6 +6,7 @@
 enum {
   SIZE_CLASSES = 66,
   ABANDONED_STREAMS = 4,  // so many streams left behind with their memory make a habit
+  MANY_STEPS = 32,        // more than a cache needs to reach its size
   MANY_STREAMS = 16,      // more than a pipeline needs at once
 };
 
@@ -151,6 +152,37 @@ static void mark_pools_per_stream(TraitCache *traits, Blocks *blocks) {
   free(lines);
 }
 
+static bool only_adds(TraitCache *traits, const Block *block) {
+  const Model *model = traits->model;
+  const Call *obtains = &model->calls.items[block->obtained];
+  return !block->replaces && !block->churn && obtains->start > model->warm &&
+         obtains->start < model->last_launch &&
+         (!block->released || model->calls.items[block->released].start > model->last_launch) &&
+         call_duration(obtains) >= POOL_MISS &&
+         !(call_traits(traits, block->obtained).flags & (TRAIT_TUNING | TRAIT_COMPILING));
+}
+
+// A line that takes more memory in step after step, and keeps all of it.
+static void mark_growth(TraitCache *traits, Blocks *blocks) {
+  const Model *model = traits->model;
+  Map steps = {0}, launch_before = {0};  // by site
+  uint32_t call = 0, launch = 0;
+  for (Block *block = blocks->items; block < blocks->items + blocks->count; block++) {
+    if (!only_adds(traits, block)) continue;
+    for (; call < block->obtained; call++)
+      if (model->calls.items[call].kind == KIND_LAUNCH || model->calls.items[call].kind == KIND_GRAPH_LAUNCH)
+        launch = call;
+    uint32_t site = call_site(model, block->obtained);
+    *map_slot(&steps, site) += *map_slot(&launch_before, site) != launch;
+    *map_slot(&launch_before, site) = launch;
+  }
+  for (Block *block = blocks->items; block < blocks->items + blocks->count; block++)
+    if (only_adds(traits, block) && *map_slot(&steps, call_site(model, block->obtained)) >= MANY_STEPS)
+      block->churn = CHURN_KEEPS_GROWING;
+  map_free(&steps);
+  map_free(&launch_before);
+}
+
 Blocks blocks_collect(TraitCache *traits) {
   const Model *model = traits->model;
   Walk walk = {.traits = traits, .model = model};
@@ -166,6 +198,7 @@ Blocks blocks_collect(TraitCache *traits) {
     find_streams(model, &walk.blocks);
     mark_pools_per_stream(traits, &walk.blocks);
   }
+  if (walk.blocks.count && model->timed_work_count) mark_growth(traits, &walk.blocks);
   for (size_t space = 0; space < COUNT_OF(walk.released); space++)
     for (size_t size = 0; size < SIZE_CLASSES; size++) free(walk.released[space][size].items);
   map_free(&walk.live);

@@ -48,6 +48,23 @@ static Advice KEEP_CACHE = {
     [TOOLKIT_CUPY] = "Keep CuPy's memory pool on, and do not call free_all_blocks() inside the loop.",
 };
 
+static Advice STOP_GROWING = {
+    [TOOLKIT_CUDA] =
+        "Reuse one buffer; or, if all must be kept, allocate one large block before the loop and hand out "
+        "parts of it.",
+    [TOOLKIT_PYTORCH] =
+        "Do not keep each step's tensors or their autograd graph (use .detach()), or write into one tensor "
+        "made before the loop. If sizes grow, start with the largest.",
+    [TOOLKIT_CUPY] =
+        "Do not keep each step's arrays, or write into one array made before the loop. If sizes grow, start "
+        "with the largest.",
+};
+
+static Advice DROP_SYNCS = {
+    [TOOLKIT_CUDA] = " Then remove the sync that goes with each free, which would wait in its place.",
+    [TOOLKIT_THRUST] = " Use par_nosync in place of par, or Thrust's own sync waits in place of the free.",
+};
+
 static Advice HANDLE_CACHE = {
     [TOOLKIT_CUDA] = "",
     [TOOLKIT_PYTORCH] =
@@ -57,7 +74,7 @@ static Advice HANDLE_CACHE = {
 
 const char *churn_cause(Churn churn) {
   static const char *const NAMES[CHURN_COUNT] = {
-      "", "no-pool", "pool-per-stream", "pool-releases", "emptied-cache", "handle-per-call"};
+      "", "keeps-growing", "no-pool", "pool-per-stream", "pool-releases", "emptied-cache", "handle-per-call"};
   return NAMES[churn];
 }
 
@@ -78,6 +95,8 @@ static void describe_blocks(Finding *finding, const Model *model, const ChurnTot
     const char *why;
     const char *const *advice;
   } TEXTS[CHURN_COUNT] = {
+      [CHURN_KEEPS_GROWING] = {"take more memory in step after step, and none of it is given back.",
+                               STOP_GROWING},
       [CHURN_NO_POOL] = {"obtain memory that was freed just before.", KEEP_DEVICE_MEMORY},
       [CHURN_POOL_PER_STREAM] = {"serve one new stream or pool after another. A pool cannot reuse memory "
                                  "that belongs to another.",
@@ -88,13 +107,15 @@ static void describe_blocks(Finding *finding, const Model *model, const ChurnTot
       [CHURN_EMPTIED_CACHE] = {"refill a memory cache that is emptied again and again.", KEEP_CACHE},
   };
   bool pinned = totals->churn == CHURN_NO_POOL && is_host_memory(totals->costliest->space);
-  bool waits = totals->churn != CHURN_POOL_RELEASES && totals->wait_ns > totals->release_ns;
+  bool waits =
+      totals->syncs || (totals->churn != CHURN_POOL_RELEASES && totals->wait_ns > totals->release_ns);
   finding_summary(finding, "%s %s calls of about %s %s%s", human_count(totals->blocks).text,
                   call_name(model, totals->costliest->obtained),
                   human_bytes((double)totals->bytes / (double)totals->blocks).text, TEXTS[totals->churn].why,
                   waits ? " Freeing also waits for the GPU." : "");
-  finding_fix(finding, "%s",
-              advice_for(pinned ? KEEP_PINNED_MEMORY : TEXTS[totals->churn].advice, totals->traits.toolkit));
+  finding_fix(finding, "%s%s",
+              advice_for(pinned ? KEEP_PINNED_MEMORY : TEXTS[totals->churn].advice, totals->traits.toolkit),
+              totals->syncs ? advice_for(DROP_SYNCS, totals->traits.toolkit) : "");
   finding->count = totals->blocks;
 }
 

@@ -8,6 +8,7 @@ typedef struct {
   const Block *costliest;
   Traits traits;  // of the call that obtained it
   size_t blocks, rounds;
+  size_t syncs;  // that the fix does without
   uint64_t bytes;
   int64_t obtain_ns, release_ns, wait_ns;
 } ChurnTotals;

@@ -49,8 +49,12 @@ static void add_delegated_calls(Collector *collector, Build *build, const Wait *
   FIRST_NOT(call, model->calls.count, model->calls.items[at].start < wait->start);
   for (; call < model->calls.count && model->calls.items[call].start < wait->end; call++) {
     if (!is_delegated(collector, &model->calls.items[call])) continue;
-    // Their time passes during the wait, which is already counted.
-    ARRAY_PUSH(build->stages, (Stage){call, .is_gap = true, .ns = length_of(call_gap(model, call))});
+    // Their time passes during the wait, which is already counted. A thread compiles before its first call
+    // too.
+    Interval before = call_gap(model, call);
+    if (!model->calls.items[call].previous)
+      before = (Interval){call_gap(model, wait->call).start, model->calls.items[call].start};
+    ARRAY_PUSH(build->stages, (Stage){call, .is_gap = true, .ns = length_of(before)});
     ARRAY_PUSH(build->stages, (Stage){call, .is_compilers_own = true});
   }
 }

@@ -12,7 +12,9 @@ static Advice COMPILE_ONCE = {
         "Create the RawKernel, RawModule or ElementwiseKernel once, outside the loop, and leave "
         "CuPy's kernel cache on.",
     [TOOLKIT_PYTORCH] = "Create the kernel once, outside the loop.",
-    [TOOLKIT_JAX] = "Call jax.jit once, outside the loop: a new lambda or closure is compiled anew.",
+    [TOOLKIT_JAX] =
+        "Call jax.jit once, outside the loop: a new lambda or closure is compiled anew. So is each new "
+        "shape, even if its code comes out the same: pad to a few sizes.",
     [TOOLKIT_WARP] = "Define the kernel once, outside the loop, and leave Warp's kernel cache on.",
     [TOOLKIT_NUMBA] = "Define the @cuda.jit function once, outside the loop.",
     [TOOLKIT_TRITON] = "Define the @triton.jit function once, outside the loop.",
@@ -179,16 +181,29 @@ static void describe_compiler(Finding *finding, const Build *build, sqlite3_stmt
   free(fix);
 }
 
-void jit_describe(Finding *finding, const Model *model, const Build *example, size_t count, int64_t ns) {
+// One compile by XLA is a whole jitted function: many kernels, and the candidates that it times for them.
+static void describe_modules(Finding *finding, const JitTotals *totals) {
+  if (totals->modules <= totals->builds) return;
+  evidence_count(finding, "modules", totals->modules);
+  finding_summary(finding, "%s In all, %s modules of GPU code are built%s.", finding->summary,
+                  human_count(totals->modules).text,
+                  2 * totals->trial_modules > totals->modules
+                      ? ", most of them candidates that the compiler times to pick the fastest"
+                      : "");
+}
+
+void jit_describe(Finding *finding, const Model *model, const Build *example, const JitTotals *totals) {
+  size_t count = totals->builds;
   sqlite3_stmt *row = compile_row(model, example->compile);
   Phrase compiler = compiler_text(example, row);
   char *opening =
       format_text("%s %s%s by %s (%s%s)", human_count(count).text,
                   example->compiler == COMPILER_NONE ? "load" : "compile", count == 1 ? "" : "s",
-                  compiler.text, human_duration(ns / (int64_t)count).text, count == 1 ? "" : " each");
+                  compiler.text, human_duration(totals->ns / (int64_t)count).text, count == 1 ? "" : " each");
   describe_cause(finding, model, example, row, opening);
+  if (example->compiler == COMPILER_HOST) describe_modules(finding, totals);
   evidence_text(finding, "compiler", compiler.text);
-  evidence_seconds(finding, "compiling_s", ns);
+  evidence_seconds(finding, "compiling_s", totals->ns);
   if (row) describe_compiler(finding, example, row);
   sqlite3_finalize(row);
   free(opening);

@@ -4,5 +4,12 @@
 #include "analyzer/rules/slow_jit/builds.h"
 
 const char *jit_cause_name(JitCause cause);
-// Sets the summary, the fix and the evidence of a finding about `count` builds like this one.
-void jit_describe(Finding *finding, const Model *model, const Build *example, size_t count, int64_t ns);
+
+typedef struct {
+  size_t builds, modules;
+  size_t trial_modules;  // those that the compiler's own threads loaded, to time them
+  int64_t ns;
+} JitTotals;
+
+// Sets the summary, the fix and the evidence of a finding about builds like this one.
+void jit_describe(Finding *finding, const Model *model, const Build *example, const JitTotals *totals);

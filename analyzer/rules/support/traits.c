@@ -66,6 +66,7 @@ static const char *package_path(const char *path) {
 }
 
 static void read_frame(const Frame *frame, Traits *traits) {
+  if (frame->python) traits->flags |= TRAIT_PYTHON;
   // A library that is linked statically has the user's binary, but none of the user's source files.
   if (frame->origin == ORIGIN_USER && frame->file) return;
   if (!frame->python) read_handle_library(frame, traits);

@@ -33,6 +33,7 @@ enum {
   TRAIT_COMPILING = 1 << 5,      // inside a compiler that makes CUDA calls of its own
   TRAIT_GRAPH_CAPTURE = 1 << 6,  // a framework is entering or leaving a capture
   TRAIT_RUNTIME = 1 << 7,        // the CUDA runtime made the call
+  TRAIT_PYTHON = 1 << 8,
 };
 
 typedef struct {

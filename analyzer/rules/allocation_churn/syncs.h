@@ -1,0 +1,13 @@
+// The syncs that come with temporary memory, as Thrust's do. A free and such a sync hide each other's wait,
+// so removing either alone gains nothing.
+#pragma once
+
+#include "analyzer/rules/rule.h"
+#include "analyzer/rules/support/traits.h"
+
+// Adds those between two calls to the finding's fix, where that gains much. Returns how many it added.
+size_t churn_drop_syncs(Finding *finding, TraitCache *traits, uint32_t first, uint32_t last);
+
+static inline bool is_sync(CallKind kind) {
+  return kind == KIND_STREAM_SYNC || kind == KIND_EVENT_SYNC || kind == KIND_CONTEXT_SYNC;
+}

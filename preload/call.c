@@ -95,9 +95,12 @@ uint32_t call_stack(Call *call) {
   return call->record.stack_id;
 }
 
+static bool is_rare_or_blocking(const Call *call) {
+  return !(traits[call->api->kind] & FREQUENT) || (call->record.flags & CALL_SYNCHRONOUS);
+}
+
 static bool deserves_stack(const Call *call) {
-  return options.mode != MODE_LIGHT || !(traits[call->api->kind] & FREQUENT) || call_captured(call) ||
-         (call->record.flags & CALL_SYNCHRONOUS);
+  return options.mode != MODE_LIGHT || is_rare_or_blocking(call) || call_captured(call);
 }
 
 static void mark_in_flight(const Call *call) {
@@ -109,9 +112,7 @@ static void mark_in_flight(const Call *call) {
   flight->object_id = call->record.object_id;
   flight->api_id = call->record.api_id;
   // Only a call that is meant to wait is worth the look at the interpreter.
-  bool holds_gil = !(traits[call->api->kind] & FREQUENT) || (call->record.flags & CALL_SYNCHRONOUS)
-                       ? stack_thread_holds_gil()
-                       : false;
+  bool holds_gil = is_rare_or_blocking(call) && stack_thread_holds_gil();
   atomic_store_explicit(&flight->gil, holds_gil ? GIL_HELD : GIL_UNKNOWN, memory_order_relaxed);
   atomic_store_explicit(&flight->start_ns, call->record.start_ns, memory_order_release);
 }

@@ -1,6 +1,5 @@
 #include "preload/process.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 #include "preload/hooks/host.h"
 #include "preload/options.h"
 #include "preload/recorder.h"
+#include "store/system.h"
 #include "version.h"
 
 // The only variables that reach a trace. docs/privacy.md lists them.
@@ -104,11 +104,8 @@ static void describe_link(Ring *ring, const char *key, const char *link) {
 static void describe_host(Ring *ring) {
   char text[256] = "";
   if (gethostname(text, sizeof text - 1) == 0) record_meta(ring, "host", value_text(text));
-  int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return;
-  ssize_t length = read(file, text, sizeof text);
-  close(file);
-  if (length > 1) record_meta(ring, "boot_id", value_bytes(VALUE_TEXT, text, (size_t)length - 1));
+  if (read_small_file("/proc/sys/kernel/random/boot_id", text, sizeof text) && *text)
+    record_meta(ring, "boot_id", value_bytes(VALUE_TEXT, text, strcspn(text, "\n")));
 }
 
 static void describe_number(Ring *ring, const char *key, const char *const *variables) {

@@ -2,13 +2,13 @@
 
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "preload/call.h"
 #include "preload/hooks/host.h"
 #include "preload/recorder.h"
 #include "preload/stack/pages.h"
+#include "store/system.h"
 
 THREAD_LOCAL Thread *this_thread;
 THREAD_LOCAL bool inside_cuwhy;
@@ -59,7 +59,7 @@ static Thread *create_thread(Store *store, int64_t first_ns) {
   }
   thread->call_in_flight = ring_in_flight(thread->ring, IN_FLIGHT_CALL);
   thread->id = ++last_thread_id;
-  thread->tid = (int32_t)syscall(SYS_gettid);
+  thread->tid = this_tid();
   thread->first_ns = first_ns;
   return thread;
 }

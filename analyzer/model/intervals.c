@@ -47,7 +47,7 @@ void intervals_clip(Intervals *sorted, const Intervals *to) {
   *sorted = result;
 }
 
-static int by_start(const void *a, const void *b) {
+int interval_by_start(const void *a, const void *b) {
   return COMPARE(((const Interval *)a)->start, ((const Interval *)b)->start);
 }
 
@@ -55,7 +55,7 @@ void intervals_merge(Intervals *intervals) {
   size_t count = intervals->count, in_order = 1;
   while (in_order < count && intervals->items[in_order - 1].start <= intervals->items[in_order].start)
     in_order++;
-  if (in_order < count) ARRAY_SORT(*intervals, by_start);
+  if (in_order < count) ARRAY_SORT(*intervals, interval_by_start);
   intervals->count = 0;
   for (size_t i = 0; i < count; i++) intervals_add(intervals, intervals->items[i]);
 }

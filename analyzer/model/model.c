@@ -19,9 +19,6 @@ static uint32_t index_of(const Map *map, uint64_t id) {
 uint32_t model_thread_by_id(const Model *model, int64_t id) {
   return index_of(&model->thread_by_id, (uint64_t)id);
 }
-uint32_t model_stream_by_id(const Model *model, int64_t id) {
-  return index_of(&model->stream_by_id, (uint64_t)id);
-}
 
 uint32_t model_call_by_id(const Model *model, int64_t id) {
   const CallExtra *extras = model->extras.items + 1;
@@ -52,17 +49,6 @@ const char *call_name(const Model *model, uint32_t call) {
 uint32_t call_site(const Model *model, uint32_t call) {
   uint32_t stack = model->calls.items[call].blamed_stack;
   return stack ? trace_site(model->trace, stack) : 0;
-}
-
-uint32_t call_event_record(const Model *model, uint32_t index) {
-  const Call *call = &model->calls.items[index];
-  if (call->kind == KIND_EVENT_SYNC || call->kind == KIND_EVENT_QUERY)
-    return model->ops.items[call->awaited].call;
-  size_t count;
-  const Edge *edges = op_edges(model, call->op, &count);
-  for (size_t i = 0; i < count; i++)
-    if (edges[i].kind == EDGE_EVENT) return model->ops.items[edges[i].from].call;
-  return 0;
 }
 
 int64_t call_wait_ns(const Model *model, uint32_t index) {

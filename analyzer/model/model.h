@@ -243,7 +243,6 @@ void model_free(Model *model);
 // From the trace's ids to indexes; 0 where there is none. Kernel launches are not found by id.
 uint32_t model_call_by_id(const Model *model, int64_t id);
 uint32_t model_thread_by_id(const Model *model, int64_t id);
-uint32_t model_stream_by_id(const Model *model, int64_t id);
 
 // Brings a time or a duration read from the trace into the range in which sums cannot overflow.
 int64_t model_time(const Model *model, int64_t untrusted);
@@ -255,9 +254,6 @@ uint32_t call_next(const Model *model, uint32_t call);  // on its thread
 
 const char *call_name(const Model *model, uint32_t call);  // "cudaMalloc"; never NULL
 uint32_t call_site(const Model *model, uint32_t call);     // of its blamed stack
-
-// For an event's wait, sync or successful query: the call that last recorded the event.
-uint32_t call_event_record(const Model *model, uint32_t call);
 
 // A call's duration is the time for which it waited for the GPU, and then its own cost.
 int64_t call_wait_ns(const Model *model, uint32_t call);
@@ -294,7 +290,8 @@ int64_t intervals_overlap(const Intervals *sorted, Interval interval);  // for d
 size_t intervals_after(const Intervals *sorted, int64_t time);          // the first that ends after it
 void intervals_add(Intervals *intervals, Interval interval);  // joins it to the last where they touch
 void intervals_clip(Intervals *sorted, const Intervals *to);
-void intervals_merge(Intervals *intervals);  // makes them sorted and disjoint
+int interval_by_start(const void *a, const void *b);  // for qsort
+void intervals_merge(Intervals *intervals);           // makes them sorted and disjoint
 
 static inline int64_t earlier(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t later(int64_t a, int64_t b) { return a > b ? a : b; }

@@ -66,12 +66,8 @@ void finding_add_call(Finding *finding, uint32_t index) {
   finding_claim_call(finding, index);
 }
 
-static int by_start(const void *a, const void *b) {
-  return COMPARE(((const Interval *)a)->start, ((const Interval *)b)->start);
-}
-
 void finding_sort_spans(Finding *finding) {
-  qsort(finding->occurrences->spans, finding->occurrences->span_count, sizeof(Interval), by_start);
+  qsort(finding->occurrences->spans, finding->occurrences->span_count, sizeof(Interval), interval_by_start);
 }
 
 uint32_t finding_stack(const Finding *finding) {

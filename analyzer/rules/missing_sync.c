@@ -21,12 +21,6 @@ static Advice ADD_ORDER = {
     [TOOLKIT_TRITON] = "second.wait_stream(first)",
 };
 
-static const Call *call_of(const Model *model, const Access *access) {
-  return &model->calls.items[access->call];
-}
-static const Op *op_of(const Model *model, const Access *access) {
-  return &model->ops.items[call_of(model, access)->op];
-}
 static bool writes(const Access *access) { return access->use >= USE_MAY_WRITE; }
 
 static const char *verb_of(const Access *access) {
@@ -53,11 +47,11 @@ static void summarize(Finding *finding, const Model *model, const Race *race) {
                                            human_duration(race->margin_ns).text);
   finding_summary(finding,
                   "%s (%s, %s) %s memory that %s (%s, %s) then %s, and nothing orders the two. %s.%s",
-                  op_text(model, call_of(model, first)->op).text,
-                  place_text(model, call_of(model, first)->blamed_stack).text,
+                  op_text(model, access_call(model, first)->op).text,
+                  place_text(model, access_call(model, first)->blamed_stack).text,
                   stream_text(model, first->mark.stream).text, verb_of(first),
-                  op_text(model, call_of(model, second)->op).text,
-                  place_text(model, call_of(model, second)->blamed_stack).text,
+                  op_text(model, access_call(model, second)->op).text,
+                  place_text(model, access_call(model, second)->blamed_stack).text,
                   stream_text(model, second->mark.stream).text, verb_of(second), outcome,
                   mixes_legacy_and_non_blocking(model, &race->example)
                       ? " The default stream and non-blocking streams do not wait for each other."
@@ -67,7 +61,7 @@ static void summarize(Finding *finding, const Model *model, const Race *race) {
 
 static void add_evidence(Finding *finding, const Model *model, const Race *race) {
   const Pair *pair = &race->example;
-  const Op *first = op_of(model, &pair->first), *second = op_of(model, &pair->second);
+  const Op *first = access_op(model, &pair->first), *second = access_op(model, &pair->second);
   char address[32];
   snprintf(address, sizeof address, "0x%" PRIx64,
            pair->first.address > pair->second.address ? pair->first.address : pair->second.address);
@@ -83,8 +77,8 @@ static void add_evidence(Finding *finding, const Model *model, const Race *race)
 }
 
 static void draw_side(Finding *finding, const Model *model, const Access *access) {
-  const Call *call = call_of(model, access);
-  const Op *op = op_of(model, access);
+  const Call *call = access_call(model, access);
+  const Op *op = access_op(model, access);
   Phrase lane = stream_text(model, call->stream);
   if (op->start > call->start)
     picture_bar(finding, lane.text, (Interval){call->start, op->start}, "queued", BAR_WAIT);
@@ -97,7 +91,7 @@ static Finding *describe(Analysis *analysis, TraitCache *traits, const Race *rac
   const Access *writer = pair->first.use >= pair->second.use ? &pair->first : &pair->second;
   const Access *other = writer == &pair->first ? &pair->second : &pair->first;
   Finding *finding = finding_start(analysis, cause_of(pair));
-  finding->stack = call_of(model, writer)->blamed_stack;
+  finding->stack = access_call(model, writer)->blamed_stack;
   for (size_t i = 0; i < race->when.count; i++) finding_add(finding, finding->stack, race->when.items[i]);
   if (finding->count == race->when.count) finding->count = race->seen ? race->seen : race->unseen;
   finding->weighing = race->seen ? WEIGH_FINDING : WEIGH_NOTE;
@@ -106,9 +100,9 @@ static Finding *describe(Analysis *analysis, TraitCache *traits, const Race *rac
   summarize(finding, model, race);
   finding_fix(finding, "Make %s wait for %s after %s: %s.", stream_text(model, pair->second.mark.stream).text,
               stream_text(model, pair->first.mark.stream).text,
-              place_text(model, call_of(model, &pair->first)->blamed_stack).text,
+              place_text(model, access_call(model, &pair->first)->blamed_stack).text,
               advice_for(ADD_ORDER, call_traits(traits, pair->second.call).toolkit));
-  finding_relate(finding, "the other side", call_of(model, other)->blamed_stack);
+  finding_relate(finding, "the other side", access_call(model, other)->blamed_stack);
   finding_relate(finding, "allocated here", model->calls.items[pair->allocated].blamed_stack);
   if (writer->node_stack) finding_relate(finding, "the writing node was captured here", writer->node_stack);
   if (other->node_stack) finding_relate(finding, "the other node was captured here", other->node_stack);
@@ -147,7 +141,7 @@ static void report(Analysis *analysis, TraitCache *traits, Races *races) {
       if (!is_open(rest) || !same_streams(&race->example, &rest->example)) continue;
       if (related++ < MOST_RELATED)
         finding_relate(finding, "also unordered",
-                       call_of(traits->model, &rest->example.second)->blamed_stack);
+                       access_call(traits->model, &rest->example.second)->blamed_stack);
       rest->seen = rest->unseen = 0;
     }
     finding_submit(finding);

@@ -38,8 +38,6 @@ struct Trace {
   Stacks stacks;
 };
 
-// As trace_stack, without a copy. The frames hold until the next stack is read.
-const Frame *stacks_read(Trace *trace, uint32_t stack_id, size_t *count);
 void stacks_free(Stacks *stacks);
 
 // These fill frame_symbols, and stack_blame and call_blame, which must be empty and writable.

@@ -101,11 +101,6 @@ static size_t load_stack(Stacks *stacks, uint32_t stack_id) {
   return count;
 }
 
-const Frame *stacks_read(Trace *trace, uint32_t stack_id, size_t *count) {
-  *count = load_stack(stacks_of(trace), stack_id);
-  return trace->stacks.scratch;
-}
-
 size_t trace_stack(Trace *trace, uint32_t stack_id, Frame *frames, size_t capacity) {
   Stacks *stacks = stacks_of(trace);
   size_t count = load_stack(stacks, stack_id);

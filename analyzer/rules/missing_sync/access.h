@@ -30,6 +30,14 @@ typedef struct {
 
 typedef ARRAY(Access) Accesses;
 
+static inline const Call *access_call(const Model *model, const Access *access) {
+  return &model->calls.items[access->call];
+}
+
+static inline const Op *access_op(const Model *model, const Access *access) {
+  return &model->ops.items[access_call(model, access)->op];
+}
+
 enum { COMPARED_NUMBERS = 8 };
 
 // How one parameter of one kernel has pointed into an allocation.

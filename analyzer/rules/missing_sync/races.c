@@ -23,10 +23,6 @@ typedef struct {
   Map race_by_sites;
 } Sweep;
 
-static const Op *op_of(const Sweep *sweep, const Access *access) {
-  return &sweep->model->ops.items[sweep->model->calls.items[access->call].op];
-}
-
 static Race *race_between(Sweep *sweep, const Access *a, const Access *b) {
   uint64_t one = call_site(sweep->model, a->call), other = call_site(sweep->model, b->call);
   uint64_t key = one < other ? one << 32 | other : other << 32 | one;
@@ -39,7 +35,7 @@ static Race *race_between(Sweep *sweep, const Access *a, const Access *b) {
 }
 
 static void count_pair(Sweep *sweep, Pair pair, Clash clash) {
-  const Op *first = op_of(sweep, &pair.first), *second = op_of(sweep, &pair.second);
+  const Op *first = access_op(sweep->model, &pair.first), *second = access_op(sweep->model, &pair.second);
   if (!first->timed || !second->timed) return;
   bool too_early = second->start < first->end - TIMESTAMP_ERROR;
   bool overlap = too_early && first->start < second->end - TIMESTAMP_ERROR;

@@ -22,7 +22,8 @@ static Saving replay_fix(Analysis *analysis, const Edits *edits) {
   if (analysis->fixes.count && saved >= LEAST_NOTE)
     saved =
         earlier(saved, analysis->untraced_length - replay_run(analysis->replay, REPLAY_UNTRACED, edits, 1));
-  return (Saving){later(0, saved), together};
+  // Work that is launched inside --from and --to may run long after.
+  return (Saving){later(0, earlier(saved, intervals_length(&analysis->model->scope))), together};
 }
 
 int64_t analysis_saving(Analysis *analysis, const Edits *edits) { return replay_fix(analysis, edits).ns; }

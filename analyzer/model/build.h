@@ -21,9 +21,11 @@ void load_calls(Builder *builder, bool parallel);
 void load_callbacks(Builder *builder);
 void link_ops(Builder *builder);
 void link_callbacks(Model *model);
+void load_windows(Builder *builder);
 void load_host_time(Builder *builder);
 void blame_foreign_calls(Model *model);
 void link_threads(Model *model);
+void add_work_from_pauses(Model *model);
 void mark_outside_waits(Model *model);
 bool select_scope(Builder *builder, const ModelOptions *options, Error *error);
 

@@ -116,10 +116,12 @@ Model *model_load(Trace *trace, const ModelOptions *options, Error *error) {
   link_ops(&builder);
   free(builder.work_times.items);
   link_callbacks(model);
+  load_windows(&builder);
   load_host_time(&builder);
   blame_foreign_calls(model);
   link_threads(model);
   measure_run(model);
+  add_work_from_pauses(model);
   merge_busy_time(model);
   capacity_calibrate(model);
   find_main_work(model);
@@ -154,7 +156,7 @@ void model_free(Model *model) {
                     model->threads.items,         model->streams.items,   model->devices.items,
                     model->callbacks.items,       model->waits.items,     model->wakes.items,
                     model->own_times.items,       model->api_names.items, model->shapes.items,
-                    model->graphs.items};
+                    model->graphs.items,          model->windows.items,   model->host_scope.items};
   for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
   Map *maps[] = {&model->queued_behind, &model->thread_by_id, &model->stream_by_id, &model->shape_by_id,
                  &model->graph_by_id};

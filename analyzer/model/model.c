@@ -63,9 +63,9 @@ int64_t call_cost_ns(const Model *model, uint32_t call) {
 
 Interval call_gap(const Model *model, uint32_t index) {
   const Call *call = &model->calls.items[index];
-  return (Interval){
-      call->previous ? earlier(call->start, model->calls.items[call->previous].end) : call->start,
-      call->start};
+  bool known = call->previous && !(call->marks & MARK_AFTER_PAUSE);
+  return (Interval){known ? earlier(call->start, model->calls.items[call->previous].end) : call->start,
+                    call->start};
 }
 
 const Wait *call_waits(const Model *model, uint32_t call, size_t *count) {

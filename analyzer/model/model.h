@@ -20,6 +20,8 @@
 
 // How far the GPU's timestamps may disagree with the host's.
 #define CLOCK_SKEW (50 * MICROSECOND)
+// An op that starts later than this after it is ready was held up by something that the model lacks.
+#define PLAUSIBLE_DELAY (200 * MICROSECOND)
 
 typedef struct {
   int64_t start, end;
@@ -30,16 +32,17 @@ typedef ARRAY(uint32_t) Indexes;
 
 // Call.marks
 enum {
-  MARK_FAILED = 1 << 0,      // returned an error, and so enqueued and awaited nothing
-  MARK_NOT_READY = 1 << 1,   // a query whose work was still running
-  MARK_IN_SCOPE = 1 << 2,    // began inside the time that the report is about
-  MARK_WAITS = 1 << 3,       // cannot return before `awaited` is complete, if it is not already
-  MARK_QUEUE_FULL = 1 << 4,  // a launch that waited for room in its queue
-  MARK_POLLING = 1 << 5,     // a query that follows a "not ready" answer to the same question
-  MARK_POLLED = 1 << 6,      // a "not ready" answer in a loop that went on until the work was done
-  MARK_WOKEN = 1 << 7,       // has entries in Model.wakes
-  MARK_REPEATS = 1 << 8,     // an earlier call had the same stack
-  MARK_NESTED = 1 << 9,      // made inside `previous`, as NVRTC calls cuInit; no other call's `previous`
+  MARK_FAILED = 1 << 0,        // returned an error, and so enqueued and awaited nothing
+  MARK_NOT_READY = 1 << 1,     // a query whose work was still running
+  MARK_IN_SCOPE = 1 << 2,      // is one of the calls that the report is about
+  MARK_WAITS = 1 << 3,         // cannot return before `awaited` is complete, if it is not already
+  MARK_QUEUE_FULL = 1 << 4,    // a launch that waited for room in its queue
+  MARK_POLLING = 1 << 5,       // a query that follows a "not ready" answer to the same question
+  MARK_POLLED = 1 << 6,        // a "not ready" answer in a loop that went on until the work was done
+  MARK_WOKEN = 1 << 7,         // has entries in Model.wakes
+  MARK_REPEATS = 1 << 8,       // an earlier call had the same stack
+  MARK_NESTED = 1 << 9,        // made inside `previous`, as NVRTC calls cuInit; no other call's `previous`
+  MARK_AFTER_PAUSE = 1 << 10,  // recording was off for some of the time since `previous`
 };
 
 typedef struct {
@@ -198,7 +201,11 @@ typedef struct Model {
   int64_t origin;       // what the report's moments count from
   int64_t last_launch;  // of a kernel or graph: whatever begins later only winds up
   int64_t warm;         // when the main work is under way: whatever is over by then is start-up
-  Intervals scope;      // the time that the report is about: sorted and disjoint
+  // These three are sorted and disjoint.
+  Intervals windows;     // when recording was on, if it `has_pauses`
+  Intervals host_scope;  // the host's time that the report is about
+  Intervals scope;       // that, and the time in which the work enqueued in it ran
+  bool has_pauses;
 
   const Intervals *busy;  // when any device did useful work
   Intervals busy_on_several;
@@ -259,7 +266,7 @@ uint32_t call_site(const Model *model, uint32_t call);     // of its blamed stac
 int64_t call_wait_ns(const Model *model, uint32_t call);
 int64_t call_cost_ns(const Model *model, uint32_t call);
 
-// The host time between the thread's previous call and this one; empty for its first.
+// The host time between the thread's previous call and this one; empty for its first, and after a pause.
 Interval call_gap(const Model *model, uint32_t call);
 const Wait *call_waits(const Model *model, uint32_t call, size_t *count);  // those in its gap
 const Wake *call_wakes(const Model *model, uint32_t call, size_t *count);

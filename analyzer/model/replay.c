@@ -8,7 +8,6 @@
 #include "analyzer/model/tracing_cost.h"
 
 static const int64_t LATEST = INT64_MAX / 4;  // keeps a damaged trace's sums from overflowing
-static const int64_t PLAUSIBLE_DELAY = 200 * MICROSECOND;
 static const int64_t HAND_OFF_COST = 5 * MICROSECOND;
 // In a graph, a node follows the last more closely than a launch does.
 static const int64_t NODE_DELAY = 200;
@@ -21,7 +20,6 @@ typedef struct {
 typedef struct {
   int64_t end;        // of all its ops so far
   int64_t moved_end;  // of those that were moved to it
-
 } StreamState;
 
 struct Replay {
@@ -36,8 +34,14 @@ struct Replay {
   int64_t *op_times;   // when it was enqueued, and once it has run, when it ended
   ThreadState *threads;
   StreamState *streams;
-  int64_t moved_end, finish;
+  int64_t moved_end;
+  int64_t finish, recorded_so_far;  // of the steps that have been played
 };
+
+static void reach(Replay *replay, int64_t replayed, int64_t recorded) {
+  replay->finish = later(replay->finish, replayed);
+  replay->recorded_so_far = later(replay->recorded_so_far, recorded);
+}
 
 // Works out when an op starts. The dependency that held it up in the recording keeps its measured delay. For
 // the others the recording only shows that theirs was no longer than it, so they get the usual one.
@@ -115,7 +119,7 @@ static void run_op(Replay *replay, uint32_t index) {
     stream->moved_end = end;
     replay->moved_end = later(replay->moved_end, end);
   }
-  if (op->timed) replay->finish = later(replay->finish, end);
+  if (op->timed) reach(replay, end, op->end);
 }
 
 static int64_t gap_cut(const Replay *replay, uint32_t call) {
@@ -125,6 +129,11 @@ static int64_t gap_cut(const Replay *replay, uint32_t call) {
 static int64_t call_start(const Replay *replay, uint32_t index) {
   const Model *model = replay->model;
   const Call *call = &model->calls.items[index];
+  // Unrecorded work fills a pause, so nothing can overlap it. It only moves up by what has been saved so far.
+  if (call->marks & MARK_AFTER_PAUSE)
+    return earlier(
+        later(replay->threads[call->thread].clock, call->start - (replay->recorded_so_far - replay->finish)),
+        LATEST);
   unsigned flags = replay->changes.call_flags[index];
   int64_t cut = gap_cut(replay, index);
   if (replay->mode == REPLAY_UNTRACED) cut += model->hook_cost_ns;
@@ -209,7 +218,7 @@ static void run_call(Replay *replay, uint32_t index) {
   if (call->op && !runs_its_op) enqueue(replay, call, (Interval){start, end});
   thread->clock = end;
   if (replay->call_ends) replay->call_ends[index] = later(end, thread->fence);
-  if (ends_the_run(model, call)) replay->finish = later(replay->finish, end);
+  if (ends_the_run(model, call)) reach(replay, end, call->end);
 }
 
 Replay *replay_new(const Model *model) {
@@ -250,7 +259,7 @@ int64_t replay_run(Replay *replay, ReplayMode mode, const Edits *lists, size_t l
   memset(replay->streams, 0, (model->streams.count + model->threads.count) * sizeof(StreamState));
   capacity_clear(replay->capacity);
   replay->moved_end = 0;
-  replay->finish = model->start;
+  replay->finish = replay->recorded_so_far = model->start;
   for (size_t i = 0; i < replay->order.count; i++) {
     uint32_t step = replay->order.items[i];
     if (step & STEP_OP)

@@ -6,32 +6,26 @@
 
 typedef struct {
   const Model *model;
-  const char *range;
+  const char *name;
   Intervals intervals;
-} Selection;
-
-static void take_window(void *context, Row row) {
-  Selection *selection = context;
-  const Model *model = selection->model;
-  int64_t end = row_is_null(row, 1) ? model->end : model_time(model, row_int(row, 1));
-  ARRAY_PUSH(selection->intervals, (Interval){model_time(model, row_int(row, 0)), end});
-}
+} NamedRanges;
 
 static void take_range(void *context, Row row) {
-  Selection *selection = context;
-  if (strcmp(row_text(row, 0), selection->range) == 0)
-    ARRAY_PUSH(selection->intervals, row_interval(selection->model, row, 1));
+  NamedRanges *ranges = context;
+  if (strcmp(row_text(row, 0), ranges->name) == 0)
+    ARRAY_PUSH(ranges->intervals, row_interval(ranges->model, row, 1));
 }
 
-// Returns whether there was anything to narrow it to.
-static bool narrow(Model *model, const char *range, const char *columns, const char *source,
-                   RowVisitor visit) {
-  Selection selection = {.model = model, .range = range};
-  if (!rows_visit(trace_db(model->trace), columns, source, visit, &selection)) model->damaged = true;
-  bool any = selection.intervals.count > 0;
-  intervals_merge(&selection.intervals);
-  if (any) intervals_clip(&model->scope, &selection.intervals);
-  free(selection.intervals.items);
+// Returns whether there is such a range.
+static bool narrow_to_ranges(Model *model, const char *name) {
+  NamedRanges ranges = {.model = model, .name = name};
+  if (!rows_visit(trace_db(model->trace), "name, start_ns, duration_ns",
+                  "range_log JOIN range_names ON id = name_id", take_range, &ranges))
+    model->damaged = true;
+  bool any = ranges.intervals.count > 0;
+  intervals_merge(&ranges.intervals);
+  intervals_clip(&model->host_scope, &ranges.intervals);
+  free(ranges.intervals.items);
   return any;
 }
 
@@ -41,29 +35,46 @@ static int64_t moment(const Model *model, double seconds) {
                            : later(model->end, model->origin);
 }
 
-static void mark_calls(Model *model) {
-  size_t at = 0;
-  for (size_t index = 1; index < model->calls.count; index++) {
-    Call *call = &model->calls.items[index];
-    while (at < model->scope.count && model->scope.items[at].end < call->start) at++;
-    if (at < model->scope.count && model->scope.items[at].start <= call->start &&
-        !(call->flags & CALL_OUTSIDE_WINDOW))
+static bool begins_or_runs_in(const Model *model, const Call *call, Interval part) {
+  const Op *op = &model->ops.items[call->op];
+  return (call->start >= part.start && call->start <= part.end) ||
+         (op->timed && op->end > part.start && op->start < part.end);
+}
+
+// Marks the calls of each window or range, and adds it to the scope with the time in which their work ran.
+static void gather_calls(Model *model, Interval part) {
+  size_t index = 1;
+  for (size_t at = 0; at < model->host_scope.count; at++) {
+    Interval host = model->host_scope.items[at], work = {INT64_MAX, 0};
+    for (; index < model->calls.count && model->calls.items[index].start <= host.end; index++) {
+      Call *call = &model->calls.items[index];
+      if (call->start < host.start || (call->flags & CALL_OUTSIDE_WINDOW) ||
+          !begins_or_runs_in(model, call, part))
+        continue;
       call->marks |= MARK_IN_SCOPE;
+      const Op *op = &model->ops.items[call->op];
+      if (op->timed) work = (Interval){earlier(work.start, op->start), later(work.end, op->end)};
+    }
+    intervals_add(&model->scope, host);
+    if (work.end) intervals_add(&model->scope, work);
   }
+  intervals_merge(&model->scope);
 }
 
 bool select_scope(Builder *builder, const ModelOptions *options, Error *error) {
   Model *model = builder->model;
-  Interval whole = {options->from_s > 0 ? later(model->start, moment(model, options->from_s)) : model->start,
-                    options->to_s > 0 ? earlier(model->end, moment(model, options->to_s)) : model->end};
-  if (options->from_s > 0 && !length_of(whole))
+  Interval part = {options->from_s > 0 ? later(model->start, moment(model, options->from_s)) : model->start,
+                   options->to_s > 0 ? earlier(model->end, moment(model, options->to_s)) : model->end};
+  if (options->from_s > 0 && !length_of(part))
     return fail(error, "nothing was recorded after %g s: the trace lasts %.3f s", options->from_s,
                 to_seconds(model->end - model->origin));
-  intervals_add(&model->scope, whole);
-  narrow(model, NULL, "start_ns, end_ns", "windows", take_window);
-  if (options->range && !narrow(model, options->range, "name, start_ns, duration_ns",
-                                "range_log JOIN range_names ON id = name_id", take_range))
+  intervals_add(&model->host_scope, (Interval){model->start, model->end});
+  if (model->has_pauses) intervals_clip(&model->host_scope, &model->windows);
+  if (options->range && !narrow_to_ranges(model, options->range))
     return fail(error, "the trace has no NVTX range named \"%s\"", options->range);
-  mark_calls(model);
+  gather_calls(model, part);
+  Intervals bounds = {.items = &part, .count = 1};
+  intervals_clip(&model->host_scope, &bounds);
+  intervals_clip(&model->scope, &bounds);
   return true;
 }

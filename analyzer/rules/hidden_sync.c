@@ -47,11 +47,11 @@ static void take_clock_read(void *context, Row row) {
   if (!position) return;
   uint32_t before = model->threads.items[thread].calls.items[position - 1];
   if (call_synchronizes(&model->calls.items[before]))
-    *map_slot(&syncs->reads_before, before) += row_int(row, 2) || row_int(row, 3) ? NO_TIMER : 1;
+    *map_slot(&syncs->reads_before, before) += row_int(row, 2) ? NO_TIMER : 1;
 }
 
-// A few plain reads are a benchmark that stops and starts its timer. Many are a busy loop, and a sleep reads
-// too. With real work beside them, the loop is more than a benchmark.
+// A few plain reads are a benchmark that stops and starts its timer. Many are a busy loop. With real work
+// beside them, the loop is more than a benchmark.
 static bool timer_follows(const Syncs *syncs, uint32_t call) {
   const int64_t *reads = map_find(&syncs->reads_before, call);
   return reads && *reads <= 3 &&
@@ -112,8 +112,7 @@ static void collect(Syncs *syncs) {
   for (uint32_t index = 1; index < model->calls.count; index++)
     if (is_candidate(syncs, index)) ARRAY_PUSH(syncs->syncs, index);
   if (!syncs->syncs.count) return;
-  rows_visit(trace_db(model->trace), "thread_id, time_ns, skipped, begins_wait", "clock_reads",
-             take_clock_read, syncs);
+  rows_visit(trace_db(model->trace), "thread_id, time_ns, skipped", "clock_reads", take_clock_read, syncs);
   for (size_t i = 0; i < syncs->syncs.count; i++) {
     uint32_t index = syncs->syncs.items[i];
     SyncSite *site = sites_count(&syncs->sites, index);
@@ -162,6 +161,7 @@ static Turn follow_turn(const Syncs *syncs, uint32_t sync) {
   const Call *first = &model->calls.items[sync], *call = first;
   Turn turn = {0};
   for (uint32_t index = call_next(model, sync); index; index = call_next(model, index)) {
+    if (model->calls.items[index].marks & MARK_AFTER_PAUSE) break;
     call = &model->calls.items[index];
     add_host_time(syncs, index, &turn);
     if (frees_each_step(call)) continue;
@@ -181,7 +181,7 @@ static Turn follow_turn(const Syncs *syncs, uint32_t sync) {
 // unless a usual turn and another sync follow it, and so does one before a pause that is out of scale, or
 // that has another cause.
 static bool must_stay(const Model *model, const SyncSite *site, uint32_t sync, const Turn *turn) {
-  if (sync == site->tally.last)
+  if (sync == site->tally.last || !turn->restart)
     return !turn->ends_in_sync || turn->host > site->last_host + site->last_host / 2;
   return (turn->explained > LONG_GAP && 5 * turn->explained > 4 * turn->host) ||
          turn->work.host_work > 10 * later(later(turn->work.gpu, call_wait_ns(model, sync)), MILLISECOND);

@@ -7,7 +7,7 @@ enum { LEAST_BLOCKED = 8, FAR_APART = 256, LEAST_SLOWDOWN = 6, PICTURE_POINTS = 
 typedef struct {
   uint32_t first_blocked, last_blocked;  // calls
   uint64_t blocked;
-  int64_t blocked_time;
+  int64_t blocked_time, time_in_scope;
 } Queue;
 
 typedef struct {
@@ -16,8 +16,9 @@ typedef struct {
   int64_t usual;  // the time of one launch
 } Phase;
 
+// The queue may have filled before the report's scope begins.
 static bool was_blocked(const Call *call) {
-  return (call->marks & MARK_QUEUE_FULL) && (call->marks & MARK_REPEATS) && call_in_scope(call);
+  return (call->marks & MARK_QUEUE_FULL) && (call->marks & MARK_REPEATS);
 }
 
 // Without GPU times a slow launch may have other reasons, but those do not take up most of a thread's time.
@@ -88,12 +89,19 @@ static void describe(Finding *finding, const Model *model, const Queue *queue, P
                                          human_duration(mean(before.gpu, before.count)).text,
                                          human_duration(mean(after.gpu, after.count)).text)
                            : format_text("Each then waits for the GPU to finish an earlier one");
-  finding_summary(finding,
-                  "%s took %s until %s launches had filled the queue of %s, and %s from then on. %s: the "
-                  "host is far ahead, and no time is lost.",
-                  call_name(model, queue->first_blocked), human_duration(before.usual).text,
-                  human_count((int64_t)before.count).text, stream_text(model, first->stream).text,
-                  human_duration(after.usual).text, on_gpu);
+  if (model->has_pauses && after.usual < 2 * before.usual)
+    finding_summary(finding,
+                    "%s took %s each: the queue of %s was already full when recording began. The host is far "
+                    "ahead, and no time is lost.",
+                    call_name(model, queue->first_blocked), human_duration(after.usual).text,
+                    stream_text(model, first->stream).text);
+  else
+    finding_summary(finding,
+                    "%s took %s until %s launches had filled the queue of %s, and %s from then on. %s: the "
+                    "host is far ahead, and no time is lost.",
+                    call_name(model, queue->first_blocked), human_duration(before.usual).text,
+                    human_count((int64_t)before.count).text, stream_text(model, first->stream).text,
+                    human_duration(after.usual).text, on_gpu);
   free(on_gpu);
   finding_fix(finding,
               "Nothing to recover: only faster GPU work shortens this run. To keep launches quick, record an "
@@ -102,7 +110,7 @@ static void describe(Finding *finding, const Model *model, const Queue *queue, P
   evidence_moment(finding, "full_at_s", first->start);
   evidence_seconds(finding, "launch_before_s", before.usual);
   evidence_seconds(finding, "launch_after_s", after.usual);
-  evidence_seconds(finding, "blocked_s", queue->blocked_time);
+  evidence_seconds(finding, "blocked_s", queue->time_in_scope);
   if (!after.gpu) return;
   evidence_seconds(finding, "gpu_time_before_s", mean(before.gpu, before.count));
   evidence_seconds(finding, "gpu_time_after_s", mean(after.gpu, after.count));
@@ -119,11 +127,13 @@ static void run(Analysis *analysis, const Model *model) {
     if (!queue->blocked++) queue->first_blocked = index;
     queue->last_blocked = index;
     queue->blocked_time += call_duration(call);
+    if (call_in_scope(call))
+      queue->time_in_scope += intervals_overlap(&model->scope, (Interval){call->start, call->end});
   }
   const Queue *fullest = NULL;
   for (const Queue *queue = queues; queue < queues + model->streams.count; queue++)
-    if (is_full(model, queue) && (!fullest || queue->blocked_time > fullest->blocked_time)) fullest = queue;
-  if (fullest && fullest->blocked_time >= analysis_threshold(analysis) / 4) {
+    if (is_full(model, queue) && (!fullest || queue->time_in_scope > fullest->time_in_scope)) fullest = queue;
+  if (fullest && fullest->time_in_scope >= analysis_threshold(analysis) / 4) {
     Finding *finding = finding_start(analysis, "kernel-launches");
     for (uint32_t index = 1; index < model->calls.count; index++) {
       const Call *call = &model->calls.items[index];
@@ -131,7 +141,7 @@ static void run(Analysis *analysis, const Model *model) {
     }
     Phase before = {0}, after = {0};
     measure(finding, model, fullest, &before, &after);
-    finding->weighing = fullest->blocked_time >= analysis_threshold(analysis) && is_striking(before, after)
+    finding->weighing = fullest->time_in_scope >= analysis_threshold(analysis) && is_striking(before, after)
                             ? WEIGH_FINDING
                             : WEIGH_NOTE;
     describe(finding, model, fullest, before, after);

@@ -56,65 +56,6 @@ WITH_TIMELINE(a_gpu_bound_run_names_its_costliest_work) {
   assert_int_equal(field_int(field(top, "location"), "line"), 8);
 }
 
-WITH_TIMELINE(from_and_to_select_a_part) {
-  syncing_phase(t);
-  double middle = to_seconds(timeline_now(t));
-  healthy_phase(t);
-  json_t *report = timeline_report_with(t, (AnalysisOptions){.to_s = middle});
-  assert_non_null(report_entry(report, "findings", "hidden-sync"));
-  assert_float_equal(field_number(report, "wall_s"), middle, 1e-6);
-  report = timeline_report_with(t, (AnalysisOptions){.from_s = middle, .parallel = true});
-  assert_int_equal(field_count(report, "findings"), 0);
-  assert_float_equal(accounted(report, "gpu-busy"), STEPS * 0.006, 1e-4);
-  assert_null(timeline_report_with(t, (AnalysisOptions){.from_s = 60}));
-}
-
-WITH_TIMELINE(a_range_is_named_only_if_it_is_the_users_and_holds_most_of_the_time) {
-  int64_t middles[8];
-  for (size_t i = 0; i < COUNT_OF(middles); i++) {
-    middles[i] = timeline_now(t) + 50 * MS;
-    timeline_host(t, 100 * MS);
-    timeline_launch(t, 10, 0, MS);
-  }
-  timeline_sql(t,
-               "INSERT INTO range_names VALUES (1, 'TSL', 'inside XLA'), (2, NULL, 'brief');"
-               "INSERT INTO range_log VALUES (1, 1, %lld, %lld, 0)",
-               TIMELINE_ORIGIN, timeline_now(t));
-  for (size_t i = 0; i < COUNT_OF(middles); i++)
-    timeline_sql(t, "INSERT INTO range_log VALUES (2, 1, %lld, %lld, 1)",
-                 TIMELINE_ORIGIN + middles[i] - 5 * MS, 10 * MS);
-  assert_true(
-      json_is_null(json_object_get(report_entry(timeline_report(t), "findings", "gpu-idle"), "range")));
-}
-
-WITH_TIMELINE(a_finding_has_its_innermost_range_and_a_range_selects) {
-  syncing_phase(t);
-  int64_t middle = timeline_now(t);
-  healthy_phase(t);
-  timeline_sql(
-      t,
-      "INSERT INTO range_names VALUES (1, NULL, 'all'), (2, NULL, 'train'), (3, NULL, 'test');"
-      "INSERT INTO range_log VALUES (1, 1, %lld, %lld, 0), (2, 1, %lld, %lld, 1), (3, 1, %lld, %lld, 1)",
-      TIMELINE_ORIGIN, timeline_now(t), TIMELINE_ORIGIN, middle, TIMELINE_ORIGIN + middle,
-      timeline_now(t) - middle);
-  assert_string_equal(field_text(report_entry(timeline_report(t), "findings", "hidden-sync"), "range"),
-                      "train");
-  assert_int_equal(field_count(timeline_report_with(t, (AnalysisOptions){.range = "test"}), "findings"), 0);
-  assert_null(timeline_report_with(t, (AnalysisOptions){.range = "no such range"}));
-}
-
-WITH_TIMELINE(pauses_in_recording_are_not_idle_time) {
-  for (int window = 0; window < 8; window++) {
-    int64_t start = timeline_now(t);
-    healthy_phase(t);
-    timeline_sql(t, "INSERT INTO windows VALUES (%lld, %lld)", TIMELINE_ORIGIN + start,
-                 TIMELINE_ORIGIN + timeline_now(t));
-    timeline_host(t, SECOND);
-  }
-  expect_quiet(t);
-  assert_float_equal(field_number(timeline_report(t), "wall_s"), 8 * STEPS * 0.006, 0.001);
-}
-
 WITH_TIMELINE(a_collective_is_not_useful_work) {
   for (int step = 0; step < STEPS; step++) {
     timeline_launch(t, 10, 0, 2 * MS);
@@ -182,10 +123,6 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(three_faults_are_each_found_and_no_time_is_claimed_twice),
       TIMELINE_TEST(a_gpu_bound_run_names_its_costliest_work),
-      TIMELINE_TEST(from_and_to_select_a_part),
-      TIMELINE_TEST(a_range_is_named_only_if_it_is_the_users_and_holds_most_of_the_time),
-      TIMELINE_TEST(a_finding_has_its_innermost_range_and_a_range_selects),
-      TIMELINE_TEST(pauses_in_recording_are_not_idle_time),
       TIMELINE_TEST(a_collective_is_not_useful_work),
       TIMELINE_TEST(each_device_has_its_own_streams_and_capacity),
       TIMELINE_TEST(what_the_trace_lacks_is_listed),

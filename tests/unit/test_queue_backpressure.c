@@ -27,6 +27,14 @@ WITH_TIMELINE(launches_turn_slow_while_the_gpu_keeps_its_pace) {
   assert_string_equal(field_text(field(finding, "picture"), "kind"), "series");
 }
 
+WITH_TIMELINE(a_later_part_is_compared_with_the_launches_before_the_queue_filled) {
+  launch_graphs(t, 0);
+  json_t *report = timeline_report_with(t, (AnalysisOptions){.from_s = 0.15});
+  json_t *evidence = field(report_entry(report, "findings", "queue-backpressure"), "evidence");
+  assert_float_equal(field_number(evidence, "launch_before_s"), 3e-6, 1e-7);
+  assert_true(field_number(evidence, "blocked_s") < field_number(report, "wall_s"));
+}
+
 WITH_TIMELINE(light_mode_finds_it_too) {
   timeline_light_mode(t);
   launch_graphs(t, 0);
@@ -62,6 +70,7 @@ WITH_TIMELINE(a_queue_that_only_tracing_fills_is_a_note) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(launches_turn_slow_while_the_gpu_keeps_its_pace),
+      TIMELINE_TEST(a_later_part_is_compared_with_the_launches_before_the_queue_filled),
       TIMELINE_TEST(light_mode_finds_it_too),
       TIMELINE_TEST(a_bounded_queue_is_healthy),
       TIMELINE_TEST(now_and_then_a_slow_launch_is_no_full_queue),

@@ -1,0 +1,71 @@
+// What follows from recording only in windows: the host and the GPU went on between them, unseen.
+#include "analyzer/model/build.h"
+
+static const int64_t NEVER = INT64_MAX / 2;
+
+static void take_window(void *context, Row row) {
+  Model *model = ((Builder *)context)->model;
+  int64_t end = row_is_null(row, 1) ? NEVER : model_time(model, row_int(row, 1));
+  ARRAY_PUSH(model->windows, (Interval){model_time(model, row_int(row, 0)), end});
+}
+
+static bool recorded_throughout(const Model *model, Interval when) {
+  size_t at = intervals_after(&model->windows, when.end);
+  return at < model->windows.count && model->windows.items[at].start <= when.start;
+}
+
+// A window may open while a thread is blocked in a call that is not recorded, so it counts from its first
+// call.
+static void start_at_first_calls(Model *model) {
+  size_t kept = 0, call = 1;
+  for (size_t at = 0; at < model->windows.count; at++) {
+    Interval window = model->windows.items[at];
+    while (call < model->calls.count && model->calls.items[call].start < window.start) call++;
+    if (call < model->calls.count && model->calls.items[call].start < window.end)
+      model->windows.items[kept++] = (Interval){model->calls.items[call].start, window.end};
+  }
+  model->windows.count = kept;
+}
+
+void load_windows(Builder *builder) {
+  Model *model = builder->model;
+  visit_table(builder, "start_ns, end_ns", "windows", take_window);
+  model->has_pauses = model->windows.count > 0;
+  if (!model->has_pauses) return;
+  intervals_merge(&model->windows);
+  start_at_first_calls(model);
+  for (uint32_t index = 1; index < model->calls.count; index++) {
+    Call *call = &model->calls.items[index];
+    if (call->previous && !recorded_throughout(model, call_gap(model, index)))
+      call->marks |= MARK_AFTER_PAUSE;
+  }
+}
+
+// Where a device's first work in a window starts late, unrecorded work from before was still ahead of it.
+void add_work_from_pauses(Model *model) {
+  if (!model->has_pauses) return;
+  Map first_ops = {0};  // by window and device
+  Indexes firsts = {0};
+  for (uint32_t index = 1; index < model->ops.count; index++) {
+    const Op *op = &model->ops.items[index];
+    if (!op->timed || !op_is_work(op)) continue;
+    uint64_t window = intervals_after(&model->windows, model->calls.items[op->call].start);
+    if (window == model->windows.count) continue;
+    int64_t *number = map_slot(&first_ops, (window + 1) << 32 | model->streams.items[op->stream].device);
+    if (!*number || !firsts.count) {
+      ARRAY_PUSH(firsts, index);
+      *number = (int64_t)firsts.count;
+    }
+    uint32_t *first = &firsts.items[*number - 1];
+    if (op->start < model->ops.items[*first].start) *first = index;
+  }
+  for (size_t i = 0; i < firsts.count; i++) {
+    const Op *op = &model->ops.items[firsts.items[i]];
+    if (op->start - op_ready(model, firsts.items[i]) <= PLAUSIBLE_DELAY) continue;
+    size_t window = intervals_after(&model->windows, model->calls.items[op->call].start);
+    intervals_add(&model->devices.items[model->streams.items[op->stream].device].busy,
+                  (Interval){model->windows.items[window].start, op->start});
+  }
+  map_free(&first_ops);
+  free(firsts.items);
+}

@@ -112,7 +112,8 @@ static bool keep_read(const Thread *thread, int64_t time_ns, const void *caller)
   // A signal handler may have taken the last place since the check above.
   bool keep = gap.kept < ALWAYS_KEPT || (gap.kept < MAX_KEPT && !has_kept(stack_id, 0));
   if (keep) {
-    gap.reads[gap.kept++] = (KeptRead){time_ns, stack_id, gap.plain_count, python_position()};
+    uint32_t position = stack_python_is_readable(thread->stacks) ? python_position() : 0;
+    gap.reads[gap.kept++] = (KeptRead){time_ns, stack_id, gap.plain_count, position};
     gap.plain_count = 0;
     thread_own_time(thread, time_ns, "describe");
     gap.returned_ns = now_ns();
@@ -121,8 +122,11 @@ static bool keep_read(const Thread *thread, int64_t time_ns, const void *caller)
   return keep;
 }
 
-static bool checks_deadline(int64_t time_ns) {
-  bool checks = time_ns < gap.check_until_ns && python_position() == gap.check_position;
+static bool checks_deadline(int64_t time_ns, const void *caller) {
+  bool waited_natively = gap.check_until_ns != INT64_MAX;
+  bool checks =
+      time_ns < gap.check_until_ns &&
+      (stack_is_interpreter_code(caller) ? python_position() == gap.check_position : waited_natively);
   gap.check_until_ns = gap.returned_ns = 0;
   return checks;
 }
@@ -133,7 +137,7 @@ static inline void note_read(const void *caller, const struct timespec *monotoni
   if (!thread || options.mode == MODE_LIGHT || thread->callback_in_flight) return;
   if (clock_is_ignored_code(caller)) return;
   int64_t time_ns = monotonic ? nanoseconds(monotonic) : now_ns();
-  if (gap.check_until_ns && checks_deadline(time_ns)) return;
+  if (gap.check_until_ns && checks_deadline(time_ns, caller)) return;
   gap.any = true;
   if (keep_read(thread, time_ns, caller)) return;
   gap.plain_count += gap.plain_count < UINT32_MAX;

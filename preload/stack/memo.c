@@ -91,7 +91,10 @@ MemoEntry *memo_add(Memo *memo, uint64_t key, uintptr_t base, const NativeWalk *
                     const FrameList *frames) {
   if (memo->used_words + MAX_ENTRY_WORDS > MEMO_WORDS) memo_clear(memo);
   MemoEntry *entry = (MemoEntry *)(memo->words + memo->used_words);
-  *entry = (MemoEntry){.hash = frame_list_hash(frames), .frame_count = frames->count, .cut = frames->cut};
+  *entry = (MemoEntry){.hash = frame_list_hash(frames),
+                       .frame_count = frames->count,
+                       .cut = frames->cut,
+                       .in_signal_handler = walk->in_signal_handler};
   bool repeatable = walk->repeatable && add_checks(entry, base, walk);
   memcpy(entry->checks + entry->check_count, frames->ids, frames->count * sizeof *frames->ids);
   if (repeatable) {

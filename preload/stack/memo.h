@@ -17,7 +17,8 @@ typedef struct {
   uint32_t stack_id;  // of these frames without any of Python's, once known
   uint16_t check_count;
   uint8_t frame_count;
-  bool cut;
+  bool cut : 1;
+  bool in_signal_handler : 1;
   uint64_t checks[];  // followed by the frame ids
 } MemoEntry;
 

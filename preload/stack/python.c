@@ -111,13 +111,15 @@ void python_forget_if_unloaded(void) {
 
 void python_after_fork_in_child(void) { python.announced = false; }
 
-// An interpreter that is shutting down frees the frames of threads that still run.
+// An interpreter that shuts down frees the state of threads that still run, though not their frames. That
+// can begin at any moment, so what was read counts only if it had not begun afterwards.
 static const void *innermost_frame(const PythonLayout *layout) {
   if (!layout) return NULL;
   const void *thread = python.own_thread_state();
   if (!thread || python.is_finalizing()) return NULL;
   const void *frame = FIELD(void *, thread, layout->thread.frame);
-  return frame && layout->thread.indirect ? FIELD(void *, frame, layout->thread.inner_frame) : frame;
+  if (!frame || python.is_finalizing()) return NULL;
+  return layout->thread.indirect ? FIELD(void *, frame, layout->thread.inner_frame) : frame;
 }
 
 static const void *caller_of(const PythonLayout *layout, const void *frame) {

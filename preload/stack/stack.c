@@ -19,6 +19,7 @@ enum { MAX_MIXED_SLOTS = 1 << 16, LOCK_PATIENCE_SECONDS = 5, UNWINDER_STACK_BYTE
 struct StackCache {
   uint32_t epoch;
   uint32_t unwinds;
+  bool python_is_readable;  // at the last capture
   Memo native;
   IdMap mixed;  // the ids of stacks that have Python frames
 };
@@ -107,14 +108,14 @@ __attribute__((noinline)) static MemoEntry *learn_native(Memo *memo, Ring *ring,
 __attribute__((noinline)) static uint32_t learn_stack(Ring *ring, const MemoEntry *entry) {
   if (!lock_or_record_loss(ring)) return 0;
   FrameList native = memo_frames(entry);
-  FrameList python = python_frames(ring);
+  FrameList python = entry->in_signal_handler ? (FrameList){0} : python_frames(ring);
   uint32_t id = rows_stack(ring, &native, &python);
   unlock();
   return id;
 }
 
 static uint32_t stack_id(StackCache *cache, Ring *ring, MemoEntry *entry) {
-  uint64_t python_hash = python_stack_hash();
+  uint64_t python_hash = cache->python_is_readable ? python_stack_hash() : 0;
   if (!python_hash) {
     if (!entry->stack_id && entry->frame_count) entry->stack_id = learn_stack(ring, entry);
     return entry->stack_id;
@@ -140,8 +141,12 @@ __attribute__((noinline)) uint32_t stack_capture(StackCache *cache, Ring *ring, 
     cache->unwinds++;
     entry = learn_native(&cache->native, ring, base, key);
   }
+  // A signal can interrupt the interpreter while it links a frame.
+  cache->python_is_readable = entry && !entry->in_signal_handler;
   return entry ? stack_id(cache, ring, entry) : 0;
 }
+
+bool stack_python_is_readable(const StackCache *cache) { return cache && cache->python_is_readable; }
 
 uint32_t stack_unwind_count(const StackCache *cache) { return cache ? cache->unwinds : 0; }
 

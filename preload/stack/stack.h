@@ -31,8 +31,10 @@ uint32_t stack_function_frame(Ring *ring, const void *function);
 // Whether the code at this address belongs to the Python interpreter.
 bool stack_is_interpreter_code(const void *address);
 bool stack_thread_holds_gil(void);
-// A cheap hash of where the thread's innermost few Python frames stand; 0 without Python frames.
+// A cheap hash of where the thread's innermost few Python frames stand; 0 without Python frames. Call it only
+// for the interpreter's own code, or where the stack that was just captured is readable.
 uint64_t stack_python_position(void);
+bool stack_python_is_readable(const StackCache *cache);
 
 // For pthread_atfork. The child forgets every id, since it records into a file of its own.
 void stacks_before_fork(void);

@@ -24,6 +24,7 @@ typedef struct {
   __typeof__(unw_tdep_getcontext) *get_context;
   __typeof__(unw_init_local) *begin;
   __typeof__(unw_step) *step;
+  __typeof__(unw_is_signal_frame) *is_signal_frame;
   __typeof__(unw_get_reg) *get_register;
   __typeof__(unw_get_save_loc) *get_location;
   __typeof__(unw_flush_cache) *flush_cache;
@@ -56,6 +57,7 @@ static bool look_up_functions(void *library, Unwind *found) {
   return LOOK_UP(library, get_context, unw_tdep_getcontext) && LOOK_UP(library, begin, unw_init_local) &&
          LOOK_UP(library, step, unw_step) && LOOK_UP(library, get_register, unw_get_reg) &&
          LOOK_UP(library, get_location, unw_get_save_loc) && LOOK_UP(library, flush_cache, unw_flush_cache) &&
+         LOOK_UP(library, is_signal_frame, unw_is_signal_frame) &&
          LOOK_UP(library, space, unw_local_addr_space);
 }
 
@@ -137,6 +139,7 @@ static void walk_frames(unw_cursor_t *cursor, uintptr_t base, NativeWalk *walk) 
   for (int walked = 0;; walked++) {
     Witness frame_pointer = saved_frame_pointer(cursor);
     if (unwind.step(cursor) <= 0) return;
+    walk->in_signal_handler |= unwind.is_signal_frame(cursor) > 0;
     Witness returns_to = {read_register(cursor, UNW_REG_SP) - sizeof(uintptr_t),
                           read_register(cursor, UNW_REG_IP)};
     if (!returns_to.value) return;
@@ -154,7 +157,7 @@ void unwinder_walk(uintptr_t base, NativeWalk *walk) {
   static unw_context_t context;
   static unw_cursor_t cursor;
   walk->count = walk->witness_count = 0;
-  walk->cut = false;
+  walk->cut = walk->in_signal_handler = false;
   walk->repeatable = true;
   if (!is_ready) return;
   unwinder_imports_enter();

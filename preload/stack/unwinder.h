@@ -20,6 +20,7 @@ typedef struct {
   uintptr_t returns[MAX_NATIVE_FRAMES];  // innermost first
   uint32_t count;
   bool cut;
+  bool in_signal_handler;
   Witness witnesses[MAX_WITNESSES];  // in the order in which they were read
   uint32_t witness_count;
   bool repeatable;  // false where the witnesses do not tell all, as in a signal handler

@@ -8,7 +8,7 @@ HOST_PLUGINS = $(BUILD)/tests/host/plugin-64.so $(BUILD)/tests/host/plugin-96.so
 host-tests: $(HOST_PROBE) $(HOST_PROGRAMS) $(HOST_PLUGINS)
 TEST_PREREQUISITES += host-tests
 
-$(HOST_PROBE): $(call objects,preload/stack) $(patsubst %,$(BUILD)/obj/%.o,$(HOST_HOOKS) tests/host/probe.c) \
+$(HOST_PROBE): $(call objects,preload/stack) $(patsubst %,$(BUILD)/obj/%.o,$(HOST_HOOKS) $(wildcard tests/host/probe*.c)) \
     | $(UNWINDER)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared $^ -o $@ -Wl,-Bsymbolic,-soname,$(@F) -ldl
 

@@ -20,6 +20,12 @@ void probe_callback(void (*function)(void));
 void probe_set_window(int open);
 int probe_holds_gil(void);
 
+// Captures until a signal stops the thread. It is released by an exit handler, and never returns.
+void probe_work_until_held(void);
+int probe_held_count(void);
+// A period of 0 ends it.
+void probe_read_clock_in_handler(int period_us);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

@@ -40,6 +40,13 @@ def test_frames_are_those_that_python_sees(python, scenario):
         assert rows.python(stack_id) == json.loads(expected)
 
 
+@pytest.mark.parametrize("scenario", ["held_through_shutdown", "interrupted"])
+def test_frames_that_are_freed_or_half_made_are_not_read(interpreter, rows_of, probe, scenario):
+    rows = rows_of(interpreter, SCRIPT, scenario, LD_PRELOAD=str(probe), MALLOC_PERTURB_="165")
+    [(expected, stack_id)] = rows["mark"]
+    assert rows.python(stack_id) == json.loads(expected)
+
+
 def test_a_deep_stack_is_cut_and_marked(python):
     rows = python("deep")
     [(_, stack_id)] = rows["mark"]

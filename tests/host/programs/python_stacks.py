@@ -108,4 +108,26 @@ def shutdown():
     mark()
 
 
+def held_through_shutdown():
+    """Each thread is stopped at some point of a capture, and goes on once the interpreter is gone."""
+    for count in range(1, 200):
+        threading.Thread(target=probe.probe_work_until_held, daemon=True).start()
+        while probe.probe_held_count() < count:
+            time.sleep(0.0003)
+    mark()
+
+
+def interrupted():
+    def deep(depth):
+        return deep(depth - 1) if depth else sorted(range(200), key=lambda x: -x)
+
+    probe.probe_work()
+    probe.probe_read_clock_in_handler(100)
+    for _ in range(5000):
+        probe.probe_work()
+        deep(400)
+    probe.probe_read_clock_in_handler(0)
+    mark()
+
+
 globals()[sys.argv[1]]()

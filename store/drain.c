@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "call_kind.h"
 #include "embed.h"
 #include "store/batch.h"
 #include "store/ring_reader.h"
@@ -16,7 +18,10 @@ enum {
   STEP_BYTES = 1 << 20,
   // A row takes at most twice its record's bytes, and each table that grows takes a whole page.
   SIZE_FACTOR = 2,
-  SIZE_MARGIN = 16 * DATABASE_PAGE_BYTES,
+  SIZE_MARGIN = 20 * DATABASE_PAGE_BYTES,
+  // Past the size limit, the margin still takes what says where the program failed or hangs.
+  LATE_STACK_BYTES = 8 << 10,
+  LATE_FAILURES = 8,
 };
 
 typedef struct {
@@ -37,6 +42,8 @@ struct Drain {
   Block *blocks;
   uint64_t max_bytes;
   bool at_size_limit;
+  uint32_t late_stack_bytes, late_failure_count;
+  int32_t late_failures[LATE_FAILURES];
   uint64_t over_limit, malformed;  // in this step
   size_t source_count, turn_count;
   Source sources[MAX_BLOCKS / 2];
@@ -143,13 +150,40 @@ static int measure_room(Drain *drain, uint64_t *room) {
   return result;
 }
 
+static bool keeps_late_row(Drain *drain, const RecordHeader *row) {
+  if (row->table == TABLE_META || row->table == TABLE_LOSS_LOG) return true;
+  if (row->table != TABLE_STACKS && row->table != TABLE_FRAMES && row->table != TABLE_BINARIES) return false;
+  if (drain->late_stack_bytes > LATE_STACK_BYTES) return false;
+  drain->late_stack_bytes += row->bytes;
+  return drain->late_stack_bytes <= LATE_STACK_BYTES;
+}
+
+// Returns a bare copy of the first call to fail with each error, and NULL for other calls.
+static const RecordHeader *late_failure(Drain *drain, const RecordHeader *record) {
+  CallRecord call;
+  if (record->bytes < sizeof *record + CALL_FIXED_BYTES || drain->late_failure_count == LATE_FAILURES)
+    return NULL;
+  memcpy(&call, record + 1, CALL_FIXED_BYTES);
+  if (!call.result || call.result == RESULT_NOT_READY) return NULL;
+  for (uint32_t i = 0; i < drain->late_failure_count; i++)
+    if (drain->late_failures[i] == call.result) return NULL;
+  drain->late_failures[drain->late_failure_count++] = call.result;
+  call.flags |= CALL_OUTSIDE_WINDOW;
+  RecordHeader header = {.type = RECORD_CALL, .bytes = sizeof header + CALL_FIXED_BYTES};
+  memcpy(drain->scratch, &header, sizeof header);
+  memcpy(drain->scratch + sizeof header, &call, CALL_FIXED_BYTES);
+  return (const RecordHeader *)drain->scratch;
+}
+
+static const RecordHeader *kept_past_limit(Drain *drain, const RecordHeader *record) {
+  const RecordHeader *kept = record->type == RECORD_CALL ? late_failure(drain, record) : NULL;
+  if (record->type == RECORD_ROW && keeps_late_row(drain, record)) kept = record;
+  if (!kept) drain->over_limit += record->type == RECORD_GPU_TIMES ? record->bytes / sizeof(GpuTime) : 1;
+  return kept;
+}
+
 static int add_record(Drain *drain, const RecordHeader *record) {
-  bool always_kept =
-      record->type == RECORD_ROW && (record->table == TABLE_META || record->table == TABLE_LOSS_LOG);
-  if (drain->at_size_limit && !always_kept) {
-    drain->over_limit += record->type == RECORD_GPU_TIMES ? record->bytes / sizeof(GpuTime) : 1;
-    return SQLITE_OK;
-  }
+  if (drain->at_size_limit && !(record = kept_past_limit(drain, record))) return SQLITE_OK;
   int result = tables_add(drain->tables, record);
   drain->malformed += result == RECORD_MALFORMED;
   return result == RECORD_MALFORMED ? SQLITE_OK : result;

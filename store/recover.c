@@ -175,6 +175,9 @@ bool recording_recover_in_place(const char *db_path, char *error, size_t error_s
   RecordingState state = recording_state(db_path);
   if (state == RECORDING_COMPLETE) return true;
   if (state != RECORDING_INTERRUPTED) return report(db_path, "it may still be recorded", error, error_size);
+  // The program's own database may lie in the same folder, in the middle of a transaction.
+  if (size_beside(db_path, RING_FILE_SUFFIX) < 0)
+    return report(db_path, "it has no ring file", error, error_size);
   RingSnapshot rings;
   const char *problem =
       ring_snapshot_take(db_path, &rings) ? complete_file(db_path, &rings, state) : strerror(errno);

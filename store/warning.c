@@ -46,6 +46,12 @@ void warn_user(const char *format, ...) {
   vsnprintf(line + length, sizeof line - length - 1, format, arguments);
   va_end(arguments);
   length = strlen(line);
+  // A folder's name may hold terminal escapes.
+  for (char *at = line; *at; at++) {
+    unsigned char byte = (unsigned char)*at;
+    if (byte == 0xc2 && ((unsigned char)at[1] & 0xe0) == 0x80) at[0] = at[1] = '?';
+    if (byte < ' ' || byte == 0x7f) *at = '?';
+  }
   line[length++] = '\n';
   if (stderr_is_safe()) write_without_sigpipe(line, length);
 }

@@ -27,12 +27,25 @@ static void start_at_first_calls(Model *model) {
   model->windows.count = kept;
 }
 
+// A trace that reached its size limit has no window that says so, but may hold later calls that failed.
+static void end_before_late_failures(Model *model) {
+  size_t last = model->calls.count - 1;
+  while (last && (model->calls.items[last].flags & CALL_OUTSIDE_WINDOW)) last--;
+  if (last == model->calls.count - 1) return;
+  if (!model->has_pauses) ARRAY_PUSH(model->windows, (Interval){model->origin, NEVER});
+  model->has_pauses = true;
+  size_t open = intervals_after(&model->windows, model->calls.items[last + 1].start);
+  if (open < model->windows.count && model->windows.items[open].start <= model->calls.items[last].start)
+    model->windows.items[open].end = model->calls.items[last].end + 1;
+}
+
 void load_windows(Builder *builder) {
   Model *model = builder->model;
   visit_table(builder, "start_ns, end_ns", "windows", take_window);
   model->has_pauses = model->windows.count > 0;
-  if (!model->has_pauses) return;
   intervals_merge(&model->windows);
+  end_before_late_failures(model);
+  if (!model->has_pauses) return;
   start_at_first_calls(model);
   for (uint32_t index = 1; index < model->calls.count; index++) {
     Call *call = &model->calls.items[index];

@@ -38,7 +38,7 @@ static bool recover_copy(Trace *trace, Error *error) {
   char *copy = path_join(directory, "copy.db");
   Error why;
   if (recovered && !recording_recover_copy(trace->path, copy, why.message, sizeof why.message))
-    recovered = fail(error, "cannot recover %s: %s", trace->path, why.message);
+    recovered = fail(error, "%s", why.message);
   recovered = recovered && integrity_check_header(copy, trace->path, error) && map_copy(trace, copy, error);
   unlink(copy);
   rmdir(directory);

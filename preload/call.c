@@ -131,15 +131,25 @@ void call_start(Call *call) {
     gpu_before_work(call);
   call->record.start_ns = now_ns();
   mark_in_flight(call);
+  thread->real_call_frame = (uintptr_t)__builtin_frame_address(0);
   errno = call->saved_errno;
 }
 
 int call_stop(Call *call, int result) {
+  call->thread->real_call_frame = 0;
   call->saved_errno = errno;
   call->record.end_ns = now_ns();
   call->record.result = result;
   if (call->timer || call->timed_by_cupti || call->untimed) gpu_after_work(call);
   return result;
+}
+
+void call_abandon_below(uintptr_t address) {
+  Thread *thread = this_thread;
+  if (!thread || !thread->real_call_frame || thread->real_call_frame >= address) return;
+  thread->real_call_frame = 0;
+  thread->call_in_flight->start_ns = 0;
+  inside_cuwhy = false;
 }
 
 uint64_t calls_entered(void) { return last_call.id; }

@@ -32,6 +32,10 @@ void call_start(Call *call);
 int call_stop(Call *call, int result);  // returns `result`
 void call_leave(Call *call);
 
+// The thread will never return to what lies below this address on its stack. If that includes a call that
+// a signal interrupted, recording goes on without it.
+void call_abandon_below(uintptr_t address);
+
 static inline bool call_captured(const Call *call) { return call->record.flags & CALL_CAPTURED; }
 
 // Captures the stack now, for a hook body that needs it before call_start.

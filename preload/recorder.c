@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "preload/call.h"
+#include "preload/ending.h"
 #include "preload/gpu/gpu.h"
 #include "preload/hooks/host.h"
 #include "preload/options.h"
@@ -61,6 +62,7 @@ static void finish(int status, void *unused) {
   if (!closing || recording_pid != getpid()) return;
   inside_cuwhy = true;
   gpu_finish();
+  ending_begin_overtime();
   Thread *thread = thread_attach();
   if (thread) {
     thread_flush(thread);
@@ -73,6 +75,7 @@ static void finish(int status, void *unused) {
   }
   store = NULL;
   store_close(closing);
+  ending_end_overtime();
 }
 
 // Registered before libc registers the running of destructors, `finish` runs after them, and so sees the

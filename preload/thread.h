@@ -14,7 +14,8 @@ typedef struct Thread {
   Ring *ring;
   StackCache *stacks;
   InFlight *call_in_flight;
-  uint32_t id;  // threads.id
+  uintptr_t real_call_frame;  // where on the stack a hook has passed its call on; 0 while none has
+  uint32_t id;                // threads.id
   int32_t tid;
   int64_t first_ns;
 

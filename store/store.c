@@ -159,6 +159,13 @@ void store_after_fork_in_child(Store *store) {
   errno = saved_errno;
 }
 
+bool store_has_call_in_flight(const Store *store) {
+  const Pool *pool = &store->pool;
+  for (uint32_t ring = pool->newest_ring; ring; ring = pool_ring(pool, ring)->older_ring)
+    if (pool_ring(pool, ring)->control.in_flight[IN_FLIGHT_CALL].start_ns) return true;
+  return false;
+}
+
 WindowRequest store_take_request(Store *store) {
   if (!store || atomic_load_explicit(&store->request, memory_order_relaxed) == REQUEST_NONE)
     return REQUEST_NONE;

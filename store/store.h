@@ -28,6 +28,9 @@ void store_before_fork(Store *store);
 void store_after_fork_in_parent(Store *store);
 void store_after_fork_in_child(Store *store);
 
+// Whether any thread is inside a recorded call.
+bool store_has_call_in_flight(const Store *store);
+
 typedef enum { REQUEST_NONE, REQUEST_START, REQUEST_STOP } WindowRequest;
 
 // Returns each `cuwhy start` or `cuwhy stop` once. The folder's latest request from before the store was

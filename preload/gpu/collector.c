@@ -14,16 +14,24 @@
 // Waits for the collector are bounded: it may need a driver lock that the waiting thread holds.
 #define PATIENCE_NS NS_PER_S
 #define DRAIN_PATIENCE_NS (5 * NS_PER_S)
+#define SHORTEST_EXEC_NS (40 * NS_PER_MS)
+#define LONGEST_EXEC_NS NS_PER_S
 
 atomic_bool collector_behind;
 
 static CollectorJobs jobs;
-static _Atomic pid_t owner;  // a child of fork or vfork has no collector
+static _Atomic pid_t owner;
 static atomic_bool alive;
 static atomic_bool stopping;
 static atomic_bool settling;
 static const char *_Atomic leaving_by;
+static atomic_int leaving_status;
 static Signal wake_up;
+
+static struct {
+  int64_t time_ns;  // 0 unless the trace says that the process has left
+  uint64_t calls;
+} left;
 
 void sleep_ns(int64_t duration_ns) {
   struct timespec duration = {duration_ns / NS_PER_S, duration_ns % NS_PER_S};
@@ -43,8 +51,21 @@ static bool await_cleared(atomic_bool *flag, int64_t patience_ns) {
 static void settle(Ring *ring) {
   jobs.drain(ring);
   calls_record_cost(ring);
-  record_meta(ring, "left_by", value_text(leaving_by));
+  if (leaving_by) {
+    record_meta(ring, "left_by", value_text(leaving_by));
+    left.time_ns = now_ns();
+    left.calls = calls_entered();
+  }
+  if (leaving_status >= 0) record_meta(ring, "exit_status", value_int(leaving_status));
   settling = false;
+}
+
+// An exec that succeeds ends this thread. After one that failed, a crash must not pass for it.
+static void notice_failed_exec(Ring *ring) {
+  if (!left.time_ns) return;
+  if (now_ns() - left.time_ns < (calls_entered() == left.calls ? LONGEST_EXEC_NS : SHORTEST_EXEC_NS)) return;
+  record_meta(ring, "left_by", value_null());
+  left.time_ns = 0;
 }
 
 static void *run(void *unused) {
@@ -56,6 +77,7 @@ static void *run(void *unused) {
   int64_t cost_written_ns = now_ns();
   for (uint32_t seen = wake_up; ring && !stopping; seen = wake_up) {
     if (settling) settle(ring);
+    notice_failed_exec(ring);
     window_tick(ring, store);
     int64_t pause_ns = jobs.collect(ring);
     collector_behind = false;
@@ -84,9 +106,11 @@ bool collector_stop(void) {
   return await_cleared(&alive, DRAIN_PATIENCE_NS);
 }
 
-void collector_settle(const char *left_by) {
-  if (!alive || owner != getpid()) return;
+bool collector_is_ours(void) { return alive && owner == getpid(); }
+
+void collector_settle(const char *left_by, int status) {
   leaving_by = left_by;
+  leaving_status = status;
   settling = true;
   await_cleared(&settling, DRAIN_PATIENCE_NS);
 }

@@ -15,8 +15,11 @@ bool collector_start(CollectorJobs jobs);
 bool collector_stop(void);  // false where it did not end in time
 void collector_wake(void);
 
-// Has the collector drain, and note how the process is about to leave. Safe in a signal handler.
-void collector_settle(const char *left_by);
+// False without a collector, as in a child of fork or vfork.
+bool collector_is_ours(void);
+
+// Has the collector drain, and note how the process is about to leave; see ending_prepare.
+void collector_settle(const char *left_by, int status);
 
 // A source whose backlog has reached its bound says so, and the program waits for the collector's next round.
 extern atomic_bool collector_behind;

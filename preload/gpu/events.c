@@ -230,12 +230,17 @@ static void drain_pool(Ring *ring, TimerPool *pool, int64_t deadline_ns) {
   while (collect_pool(ring, pool) && pool->pending.count && now_ns() < deadline_ns) sleep_ns(200 * NS_PER_US);
 }
 
-void events_drain(Ring *ring, int64_t patience_ns) {
+bool events_drain(Ring *ring, int64_t patience_ns) {
+  bool emptied = true;
   int64_t deadline_ns = now_ns() + patience_ns;
   pthread_mutex_lock(&collect_lock);
-  for (TimerPool *pool = pools; pool; pool = pool->next) drain_pool(ring, pool, deadline_ns);
+  for (TimerPool *pool = pools; pool; pool = pool->next) {
+    drain_pool(ring, pool, deadline_ns);
+    emptied &= !pool->pending.count;
+  }
   pthread_mutex_unlock(&collect_lock);
   record_untimed(ring);
+  return emptied;
 }
 
 void events_abandon(Ring *ring) {

@@ -8,7 +8,8 @@ void events_after_work(Call *call);
 
 // Writes the times of the work that has finished. Returns whether there was any work to look at.
 bool events_collect(Ring *ring);
-void events_drain(Ring *ring, int64_t patience_ns);
+// Returns whether all work finished in time.
+bool events_drain(Ring *ring, int64_t patience_ns);
 
 // Records the work that has still not finished as lost.
 void events_abandon(Ring *ring);

@@ -11,6 +11,7 @@
 #include "preload/gpu/collector.h"
 #include "preload/gpu/cupti.h"
 #include "preload/gpu/events.h"
+#include "preload/hooks/callback.h"
 #include "preload/hooks/host.h"
 #include "preload/options.h"
 #include "preload/recorder.h"
@@ -74,16 +75,33 @@ static int64_t tick(Ring *ring) {
 }
 
 // A queue that nobody adds to is worth a longer wait, until one has failed to empty.
-static void drain_cupti(Ring *ring) {
+static bool drain_cupti(Ring *ring) {
   static atomic_bool never_empties;
   uint64_t calls = calls_entered();
-  if (cupti_drain(ring, EXIT_PATIENCE_NS) || never_empties || calls_entered() != calls) return;
-  if (!cupti_drain(ring, QUEUE_PATIENCE_NS)) never_empties = true;
+  if (cupti_drain(ring, EXIT_PATIENCE_NS)) return true;
+  if (never_empties || calls_entered() != calls) return false;
+  never_empties = !cupti_drain(ring, QUEUE_PATIENCE_NS);
+  return !never_empties;
 }
 
+// Waiting for queued work would let a callback run, or a blocked thread go on, which untraced never would.
+static bool waiting_would_show(void) {
+  Store *store = recorder_store();
+  return callbacks_may_be_queued() || (store && store_has_call_in_flight(store));
+}
+
+// At the end of the process.
 static void drain(Ring *ring) {
-  drain_cupti(ring);
-  events_drain(ring, EXIT_PATIENCE_NS);
+  static atomic_bool gave_up;
+  if (gave_up || waiting_would_show()) {
+    cupti_drain(ring, 0);
+    events_drain(ring, 0);
+  } else {
+    bool emptied = drain_cupti(ring);
+    emptied &= events_drain(ring, EXIT_PATIENCE_NS);
+    if (emptied) return;
+  }
+  gave_up = true;
 }
 
 static void start(Ring *ring) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "preload/ending.h"
 #include "preload/hash.h"
 #include "preload/hooks/hook.h"
 #include "preload/hooks/host.h"
@@ -29,6 +30,18 @@ typedef struct {
   int64_t cpu_start_ns;
 } Run;
 
+enum { MAX_NODE_WRAPPERS = 100000 };
+
+static atomic_uint queued_count;
+static atomic_uint node_wrapper_count;
+
+bool callbacks_may_be_queued(void) { return queued_count || node_wrapper_count; }
+
+static void retire(Wrapper *wrapper) {
+  free(wrapper);
+  queued_count--;
+}
+
 static int64_t thread_cpu_ns(void) {
   struct timespec time = {0};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -37,6 +50,7 @@ static int64_t thread_cpu_ns(void) {
 
 static Run begin_run(const Wrapper *wrapper) {
   inside_cuwhy = true;
+  ending_hold_in_overtime();
   Run run = {.thread = !wrapper->in_graph || window_open() ? thread_attach() : NULL};
   if (!run.thread) return run;
   InFlight *flight = ring_in_flight(run.thread->ring, IN_FLIGHT_CALLBACK);
@@ -74,7 +88,7 @@ static void run_host_function(void *data) {
   Run run = begin_run(wrapper);
   wrapper->host_function(wrapper->data);
   end_run(wrapper, run);
-  if (!wrapper->in_graph) free(wrapper);
+  if (!wrapper->in_graph) retire(wrapper);
 }
 
 static void run_stream_callback(CUstream stream, CUresult status, void *data) {
@@ -82,7 +96,7 @@ static void run_stream_callback(CUstream stream, CUresult status, void *data) {
   Run run = begin_run(wrapper);
   wrapper->stream_callback(stream, status, wrapper->data);
   end_run(wrapper, run);
-  free(wrapper);
+  retire(wrapper);
 }
 
 // NULL where the call is to go on unwrapped.
@@ -103,6 +117,7 @@ void host_node_wrap(Call *call, CUhostFn *function, void **data) {
   static HandleMap node_wrappers;
   call->record.memory.address = (uintptr_t)*function;
   if (!*function || *function == run_host_function) return;
+  if (node_wrapper_count >= MAX_NODE_WRAPPERS) return;
   uintptr_t identity[] = {(uintptr_t)*function, (uintptr_t)*data, call_stack(call)};
   Wrapper *_Atomic *slot =
       HANDLE_VALUE(&node_wrappers, hash_bytes(identity, sizeof identity, 0), Wrapper * _Atomic);
@@ -114,6 +129,9 @@ void host_node_wrap(Call *call, CUhostFn *function, void **data) {
     wrapper->host_function = *function;
     wrapper->in_graph = true;
     *slot = wrapper;
+    if (++node_wrapper_count == MAX_NODE_WRAPPERS)
+      record_loss(call->thread->ring, "callbacks", 1,
+                  "graphs had too many different host nodes, so later ones are not timed");
   }
   *function = run_host_function;
   *data = wrapper;
@@ -135,8 +153,9 @@ HOOK(cuLaunchHostFunc, PTSZ, (CUstream, stream), (CUhostFn, function), (void *, 
   Wrapper *wrapper = create_wrapper(call, (void *)function, data);
   if (!wrapper) return FORWARD(stream, function, data);
   wrapper->host_function = function;
+  queued_count++;
   CUresult result = FORWARD(stream, run_host_function, wrapper);
-  if (result != CUDA_SUCCESS) free(wrapper);
+  if (result != CUDA_SUCCESS) retire(wrapper);
   return result;
 }
 
@@ -146,8 +165,9 @@ HOOK(cuStreamAddCallback, PTSZ, (CUstream, stream), (CUstreamCallback, callback)
   Wrapper *wrapper = create_wrapper(call, (void *)callback, data);
   if (!wrapper) return FORWARD(stream, callback, data, flags);
   wrapper->stream_callback = callback;
+  queued_count++;
   CUresult result = FORWARD(stream, run_stream_callback, wrapper, flags);
-  if (result != CUDA_SUCCESS) free(wrapper);
+  if (result != CUDA_SUCCESS) retire(wrapper);
   return result;
 }
 

@@ -11,7 +11,7 @@
   push %\saved
   .cfi_adjust_cfa_offset 8
   .endr
-  lea leaving_\symbol(%rip), %rdi
+  lea leaving_\symbol(%rip), %rdx
   call before_leaving
   mov %rax, %r11
   .irp saved, rax, r9, r8, rcx, rdx, rsi, rdi
@@ -23,7 +23,7 @@
   .size \symbol, . - \symbol
   .endm
 
-#define ENTRY(symbol, how) leaving_hook symbol;
+#define ENTRY(symbol, before) leaving_hook symbol;
   .text
   LEAVING_CALLS(ENTRY)
   leaving_hook exit_by_syscall

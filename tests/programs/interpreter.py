@@ -1,9 +1,11 @@
 """Uses the simulated driver from Python. Usage: interpreter.py SCENARIO"""
 
 import multiprocessing
+import os
 import sqlite3
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import CDLL, CFUNCTYPE, PyDLL, addressof, byref, c_long, c_void_p
 
@@ -77,6 +79,37 @@ def gil_deadlock():
     print("waiting", flush=True)
     enqueue(None, function, None)  # @enqueue
     wait(None)  # @wait
+
+
+def callback_queued_at_exit():
+    start()
+    launch(300_000_000)
+    cuda.cuLaunchHostFunc(None, CFUNCTYPE(None, c_void_p)(print), None)
+
+
+def failing_worker():
+    def fail():
+        work(5)
+        sys.exit(3)
+
+    worker = multiprocessing.get_context("fork").Process(target=fail)
+    worker.start()
+    worker.join()
+
+
+def database_beside_the_trace():
+    """A worker has a transaction open in the trace's folder when the main process ends."""
+    opened = os.pipe()
+    if os.fork():
+        os.read(opened[0], 1)
+        return
+    db = sqlite3.connect("trace1/own.db")
+    db.executescript("PRAGMA cache_size = 5; CREATE TABLE results (result)")
+    db.executemany("INSERT INTO results VALUES (zeroblob(?))", [(500,)] * 1000)
+    os.write(opened[1], b"!")
+    time.sleep(1)
+    db.commit()
+    print(db.execute("PRAGMA integrity_check").fetchall())
 
 
 if __name__ == "__main__":

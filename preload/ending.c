@@ -1,0 +1,65 @@
+#include "preload/ending.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "preload/gpu/collector.h"
+#include "preload/hooks/host.h"
+#include "store/system.h"
+
+// The process is gone long before this, unless an earlier preload's exit handler waits for the held thread.
+#define HOLD_NS (30 * NS_PER_S)
+#define HEAD_START_NS (20 * NS_PER_MS)
+
+static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+enum { FAULT_COUNT = sizeof FAULTS / sizeof *FAULTS };
+
+static _Atomic int32_t leaving_tid;
+static _Atomic int64_t leaving_since_ns;
+static _Atomic int32_t overtime_tid;
+static _Atomic pid_t overtime_pid;
+static struct sigaction program_actions[FAULT_COUNT];
+
+// The thread that came first keeps its lead, and so decides the exit status.
+static void follow_first_leaver(void) {
+  int64_t lead_ns = now_ns() - leaving_since_ns;
+  while (leaving_tid) sleep_ns(NS_PER_MS);
+  sleep_ns(HEAD_START_NS + (lead_ns < HOLD_NS ? lead_ns : 0));
+}
+
+void ending_prepare(const char *left_by, int status) {
+  if (!collector_is_ours()) return;
+  int32_t first = 0;
+  if (!atomic_compare_exchange_strong(&leaving_tid, &first, this_tid())) {
+    if (first != this_tid()) follow_first_leaver();
+    return;
+  }
+  leaving_since_ns = now_ns();
+  collector_settle(left_by, status);
+  leaving_tid = 0;
+}
+
+void ending_hold_in_overtime(void) {
+  if (!overtime_tid || overtime_tid == this_tid() || overtime_pid != getpid()) return;
+  for (int64_t end_ns = now_ns() + HOLD_NS; now_ns() < end_ns;) sleep_ns(100 * NS_PER_MS);
+}
+
+static void restore_actions(void) {
+  for (int i = 0; i < FAULT_COUNT; i++) sigaction(FAULTS[i], &program_actions[i], NULL);
+}
+
+// On return the fault happens again, and meets the program's own action.
+static void hold_faulting_thread(int number) {
+  (void)number;
+  ending_hold_in_overtime();
+  restore_actions();
+}
+
+void ending_begin_overtime(void) {
+  overtime_pid = getpid();
+  overtime_tid = this_tid();
+  struct sigaction hold = {.sa_handler = hold_faulting_thread, .sa_flags = SA_ONSTACK};
+  for (int i = 0; i < FAULT_COUNT; i++) sigaction(FAULTS[i], &hold, &program_actions[i]);
+}
+
+void ending_end_overtime(void) { restore_actions(); }

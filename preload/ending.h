@@ -1,0 +1,15 @@
+// cuwhy needs some time when a process ends, in which the program's other threads run on. This keeps them
+// from changing how it ends.
+#pragma once
+
+// Has the last GPU times saved before a call that ends or replaces the process. `left_by` is NULL for exit,
+// and `status` negative where the call has none. Safe in a signal handler, and after vfork.
+void ending_prepare(const char *left_by, int status);
+
+// Around the completion of the trace, when the program's state has been destroyed. Untraced, its threads
+// would be gone by then, so one that faults is held instead.
+void ending_begin_overtime(void);
+void ending_end_overtime(void);
+
+// Holds the calling thread during that time.
+void ending_hold_in_overtime(void);

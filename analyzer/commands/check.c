@@ -78,7 +78,8 @@ static void write_remarks(Document *document, const json_t *result, const json_t
       document_point(document, STYLE_YELLOW, "%s:%zu matches no finding.", file, suppression->source_line);
   }
   FOR_EACH_ITEM(alert, field(report, "alerts")) {
-    if (field_is(alert, "kind", "loss") || field_is(alert, "kind", "error"))
+    if (field_is(alert, "kind", "loss") || field_is(alert, "kind", "error") ||
+        field_is(alert, "kind", "straggler") || field_is(alert, "kind", "missing-ranks"))
       document_point(document, STYLE_YELLOW, "%s", field_text(alert, "text"));
   }
   write_not_checked(document, report);

@@ -1,6 +1,9 @@
 #include "analyzer/job/verdict.h"
 
+#include <math.h>
+
 #include "analyzer/job/alerts.h"
+#include "analyzer/job/group.h"
 #include "analyzer/render/words.h"
 #include "analyzer/rules/rule.h"
 #include "analyzer/util/fields.h"
@@ -8,9 +11,14 @@
 #include "analyzer/util/text.h"
 #include "record.h"
 
+// Every job of ranks communicates; below these it is the usual price of that.
+static const double LEAST_PEER_WAIT_SHARE = 1.0 / 3, LEAST_PEER_WAIT_SECONDS = 0.05;
+
 static const char *const STATUS_NAMES[] = {
-    [STATUS_FINDINGS] = "findings",     [STATUS_EMPTY] = "empty",         [STATUS_FAILED] = "failed",
-    [STATUS_INCOMPLETE] = "incomplete", [STATUS_GPU_BOUND] = "gpu-bound", [STATUS_HEALTHY] = "healthy"};
+    [STATUS_IMBALANCED] = "imbalanced", [STATUS_COMMUNICATION_BOUND] = "communication-bound",
+    [STATUS_FINDINGS] = "findings",     [STATUS_EMPTY] = "empty",
+    [STATUS_FAILED] = "failed",         [STATUS_INCOMPLETE] = "incomplete",
+    [STATUS_GPU_BOUND] = "gpu-bound",   [STATUS_HEALTHY] = "healthy"};
 
 Status verdict_status(const json_t *report) {
   Status status = STATUS_FINDINGS;
@@ -48,6 +56,21 @@ static bool skipped_a_rule(const json_t *report) {
   return false;
 }
 
+// The least among the ranks: what one waits beyond that is no communication, but another's delay.
+static double peer_wait_share(const json_t *report) {
+  double least = 1;
+  FOR_EACH_ITEM(process, field(report, "processes")) {
+    if (field_is(process, "role", "helper")) continue;
+    double wait = process_time(process, "peer-wait"), start_up = process_time(process, "start-up");
+    double steady = field_number(process, "wall_s") - start_up - process_time(process, "outside-input") -
+                    process_time(process, "tracing");
+    // A run that is nearly all start-up is bound by that.
+    if (wait < fmax(LEAST_PEER_WAIT_SECONDS, start_up / 10)) return 0;
+    least = fmin(least, wait / fmax(wait, steady));
+  }
+  return least;
+}
+
 static Status judge(const json_t *report) {
   json_t *processes = field(report, "processes");
   bool used_gpu = any_has(processes, "used_gpu");
@@ -55,6 +78,8 @@ static Status judge(const json_t *report) {
   if ((!used_gpu && !any_has(processes, "compiled")) || field_number(report, "wall_s") <= 0)
     return STATUS_EMPTY;
   if (any_has(field(report, "alerts"), "failure")) return STATUS_FAILED;
+  if (field(report, "straggler")) return STATUS_IMBALANCED;
+  if (peer_wait_share(report) >= LEAST_PEER_WAIT_SHARE) return STATUS_COMMUNICATION_BOUND;
   if (!used_gpu || field_number(report, "gpu_busy_s") <= 0 || field_count(report, "losses") ||
       field_count(report, "unreadable") || skipped_a_rule(report))
     return STATUS_INCOMPLETE;
@@ -97,19 +122,50 @@ static json_t *conclude_from_findings(const json_t *report) {
                         count == 1 ? "" : "s");
 }
 
+static json_t *conclude_from_peer_waits(const json_t *report) {
+  Words share = percent_words(peer_wait_share(report), 1);
+  if (!report_count_role(report, "rank"))
+    return json_formatted(
+        "It is held up by communication or by a slower peer: NCCL kernels take %s of its working time.",
+        share.text);
+  return json_formatted(
+      "It is bound by communication: NCCL kernels take at least %s of each rank's working time. Send less, "
+      "or "
+      "overlap it with computing.",
+      share.text);
+}
+
+static json_t *conclude_from_gpu_work(const json_t *report) {
+  if (2 * field_number(report, "gpu_busy_s") < field_number(report, "wall_s"))
+    return json_string("Apart from start-up and waiting for input, it is GPU-bound.");
+  return json_string("It is GPU-bound: only less or faster GPU work would make it faster.");
+}
+
+static json_t *conclude(const json_t *report) {
+  switch (verdict_status(report)) {
+    case STATUS_FINDINGS:
+      return conclude_from_findings(report);
+    case STATUS_EMPTY:
+      return json_string("There is nothing to judge.");
+    case STATUS_FAILED:
+      return json_string("No lost time was found, but the run was not clean.");
+    case STATUS_IMBALANCED:
+      return json_formatted("It is imbalanced: rank %lld sets the pace.",
+                            field_int(field(report, "straggler"), "rank"));
+    case STATUS_COMMUNICATION_BOUND:
+      return conclude_from_peer_waits(report);
+    case STATUS_INCOMPLETE:
+      return json_string("No fault was found, but not everything could be checked.");
+    case STATUS_GPU_BOUND:
+      return conclude_from_gpu_work(report);
+    case STATUS_HEALTHY:
+      break;
+  }
+  return json_string("It looks healthy: nothing found is worth fixing.");
+}
+
 static void add_sentences(json_t *report, json_t *run) {
-  Status status = verdict_status(report);
-  static const char *const conclusions[] = {
-      [STATUS_EMPTY] = "There is nothing to judge.",
-      [STATUS_FAILED] = "No lost time was found, but the run was not clean.",
-      [STATUS_INCOMPLETE] = "No fault was found, but not everything could be checked.",
-      [STATUS_GPU_BOUND] = "It is GPU-bound: only less or faster GPU work would make it faster.",
-      [STATUS_HEALTHY] = "It looks healthy: nothing found is worth fixing."};
-  bool mostly_idle = 2 * field_number(report, "gpu_busy_s") < field_number(report, "wall_s");
-  json_t *conclusion =
-      status == STATUS_FINDINGS ? conclude_from_findings(report) : json_string(conclusions[status]);
-  if (status == STATUS_GPU_BOUND && mostly_idle)
-    json_string_set(conclusion, "Apart from start-up and waiting for input, it is GPU-bound.");
+  json_t *conclusion = conclude(report);
   json_object_set_new(report, "verdict",
                       json_formatted("%s %s", json_string_value(run), json_string_value(conclusion)));
   json_object_set_new(report, "conclusion", conclusion);

@@ -97,6 +97,12 @@ def test_waiting_for_a_peer_is_no_gpu_work(sim):
     assert busy[0] < busy[1] / 2
 
 
+def test_a_job_with_a_straggler_is_not_healthy_and_check_names_it(sim):
+    trace = under_slurm(sim, "one_has_more_work")
+    assert trace.report()["status"] == "imbalanced"
+    assert "Straggler: rank 1" in trace.cuwhy("check", trace.path)
+
+
 def test_a_missing_rank_is_pointed_out(sim):
     trace = under_slurm(sim, "one_has_more_work")
     trace.files[0].unlink()

@@ -132,6 +132,29 @@ TEST(healthy_needs_the_data_to_say_so) {
   assert_status_with("{'process': {'first_error': {'code': 500, 'provoked': true}}}", "healthy");
 }
 
+static void assert_judged(json_t *job, const char *status, const char *words) {
+  assert_string_equal(field_text(job, "status"), status);
+  assert_contains(field_text(job, "verdict"), words);
+  json_decref(job);
+}
+
+TEST(a_job_with_a_straggler_is_imbalanced) {
+  assert_judged(JOB_OF(RANK(0, .wall_s = 10, .peer_wait_s = 6), RANK(1, .wall_s = 10)), "imbalanced",
+                "rank 1 sets the pace");
+}
+
+TEST(a_job_is_bound_by_communication_where_every_rank_waits_much) {
+  assert_judged(JOB_OF(RANK(0, .wall_s = 10, .peer_wait_s = 8), RANK(1, .wall_s = 10, .peer_wait_s = 7.5)),
+                "communication-bound", "at least 75% of each rank's");
+  assert_judged(JOB_OF(RANK(0, .wall_s = 10, .peer_wait_s = 8)), "communication-bound",
+                "or by a slower peer");
+  assert_judged(JOB_OF(RANK(0, .wall_s = 10, .peer_wait_s = 2), RANK(1, .wall_s = 10, .peer_wait_s = 1.5)),
+                "healthy", "looks healthy");
+  assert_judged(
+      JOB_OF(RANK(0, .wall_s = 0.03, .peer_wait_s = 0.02), RANK(1, .wall_s = 0.03, .peer_wait_s = 0.02)),
+      "healthy", "looks healthy");
+}
+
 TEST(a_crash_of_many_ranks_is_said_once) {
   json_t *ranks[6] = {0};
   for (int rank = 0; rank < 5; rank++) {
@@ -157,6 +180,8 @@ int main(void) {
       cmocka_unit_test(processes_add_up_in_turn_but_not_side_by_side),
       cmocka_unit_test(two_findings_of_one_process_on_one_line_stay_two),
       cmocka_unit_test(healthy_needs_the_data_to_say_so),
+      cmocka_unit_test(a_job_with_a_straggler_is_imbalanced),
+      cmocka_unit_test(a_job_is_bound_by_communication_where_every_rank_waits_much),
       cmocka_unit_test(a_crash_of_many_ranks_is_said_once),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,8 @@ const STATUSES = {
   findings: ["costly", "Worth a look"],
   empty: ["minor", "Nothing recorded"],
   failed: ["bad", "Did not run cleanly"],
+  imbalanced: ["costly", "Imbalanced"],
+  "communication-bound": ["costly", "Communication-bound"],
   incomplete: ["unsure", "Partly checked"],
   "gpu-bound": ["good", "GPU-bound"],
   healthy: ["good", "Healthy"],

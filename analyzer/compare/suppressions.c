@@ -28,16 +28,44 @@ static void drop_comment(char *line) {
   }
 }
 
-// Cuts "in FUNCTION" off the end of a place, and returns the function.
+static bool names_lambda(const char *function) {
+  static const char start[] = "lambda in ";
+  return !strncasecmp(function + strspn(function, " \"'"), start, strlen(start));
+}
+
+// Cuts "in FUNCTION" off the end of a place, and returns the function. A file's name may hold " in " too,
+// and so does a lambda's.
 static char *split_function(char *place) {
   char *last = strncasecmp(place, "in ", 3) ? NULL : place;
-  for (char *at = place; (at = strcasestr(at, " in ")); at++) last = at + 1;
+  for (char *at = place; !(last && names_lambda(last + 3)) && (at = strcasestr(at, " in ")); at++)
+    last = at + 1;
   if (!last) return NULL;
   *last = '\0';
   return trim(last + 3, " \"'");
 }
 
+// A place without debug info, as reports print it: "app+0x1f", "step (app+0x1f)".
+static bool parse_address(char *place, Suppression *suppression) {
+  char *plus = strrchr(place, '+'), *end;
+  if (!plus || strncasecmp(plus, "+0x", 3) != 0) return false;
+  long long address = strtoll(plus + 1, &end, 16);
+  char *open = NULL;
+  for (char *at = place; *end == ')' && (at = strstr(at, " (")) && at < plus; at++) open = at;
+  if (address <= 0 || end[open != NULL]) return false;
+  *plus = '\0';
+  if (!strncasecmp(place, "in ", 3) && open != place + 2) place += 3;
+  if (open) {
+    *open = '\0';
+    suppression->function = copy_or_null(trim(place, " "));
+  }
+  suppression->file = copy_or_null(open ? open + 2 : place);
+  suppression->address = address;
+  return true;
+}
+
 static bool parse_place(char *place, Suppression *suppression, Error *error) {
+  if (!strncasecmp(place, "at ", 3)) place += 3;
+  if (parse_address(place, suppression)) return true;
   suppression->function = copy_or_null(split_function(place));
   for (char *at = place; (at = strchr(at, '\\'));) *at = '/';
   char *colon = strrchr(place, ':');
@@ -51,12 +79,13 @@ static bool parse_place(char *place, Suppression *suppression, Error *error) {
   char *file = trim(place, " \"'");
   while (starts_with(file, "./")) file += 2;
   if (suppression->line && !*file) return fail(error, "a line number needs a file before it");
+  suppression->file = copy_or_null(file);
+  if (suppression->line) return true;
   if (*file && !strpbrk(file, ".*/<"))
     return fail(error, "'%.80s' is no file name; for a function, write 'in %.80s'", file, file);
   const char *space = strrchr(path_name(file), ' ');
   if (space && !strpbrk(space, ".*>"))
     return fail(error, "did not expect '%.80s'; a comment starts with #", space + 1);
-  suppression->file = copy_or_null(file);
   return true;
 }
 
@@ -136,6 +165,7 @@ static bool matches(const Suppression *suppression, const json_t *finding) {
          name_matches(suppression->cause, field_text(finding, "cause")) &&
          file_matches(suppression->file, field_text(place, field(place, "file") ? "file" : "binary")) &&
          (!suppression->line || suppression->line == field_int(place, "line")) &&
+         (!suppression->address || suppression->address == field_int(place, "address")) &&
          (name_matches(suppression->function, function) ||
           name_matches(suppression->function, kernel_words(function).text));
 }

@@ -11,6 +11,7 @@ typedef struct {
   const char *rule;
   char *cause, *file, *function;
   long line;
+  long long address;   // in the binary that `file` names
   size_t source_line;  // in the suppression file
   bool used;
 } Suppression;

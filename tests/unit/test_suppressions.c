@@ -1,4 +1,5 @@
 #include "analyzer/compare/suppressions.h"
+#include "analyzer/render/words.h"
 #include "tests/unit/support/reports.h"
 
 // Whether the file accepts a slow-jit finding at line 88 of step() in "/src/my größe/train.py".
@@ -46,6 +47,35 @@ TEST(any_editor_may_save_it) {
   assert_true(ACCEPTS("slow-jit, ./train.py;"));
 }
 
+TEST(a_place_is_accepted_as_reports_print_it) {
+  const char *const places[] = {
+      "{'file': '/src/ring.cu', 'line': 41, 'function': 'lambda in main'}",
+      "{'file': '/src/ring.cu', 'line': 41, 'function': 'lambda in lambda in run'}",
+      "{'file': '/src/plug in test.cu', 'line': 41, 'function': 'lambda in main'}",
+      "{'file': '/src/ring.cu', 'line': 42, 'function': 'void io::Stage<4>::run(int) const'}",
+      "{'file': '/src/train', 'line': 3, 'function': '<module>'}",
+      "{'file': '<string>', 'line': 3}",
+      "{'binary': '/bin/app', 'address': 4660, 'function': 'Stage::step(int)'}",
+      "{'binary': '/bin/app', 'address': 4661, 'function': 'Stage::step(int)'}",
+      "{'binary': '/lib/libc++app.so', 'address': 4660}"};
+  for (size_t i = 0; i < 2 * COUNT_OF(places); i++) {
+    json_t *place = parse("%s", places[i / 2]);
+    Words line = words("slow-jit %s", i % 2 ? at_words(place).text : place_words(place).text);
+    json_decref(place);
+    Suppressions list = {0};
+    Error error;
+    if (!suppressions_parse("file", line.text, strlen(line.text), &list, &error))
+      fail_msg("%s", error.message);
+    for (size_t other = 0; other < COUNT_OF(places); other++) {
+      json_t *finding = parse("{'rule': 'slow-jit', 'location': %s}", places[other]);
+      // at_words leaves the function out, so it may match more.
+      if (i % 2 == 0 || other == i / 2) assert_int_equal(suppressions_match(&list, finding), other == i / 2);
+      json_decref(finding);
+    }
+    suppressions_free(&list);
+  }
+}
+
 TEST(a_wrong_line_is_named) {
   const char *const cases[][2] = {
       {"# a\r\n\r\nslow-jitt", "file:3: there is no rule 'slow-jitt'; did you mean slow-jit?"},
@@ -68,6 +98,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_part_narrows_the_match),
       cmocka_unit_test(any_editor_may_save_it),
+      cmocka_unit_test(a_place_is_accepted_as_reports_print_it),
       cmocka_unit_test(a_wrong_line_is_named),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -186,6 +186,7 @@ void shared_finish(json_t *shared, Group *group, json_t *report) {
   }
   if (group->count > 1) {
     rank_findings(findings);
+    sort_by_field(notes, "process_recoverable_s");
     sort_by_field(notes, "recoverable_s");
   }
   double saving = json_array_size(findings) ? group_saving(group, recoverable) : 0;

@@ -87,6 +87,15 @@ static double note_weight(const json_t *note, const json_t *report) {
   return field(note, "recoverable_s") ? note_size(note) : fmin(note_size(note), least);
 }
 
+// A note may cost some processes time that the job would not gain.
+static Words note_cost_words(const json_t *note, const json_t *report) {
+  double own = field_number(note, "process_recoverable_s");
+  if (note_size(note) > 0) return words(", ~%s", human_seconds(note_size(note)).text);
+  if (own <= 0 || !field(note, "recoverable_s")) return words("%s", "");
+  return words(", ~%s in %s, which does not delay the job", human_seconds(own).text,
+               processes_words(report, field(note, "processes")).text);
+}
+
 static void write_notes(Document *document, const json_t *report, bool all) {
   const json_t *largest = NULL;
   size_t hidden = 0;
@@ -100,9 +109,9 @@ static void write_notes(Document *document, const json_t *report, bool all) {
   }
   if (!largest) return;
   Words others = hidden > 1 ? words(" (--all shows all %zu)", hidden) : words("%s", "");
-  Words size =
-      note_size(largest) > 0 ? words(", ~%s", human_seconds(note_size(largest)).text) : words("%s", "");
-  bool brief = field_count(report, "findings") > 0;
+  Words size = note_cost_words(largest, report);
+  // Without a cost, only its summary says why it is there.
+  bool brief = field_count(report, "findings") > 0 && *size.text;
   document_paragraph(document, STYLE_PLAIN, "Largest note%s: %s%s%s.%s%s", others.text,
                      field_text(largest, "rule"), at_words(field(largest, "location")).text, size.text,
                      brief ? "" : " ", brief ? "" : field_text(largest, "summary"));

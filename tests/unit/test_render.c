@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/render/document.h"
+#include "analyzer/render/report_text.h"
 #include "analyzer/render/source.h"
 #include "analyzer/render/words.h"
 #include "analyzer/util/memory.h"
@@ -37,6 +38,30 @@ TEST(markdown_holds_no_markup_from_names) {
   fclose(document.out);
   assert_string_equal(text, "my_file \\_\\_init\\_\\_ \\<b\\> \\[a\\](b) \\`c\\` \\| @<!---->me\\\\n\\# x\n");
   free(text);
+}
+
+static void assert_report_says(json_t *job, const char *words) {
+  char *text;
+  size_t size;
+  Document document = {.out = open_memstream(&text, &size)};
+  write_report(&document, job, false);
+  fclose(document.out);
+  assert_contains(text, words);
+  free(text);
+  json_decref(job);
+}
+
+static json_t *job_with_note(json_t *note) {
+  json_t *waiting = fake_process((FakeProcess){.rank = 0, .wall_s = 10, .peer_wait_s = 3});
+  json_object_set_new(waiting, "notes", json_pack("[o]", note));
+  return JOB_OF(waiting,
+                fake_process((FakeProcess){.rank = 1, .wall_s = 10, .findings = {fault("slow-jit", 5, 3)}}));
+}
+
+TEST(the_largest_note_has_a_cost_or_a_reason) {
+  assert_report_says(job_with_note(fault("hidden-sync", 9, 0.1)),
+                     "hidden-sync at train.py:9, ~100 ms in rank 0, which does not delay the job.\n");
+  assert_report_says(job_with_note(fault("hidden-sync", 9, 0)), "hidden-sync at train.py:9. Slow.\n");
 }
 
 static json_t *excerpt(const char *folder, const char *name, int line) {
@@ -80,6 +105,7 @@ int main(void) {
       cmocka_unit_test(kernel_names_keep_what_tells_them_apart),
       cmocka_unit_test(a_place_without_debug_info_is_its_function_and_offset),
       cmocka_unit_test(markdown_holds_no_markup_from_names),
+      cmocka_unit_test(the_largest_note_has_a_cost_or_a_reason),
       cmocka_unit_test(only_regular_source_files_are_quoted),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

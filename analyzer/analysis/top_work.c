@@ -6,46 +6,94 @@
 
 enum { SHOWN = 5 };
 
-// All launches of one kernel, or of graphs with the same contents.
+// All runs of one kernel, or of graphs with the same contents.
 typedef struct {
-  uint32_t first_op;
+  uint32_t function;    // of a kernel
+  uint32_t graph_call;  // of a graph: its first launch
+  size_t order;
   int64_t count, time;
   Map time_by_stack;
 } Work;
 
 typedef ARRAY(Work) Works;
 
+typedef struct {
+  const Model *model;
+  Works works;
+  Map first_twin;  // a kernel has a row for each time its module was loaded
+  Map number_by_key;
+  Map graph_call_by_work;
+  Map itemized;  // the graph launches that are counted as their kernels
+} Tally;
+
+static void add_run(Tally *tally, uint64_t key, Work first, uint32_t stack, int64_t time) {
+  int64_t *number = map_slot(&tally->number_by_key, key);
+  if (!*number || !tally->works.count) {
+    first.order = tally->works.count;
+    ARRAY_PUSH(tally->works, first);
+    *number = (int64_t)tally->works.count;
+  }
+  Work *work = &tally->works.items[*number - 1];
+  work->count++;
+  work->time += time;
+  *map_slot(&work->time_by_stack, stack) += time;
+}
+
+static void add_kernel_run(Tally *tally, uint32_t function, uint32_t stack, int64_t time) {
+  const int64_t *twin = map_find(&tally->first_twin, function);
+  add_run(tally, twin ? (uint64_t)*twin : function, (Work){.function = function}, stack, time);
+}
+
 static void take_twin(void *context, Row row) { *map_slot(context, row_id(row, 0)) = row_id(row, 1); }
 
+static void take_graph_launch(void *context, Row row) {
+  Tally *tally = context;
+  uint32_t call = model_call_by_id(tally->model, row_int(row, 0));
+  if (call && call_in_scope(&tally->model->calls.items[call]))
+    *map_slot(&tally->graph_call_by_work, (uint64_t)row_int(row, 1)) = call;
+}
+
+static void take_node_run(void *context, Row row) {
+  Tally *tally = context;
+  const Model *model = tally->model;
+  const int64_t *index = map_find(&tally->graph_call_by_work, (uint64_t)row_int(row, 0));
+  if (!index) return;
+  const Call *call = &model->calls.items[*index];
+  *map_slot(&tally->itemized, (uint64_t)*index) = 1;
+  add_kernel_run(tally, row_id(row, 1), row_id(row, 2) ? row_id(row, 2) : call->blamed_stack,
+                 model_duration(row_int(row, 3)));
+}
+
+static void add_graph_nodes(Tally *tally) {
+  sqlite3 *db = trace_db(tally->model->trace);
+  rows_visit(db, "id, work_id",
+             "call_log WHERE work_id > 0 AND api_id IN (SELECT id FROM apis WHERE kind = 'graph-launch')",
+             take_graph_launch, tally);
+  rows_visit(db, "work_id, function_id, stack_id, duration_ns", "node_runs WHERE kind = 'kernel'",
+             take_node_run, tally);
+}
+
 static Works sum_work(const Model *model) {
-  // A kernel has a row for each time its module was loaded.
-  Map first_twin = {0}, number_by_key = {0};
+  Tally tally = {.model = model};
   rows_visit(trace_db(model->trace), "id, first",
              "(SELECT id, min(id) OVER (PARTITION BY name) AS first FROM kernel_functions) WHERE id != first",
-             take_twin, &first_twin);
-  Works works = {0};
+             take_twin, &tally.first_twin);
+  if (model->graph_nodes_timed && model->kind_counts[KIND_GRAPH_LAUNCH]) add_graph_nodes(&tally);
   for (uint32_t index = 1; index < model->ops.count; index++) {
     const Op *op = &model->ops.items[index];
     const Call *call = &model->calls.items[op->call];
-    if ((op->kind != OP_KERNEL && op->kind != OP_GRAPH) || !op->timed || op->waits_for_peer ||
-        !call_in_scope(call))
-      continue;
-    uint64_t key =
-        op->kind == OP_KERNEL ? call_shape(model, op->call)->function : UINT64_C(1) << 32 | call->detail;
-    const int64_t *twin = map_find(&first_twin, key);
-    int64_t *number = map_slot(&number_by_key, twin ? (uint64_t)*twin : key);
-    if (!*number || !works.count) {
-      ARRAY_PUSH(works, (Work){.first_op = index});
-      *number = (int64_t)works.count;
-    }
-    Work *work = &works.items[*number - 1];
-    work->count++;
-    work->time += op_duration(op);
-    *map_slot(&work->time_by_stack, call->blamed_stack) += op_duration(op);
+    if (!op->timed || op->waits_for_peer || !call_in_scope(call)) continue;
+    if (op->kind == OP_KERNEL)
+      add_kernel_run(&tally, call_shape(model, op->call)->function, call->blamed_stack, op_duration(op));
+    if (op->kind == OP_GRAPH && !map_find(&tally.itemized, op->call))
+      add_run(&tally, UINT64_C(1) << 32 | call->detail, (Work){.graph_call = op->call}, call->blamed_stack,
+              op_duration(op));
   }
-  map_free(&first_twin);
-  map_free(&number_by_key);
-  return works;
+  map_free(&tally.first_twin);
+  map_free(&tally.number_by_key);
+  map_free(&tally.graph_call_by_work);
+  map_free(&tally.itemized);
+  return tally.works;
 }
 
 static void take_names(void *context, Row row) {
@@ -54,9 +102,8 @@ static void take_names(void *context, Row row) {
 }
 
 static json_t *work_json(const Model *model, const Work *work) {
-  const Op *op = &model->ops.items[work->first_op];
-  bool is_graph = op->kind == OP_GRAPH;
-  uint32_t nodes = call_graph(model, op->call)->node_count;
+  bool is_graph = work->graph_call != 0;
+  uint32_t nodes = is_graph ? call_graph(model, work->graph_call)->node_count : 0;
   json_t *name = is_graph ? json_formatted("graph of %u node%s", nodes, nodes == 1 ? "" : "s")
                           : json_text("an unknown kernel");
   json_t *entry = json_pack(
@@ -64,7 +111,7 @@ static json_t *work_json(const Model *model, const Work *work) {
       "count", (json_int_t)work->count, "seconds", seconds_json(work->time), "location",
       site_location(model->trace, heaviest_stack(model->trace, &work->time_by_stack, NULL, 0)));
   if (is_graph) return entry;
-  char *source = format_text("kernel_functions WHERE id = %u", call_shape(model, op->call)->function);
+  char *source = format_text("kernel_functions WHERE id = %u", work->function);
   rows_visit(trace_db(model->trace), "name, mangled_name", source, take_names, entry);
   free(source);
   return entry;
@@ -72,8 +119,7 @@ static json_t *work_json(const Model *model, const Work *work) {
 
 static int longest_first(const void *a, const void *b) {
   const Work *left = a, *right = b;
-  return left->time != right->time ? COMPARE(right->time, left->time)
-                                   : COMPARE(left->first_op, right->first_op);
+  return left->time != right->time ? COMPARE(right->time, left->time) : COMPARE(left->order, right->order);
 }
 
 void add_top_gpu_work(json_t *report, const Model *model) {

@@ -187,7 +187,7 @@ static json_t *hints(const json_t *report) {
         hints,
         json_string(
             "Build with -g to get file and line in place of a function. It does not slow the program."));
-  if (field_true(report, "gpu_bound") &&
+  if (field_true(report, "gpu_bound") && !field_true(report_main_process(report), "graph_nodes") &&
       field_is(json_array_get(field(report, "top_gpu_work"), 0), "kind", "graph"))
     json_array_append_new(hints, json_string("Record with --graph-nodes to see the kernels inside a graph."));
   if (field_true(report, "gpu_bound") && report_count_role(report, "rank"))

@@ -54,6 +54,20 @@ def test_a_gpu_bound_program_gets_its_kernels_and_an_ncu_command(recorded):
     assert command[-2:] == ["gpu_bound", "it's a $word"]
 
 
+def test_graph_nodes_lists_a_graphs_kernels_in_its_place(sim):
+    trace = sim.run("verdicts", "graph_bound", options=["--graph-nodes"])
+    report = trace.report()
+    assert [(work["mangled_name"], work["count"]) for work in report["top_gpu_work"]] == [
+        ("_Z7producelPf", 10),
+        ("_Z4spinl", 10),
+    ]
+    assert report["top_gpu_work"][0]["location"]["line"] == line_of("verdicts.c", "costliest-node")
+    assert report["gpu_work_s"] == pytest.approx(0.4, rel=0.01)
+    assert "_Z7producelPf" in report["next_command"]
+    assert "--graph-nodes" not in trace.text()
+    assert "Record with --graph-nodes" in sim.run("verdicts", "graph_bound").text()
+
+
 def test_without_debug_info_the_function_is_named_with_a_hint(sim, tmp_path):
     subprocess.run(["objcopy", "--strip-debug", sim.program("verdicts"), tmp_path / "app"], check=True)
     text = sim.run(tmp_path / "app", "gpu_bound").text()

@@ -11,6 +11,21 @@ static void gpu_bound(void) {
   SYNC();
 }
 
+static void graph_bound(void) {
+  use_device(0);
+  CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+  CUdeviceptr data = device_memory(MB);
+  CUgraph graph;
+  CUgraphExec executable;
+  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  SPIN(stream, 10 * MS);
+  PRODUCE(stream, 30 * MS, data);  // @costliest-node
+  CHECK(cuStreamEndCapture(stream, &graph));
+  CHECK(cuGraphInstantiate(&executable, graph, 0));
+  REPEAT(10) CHECK(cuGraphLaunch(executable, stream));
+  SYNC();
+}
+
 static void only_starts(void) { use_device(0); }
 
 static void kernel_fault(void) {
@@ -31,4 +46,5 @@ static void long_kernel(void) {
   SYNC();  // @endless-sync
 }
 
-SCENARIOS(SCENARIO(gpu_bound), SCENARIO(only_starts), SCENARIO(kernel_fault), SCENARIO(long_kernel))
+SCENARIOS(SCENARIO(gpu_bound), SCENARIO(graph_bound), SCENARIO(only_starts), SCENARIO(kernel_fault),
+          SCENARIO(long_kernel))

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyzer/job/alerts.h"
+#include "analyzer/job/devices.h"
 #include "analyzer/job/group.h"
 #include "analyzer/render/words.h"
 #include "analyzer/rules/rule.h"
@@ -13,6 +14,9 @@
 
 // Every job of ranks communicates; below these it is the usual price of that.
 static const double LEAST_PEER_WAIT_SHARE = 1.0 / 3, LEAST_PEER_WAIT_SECONDS = 0.05;
+
+// GPUs that on average work for less of the time in which any does are not kept busy together.
+static const double TOGETHER_SHARE = 0.8;
 
 static const char *const STATUS_NAMES[] = {
     [STATUS_IMBALANCED] = "imbalanced", [STATUS_COMMUNICATION_BOUND] = "communication-bound",
@@ -86,6 +90,27 @@ static Status judge(const json_t *report) {
   return field_true(report, "gpu_bound") ? STATUS_GPU_BOUND : STATUS_HEALTHY;
 }
 
+static bool is_one_worker(const json_t *report) { return report_count_role(report, "worker") == 1; }
+
+static Words gpu_words(const json_t *report) {
+  if (!any_has(field(report, "processes"), "used_gpu"))
+    return words(field_count(report, "losses") ? ", and no GPU work was recorded"
+                                               : " and gave the GPU no work");
+  if (!field(report, "gpu_busy_s")) return words("; the trace lacks GPU times");
+  WorkingDevices devices = working_devices(report);
+  bool ranks = report_count_role(report, "rank") > 0;
+  double busy = field_number(report, "gpu_busy_s");
+  Words who = words(ranks ? "on average a rank's GPU" : "the GPU");
+  if (devices.count > 1 && is_one_worker(report)) {
+    who = words("on average each of its %zu GPUs", devices.count);
+    busy = devices.mean_busy_s;
+  } else if (devices.count > 1) {
+    who = words("on average at least one of a %s's GPUs", ranks ? "rank" : "process");
+  }
+  return words("; %s worked for %s (%s)", who.text, human_seconds(busy).text,
+               percent_words(busy, field_number(report, "wall_s")).text);
+}
+
 static json_t *describe_run(const json_t *report, const char *opening) {
   if (verdict_status(report) == STATUS_EMPTY && any_has(field(report, "processes"), "always_paused"))
     return json_string(
@@ -93,19 +118,13 @@ static json_t *describe_run(const json_t *report, const char *opening) {
         "and --delay for its time.");
   const json_t *main = report_main_process(report);
   size_t ranks = report_count_role(report, "rank"), workers = report_count_role(report, "worker");
-  double wall = field_number(report, "wall_s"), busy = field_number(report, "gpu_busy_s");
+  double wall = field_number(report, "wall_s");
   Words size = ranks         ? words(" on %zu ranks", ranks)
                : workers > 1 ? words(" in %zu processes", workers)
                              : words("%s", "");
-  Words gpu = words("; %s worked for %s (%s)", ranks ? "on average a rank's GPU" : "the GPU",
-                    human_seconds(busy).text, percent_words(busy, wall).text);
-  if (!field(report, "gpu_busy_s")) gpu = words("; the trace lacks GPU times");
-  if (!any_has(field(report, "processes"), "used_gpu"))
-    gpu =
-        words(field_count(report, "losses") ? ", and no GPU work was recorded" : " and gave the GPU no work");
   return json_formatted("%s%s %s %s%s%s.", opening, field_text(main, "program"),
                         field_is(main, "ending", "running") ? "has run" : "ran", human_seconds(wall).text,
-                        size.text, gpu.text);
+                        size.text, gpu_words(report).text);
 }
 
 static json_t *conclude_from_findings(const json_t *report) {
@@ -136,6 +155,12 @@ static json_t *conclude_from_peer_waits(const json_t *report) {
 }
 
 static json_t *conclude_from_gpu_work(const json_t *report) {
+  WorkingDevices devices = working_devices(report);
+  if (devices.count > 1 &&
+      devices.mean_busy_s < TOGETHER_SHARE * field_number(report_main_process(report), "gpu_busy_s"))
+    return json_string(
+        "It is GPU-bound, but its GPUs often wait while another works: sharing the work better may make it "
+        "faster.");
   if (2 * field_number(report, "gpu_busy_s") < field_number(report, "wall_s"))
     return json_string("Apart from start-up and waiting for input, it is GPU-bound.");
   return json_string("It is GPU-bound: only less or faster GPU work would make it faster.");

@@ -1,5 +1,6 @@
 #include "analyzer/render/html.h"
 
+#include "analyzer/job/devices.h"
 #include "analyzer/job/verdict.h"
 #include "analyzer/render/source.h"
 #include "analyzer/render/timeline.h"
@@ -111,6 +112,7 @@ void write_html(const char *trace_path, json_t *report, const JobOptions *option
   FOR_EACH_ITEM(row, field(report, "time")) {
     json_object_set_new(row, "label", json_text(cause_words(field_text(row, "cause")).text));
   }
+  json_object_set_new(report, "each_device", json_text(devices_words(report).text));
   fprintf(out, "%s<style>\n%s</style>\n<script id=\"report\" type=\"application/json\">", page_head,
           page_style);
   json_dump_callback(report, write_escaped, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyzer/job/devices.h"
 #include "analyzer/job/verdict.h"
 #include "analyzer/render/words.h"
 #include "analyzer/util/fields.h"
@@ -148,8 +149,11 @@ static void write_time(Document *document, const json_t *report) {
                    percent_words(seconds, wall).text);
   }
   json_decref(rows);
+  Words devices = devices_words(report);
+  if (*devices.text) document_paragraph(document, STYLE_PLAIN, "%s", devices.text);
   if (*list.text && field_number(report, "gpu_busy_s") > 0)
-    document_paragraph(document, STYLE_PLAIN, "Why the GPU stood idle: %s.", list.text);
+    document_paragraph(document, STYLE_PLAIN, "Why %s stood idle: %s.",
+                       *devices.text ? "all GPUs at once" : "the GPU", list.text);
 }
 
 static void write_processes(Document *document, const json_t *report) {

@@ -109,6 +109,30 @@ def test_overlapping_kernels_share_no_more_than_the_whole(cuwhy, tmp_path):
     assert ["3.0", "s", "75%", "3", "long"] in rows
 
 
+def two_gpus(path, second):
+    """GPU 0 works for the first second. `second` is the (start, duration) of GPU 1's kernel."""
+    with WrittenTrace(path / "a.db") as trace:
+        for device, gpu in enumerate([(1000, 10**9), second]):
+            trace.add("devices", id=device, name="Some GPU")
+            trace.add("streams", id=2 + device, context_id=2 + device, device=device, kind="non-blocking")
+            trace.kernel("step", 100 * (1 + device), gpu=gpu, stream_id=2 + device)
+    return path
+
+
+def test_gpus_that_take_turns_are_each_half_busy(cuwhy, tmp_path):
+    text = cuwhy("report", two_gpus(tmp_path, (10**9, 10**9))).stdout
+    assert "on average each of its 2 GPUs worked for 1.0 s (50%)" in text
+    assert "GPU 0 for 1.0 s (50%), GPU 1 for 1.0 s (50%)" in text
+    assert "often wait while another works" in text
+
+
+def test_gpus_that_work_together_and_one_that_is_barely_touched_raise_no_doubt(cuwhy, tmp_path):
+    together = cuwhy("report", two_gpus(tmp_path / "a", (1000, 10**9))).stdout
+    assert "2 GPUs worked for 1.0 s (100%). It is GPU-bound: only" in together
+    touched = cuwhy("report", two_gpus(tmp_path / "b", (1000, 5000))).stdout
+    assert "the GPU worked for 1.0 s (100%). It is GPU-bound: only" in touched
+
+
 def test_a_loss_is_shown(recorded, tmp_path):
     trace = edited(
         recorded(*GPU_BOUND), tmp_path / "t", "INSERT INTO loss_log VALUES ('calls', 1200, 'disk full')"

@@ -33,7 +33,9 @@ function timeAccount(report) {
   });
   const amount = (row) => element("span.faint", ` ${seconds(row.seconds)}, ${percent(row.seconds, report.wall_s)}`);
   return element("figure",
-    element("figcaption", "Where the time went: the GPU's work, and why it stood idle"),
+    element("figcaption", report.each_device
+      ? "Where the time went: any GPU's work, and why all stood idle at once"
+      : "Where the time went: the GPU's work, and why it stood idle"),
     element("div.time-bar", parts),
     legend(rows.map((row, index) => [colors[index], row.label, amount(row)])));
 }
@@ -49,6 +51,7 @@ function verdictCard(report) {
     element("p.lead", report.verdict.slice(0, -report.conclusion.length)),
     report.alerts.map((alert) => element(`p.callout.${alert.failure ? "bad" : "unsure"}`, alert.text)),
     timeAccount(report),
+    report.each_device !== "" && element("p", report.each_device),
     report.hints.map((hint) => element("p.faint", hint)));
 }
 

@@ -31,7 +31,8 @@ static void add_reason(Judgement *judgement, json_t *reason) {
 }
 
 static void judge_evidence(Judgement *judgement, const json_t *report) {
-  if (field_is(report, "status", "empty")) add_reason(judgement, json_text("The trace holds no CUDA work."));
+  if (field_is(report, "status", "empty"))
+    add_reason(judgement, json_text("There is no CUDA work to check."));
   FOR_EACH_ITEM(alert, field(report, "alerts")) {
     if (field_is(alert, "kind", "unreadable") ||
         (field_true(alert, "failure") && !field_is(alert, "kind", "error")))

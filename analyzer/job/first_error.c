@@ -124,11 +124,12 @@ static json_t *describe(Trace *trace, const ScannedCall *call, bool provoked) {
                    known->class == ERROR_STICKY ? last_launch_before(trace, call->id) : NULL);
 }
 
-json_t *first_error(Trace *trace) {
+json_t *first_error(Trace *trace, const AnalysisOptions *scope) {
   char *clauses =
       format_text("WHERE c.result NOT IN (0, %d, %d) ORDER BY c.id", RESULT_NOT_READY, RESULT_SHUTTING_DOWN);
   Scan *scan = scan_open_where(trace, clauses);
   free(clauses);
+  scan_narrow(scan, trace, scope);
   json_t *error = NULL;
   LastSuccess last = {0};
   for (ScannedCall call; scan_next(scan, &call);) {

@@ -2,8 +2,8 @@
 
 #include <jansson.h>
 
-#include "analyzer/trace/trace.h"
+#include "analyzer/analysis/analysis.h"
 
 // The first call that failed, as a process's `first_error`, or null. An error that was provoked on purpose
 // counts only where no other follows.
-json_t *first_error(Trace *trace);
+json_t *first_error(Trace *trace, const AnalysisOptions *scope);

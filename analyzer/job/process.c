@@ -1,7 +1,9 @@
 #include "analyzer/job/process.h"
 
 #include "analyzer/job/first_error.h"
+#include "analyzer/job/group.h"
 #include "analyzer/job/rows.h"
+#include "analyzer/job/scan.h"
 #include "analyzer/job/totals.h"
 #include "analyzer/job/unfinished.h"
 #include "analyzer/util/fields.h"
@@ -46,7 +48,27 @@ static void set_meta_number(json_t *process, Trace *trace, const char *key) {
                       trace_meta(trace, key) ? json_integer(trace_meta_int(trace, key, 0)) : json_null());
 }
 
-static json_t *describe_process(Trace *trace, const char *file) {
+static bool has_call(Trace *trace, const AnalysisOptions *scope, const char *condition) {
+  char *clauses = format_text("WHERE %s AND coalesce(c.flags, 0) & %d = 0", condition, CALL_OUTSIDE_WINDOW);
+  Scan *scan = scan_open_where(trace, clauses);
+  free(clauses);
+  scan_narrow(scan, trace, scope);
+  bool found = scan_next(scan, &(ScannedCall){0});
+  scan_close(scan);
+  return found;
+}
+
+// Work may run in the part that was launched before it.
+static bool used_gpu(Trace *trace, const AnalysisOptions *scope, const json_t *report) {
+  return field_number(report, "gpu_busy_s") > 0 || process_time(report, "peer-wait") > 0 ||
+         has_call(trace, scope,
+                  "c.result = 0 AND c.api_id IN"
+                  " (SELECT id FROM apis WHERE kind IN ('launch', 'graph-launch', 'copy', 'memset'))");
+}
+
+static json_t *describe_process(Trace *trace, const char *file, const JobOptions *options,
+                                const json_t *report) {
+  const AnalysisOptions *scope = &options->analysis;
   const char *command = trace_meta(trace, "command");
   json_t *process = json_pack("{s:o,s:o,s:o}", "name", json_text(trace_process_name(trace)), "file",
                               json_text(file), "program", program_name(command ? command : ""));
@@ -59,13 +81,12 @@ static json_t *describe_process(Trace *trace, const char *file) {
   json_object_set_new(process, "graph_nodes", json_boolean(trace_meta_int(trace, "graph_nodes", 0)));
   double offset_s = (double)trace_meta_int(trace, "realtime_offset_ns", 0) * 1e-9;
   json_object_set_new(process, "started_unix_s", json_real(trace_origin_seconds(trace) + offset_s));
-  json_object_set_new(process, "used_gpu",
-                      json_boolean(last_success(trace, "'launch', 'graph-launch', 'copy', 'memset'")));
+  json_object_set_new(process, "used_gpu", json_boolean(used_gpu(trace, scope, report)));
   json_object_set_new(process, "compiled",
-                      json_boolean(first_number(trace, "SELECT 1 FROM compile_log LIMIT 1")));
+                      json_boolean(has_call(trace, scope, "c.id IN (SELECT call_id FROM compile_log)")));
   bool paused = first_number(trace, "SELECT min(end_ns IS NOT NULL AND end_ns <= start_ns) FROM windows");
   json_object_set_new(process, "always_paused", json_boolean(paused));
-  json_object_set_new(process, "first_error", first_error(trace));
+  json_object_set_new(process, "first_error", first_error(trace, scope));
   describe_unfinished(trace, process);
   return process;
 }
@@ -81,7 +102,7 @@ json_t *process_report(const char *file, const JobOptions *options, bool *out_of
   if (!trace) return name_the_file(file, error);
   json_t *report = analyze_process(trace, &options->analysis, error);
   *out_of_scope = !report && (options->analysis.range || options->analysis.from_s > 0);
-  if (report) json_object_set_new(report, "process", describe_process(trace, file));
+  if (report) json_object_set_new(report, "process", describe_process(trace, file, options, report));
   if (report && options->totals) {
     json_object_set_new(report, "totals", process_totals(trace, &options->analysis));
     json_object_set_new(report, "setup", process_setup(trace));

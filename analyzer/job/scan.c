@@ -116,11 +116,15 @@ static void load_ranges(Scan *scan, Trace *trace) {
   sqlite3_finalize(row);
 }
 
+void scan_narrow(Scan *scan, Trace *trace, const AnalysisOptions *scope) {
+  scan->scope = *scope;
+  if (scope->range) load_ranges(scan, trace);
+}
+
 Scan *scan_open(Trace *trace, const AnalysisOptions *scope) {
   Scan *scan = scan_open_where(trace, "ORDER BY c.id");
-  scan->scope = *scope;
   scan->foreign = foreign_calls_open(trace);
-  if (scope->range) load_ranges(scan, trace);
+  scan_narrow(scan, trace, scope);
   return scan;
 }
 

@@ -5,6 +5,7 @@ import os
 
 import pytest
 from support.traces import edited, with_hostile_names
+from support.written import WrittenTrace
 
 SLOW = ("host_faults", "pinned_churn", "slow")
 FIXED = ("host_faults", "pinned_churn", "fixed")
@@ -116,6 +117,27 @@ def test_check_fails_without_evidence(cuwhy, sim):
     done = cuwhy("check", "--rule", "missing-sync", light.path)
     assert done.returncode == 1
     assert "missing-sync could not be checked" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("part", "status"),
+    [
+        (("--to", "0.5"), 1),
+        (("--range", "set-up"), 1),
+        (("--from", "2.5"), 1),
+        (("--from", "0.9", "--to", "1.1"), 0),
+        (("--from", "1.2", "--to", "1.4"), 0),
+    ],
+)
+def test_check_fails_on_a_part_without_work(cuwhy, tmp_path, part, status):
+    second = 10**9
+    with WrittenTrace(tmp_path / "a.db") as trace:
+        trace.call("alloc-device", 1)
+        trace.range("set-up", 1, second // 2)
+        trace.kernel("step", second, gpu=(second + 1000, second))
+        trace.call("free-device", 3 * second)
+    done = cuwhy("check", "--rule", "slow-jit", *part, tmp_path)
+    assert (done.returncode, done.stdout.count("no CUDA work")) == (status, status)
 
 
 def test_diff_of_equal_runs_claims_no_change(cuwhy, slow):

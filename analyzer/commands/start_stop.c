@@ -1,11 +1,17 @@
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "analyzer/commands/command.h"
 #include "analyzer/run/folder.h"
 #include "analyzer/trace/files.h"
+#include "analyzer/util/clock.h"
 #include "analyzer/util/file.h"
 #include "analyzer/util/memory.h"
 #include "store/recover.h"
+
+#define RUN_WAIT_S 3.0
+
+enum { POLL_US = 20000 };
 
 // A job may be running before any of its processes has a file.
 static bool may_be_recording(const char *directory) {
@@ -19,7 +25,17 @@ static bool may_be_recording(const char *directory) {
   return found;
 }
 
+// `cuwhy run &` on the line before may not have claimed its folder yet.
+static void wait_for_run(const char *path) {
+  double deadline = monotonic_seconds() + RUN_WAIT_S;
+  for (struct stat status; monotonic_seconds() < deadline; usleep(POLL_US)) {
+    if (stat(path, &status)) continue;
+    if (!S_ISDIR(status.st_mode) || folder_is_in_use(path) || folder_holds_trace(path)) return;
+  }
+}
+
 static int request(const char *path, bool start) {
+  wait_for_run(path);
   struct stat status;
   if (stat(path, &status)) return command_fail("cannot find the trace %s: %m", path);
   char *directory = S_ISDIR(status.st_mode) ? format_text("%s", path) : path_directory(path);

@@ -79,7 +79,7 @@ static void remove_file(char *owned_path) {
   free(owned_path);
 }
 
-static bool holds_trace(const char *directory) {
+bool folder_holds_trace(const char *directory) {
   TraceFiles files = trace_files_in(directory);
   bool holds = files.count > 0;
   trace_files_free(&files);
@@ -93,7 +93,8 @@ static Claim claim(Folder *folder) {
   folder->path = make_directories(folder->name) ? realpath(folder->name, NULL) : NULL;
   if (!folder->path) return UNWRITABLE;
   // In this order: a rank's marker is there before its trace is.
-  if (holds_trace(folder->path) && !count_markers(folder->path, &folder->launch).of_this_job) return TAKEN;
+  if (folder_holds_trace(folder->path) && !count_markers(folder->path, &folder->launch).of_this_job)
+    return TAKEN;
   if (!create_marker(folder, folder->launch.rank, "joined")) return errno == EEXIST ? TAKEN : UNWRITABLE;
   if (count_markers(folder->path, &folder->launch).of_other_jobs) {
     remove_file(marker_path(folder, folder->launch.rank, "joined"));
@@ -148,7 +149,7 @@ bool folder_claim(Folder *folder, const char *name, char *const *command, Error 
     return fail(error, "cannot write to the folder %s: %m; choose another with -o", folder->name);
   if (result == CLAIMED) return true;
   return fail(error, "%s %s; remove it, or choose another folder with -o", folder->name,
-              holds_trace(folder->path) ? "already holds a trace" : "is in use by another run");
+              folder_holds_trace(folder->path) ? "already holds a trace" : "is in use by another run");
 }
 
 void folder_abandon(const Folder *folder) { remove_file(marker_path(folder, folder->launch.rank, "joined")); }
@@ -170,7 +171,7 @@ bool folder_leave(const Folder *folder) {
 void folder_release(const Folder *folder) {
   const Launch *launch = &folder->launch;
   // A job's markers stay beside its trace, for a late rank and for the ranks of a restart.
-  if (launch->size > 1 && holds_trace(folder->path)) return;
+  if (launch->size > 1 && folder_holds_trace(folder->path)) return;
   char *job = marker_start(launch, false);
   DIR *listing = opendir(folder->path);
   for (const struct dirent *entry; listing && (entry = readdir(listing));)

@@ -230,6 +230,21 @@ def test_start_and_stop_need_a_running_program(sim, cuwhy):
     assert list(trace.path.iterdir()) == trace.files
 
 
+@pytest.mark.parametrize("folder_exists", [False, True])
+def test_start_waits_for_a_run_that_is_just_starting(sim, folder_exists):
+    output = sim.folder / "trace"
+    if folder_exists:
+        output.mkdir()
+    with subprocess.Popen([sim.cuwhy, "start", output]) as early:
+        with pytest.raises(subprocess.TimeoutExpired):
+            early.wait(0.3)
+        script = f"read a; exec {sim.program('basic')}"
+        with sim.start("sh", "-c", script, options=["--paused"], output=output) as job:
+            assert early.wait(TIMEOUT_S) == 0
+            job.resume()
+            assert job.finish().count("kernels") > 0
+
+
 def test_start_and_stop_reach_every_process_of_a_paused_job(sim):
     each = f"for i in 1 2; do cat go$i | {sim.program('windows')} when_told & done; wait"
     for number in (1, 2):

@@ -14,6 +14,7 @@
 #include "analyzer/util/file.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"
+#include "store/recover.h"
 
 // A marker is named PREFIX JOB-ATTEMPT-RANK.STATE.
 #define MARKER_PREFIX ".cuwhy-run-"
@@ -86,18 +87,52 @@ bool folder_holds_trace(const char *directory) {
   return holds;
 }
 
+static bool holds_finished_file(const char *directory) {
+  TraceFiles files = trace_files_in(directory);
+  bool found = false;
+  for (size_t i = 0; !found && i < files.count; i++) {
+    RecordingState state = recording_state(files.paths[i]);
+    found = state == RECORDING_COMPLETE || state == RECORDING_INTERRUPTED;
+  }
+  trace_files_free(&files);
+  return found;
+}
+
+static bool holds_another_runs_trace(const Folder *folder) {
+  // In this order: a rank's marker is there before its trace is.
+  if (!folder_holds_trace(folder->path)) return false;
+  Markers markers = count_markers(folder->path, &folder->launch);
+  if (!markers.of_this_job) return true;
+  // The same command makes the same job again. But nothing of a job ends before all its nodes have come.
+  return folder->launch.of_nodes && (markers.ended || holds_finished_file(folder->path));
+}
+
+// Fails with EEXIST where this rank, or for ANY_RANK every one, has joined already.
+static bool join(Folder *folder) {
+  Launch *launch = &folder->launch;
+  if (launch->rank != ANY_RANK) return create_marker(folder, launch->rank, "joined");
+  for (long rank = 0; rank < launch->size; rank++) {
+    if (create_marker(folder, rank, "joined")) {
+      launch->rank = rank;
+      return true;
+    }
+    if (errno != EEXIST) break;
+  }
+  return false;
+}
+
 typedef enum { CLAIMED, TAKEN, UNWRITABLE } Claim;
 
 static Claim claim(Folder *folder) {
   free(folder->path);
   folder->path = make_directories(folder->name) ? realpath(folder->name, NULL) : NULL;
   if (!folder->path) return UNWRITABLE;
-  // In this order: a rank's marker is there before its trace is.
-  if (folder_holds_trace(folder->path) && !count_markers(folder->path, &folder->launch).of_this_job)
-    return TAKEN;
-  if (!create_marker(folder, folder->launch.rank, "joined")) return errno == EEXIST ? TAKEN : UNWRITABLE;
+  if (holds_another_runs_trace(folder)) return TAKEN;
+  long wanted_rank = folder->launch.rank;
+  if (!join(folder)) return errno == EEXIST ? TAKEN : UNWRITABLE;
   if (count_markers(folder->path, &folder->launch).of_other_jobs) {
     remove_file(marker_path(folder, folder->launch.rank, "joined"));
+    folder->launch.rank = wanted_rank;
     return TAKEN;
   }
   remove_file(path_join(folder->path, NOTHING_RECORDED_NOTE));
@@ -143,13 +178,17 @@ static Claim claim_free_name(Folder *folder, char *const *command) {
 }
 
 bool folder_claim(Folder *folder, const char *name, char *const *command, Error *error) {
-  *folder = (Folder){.name = name ? format_text("%s", name) : NULL, .launch = launch_from_environment()};
+  *folder = (Folder){.name = name ? format_text("%s", name) : NULL, .launch = launch_identify(command)};
   Claim result = name ? claim(folder) : claim_free_name(folder, command);
   if (result == UNWRITABLE)
     return fail(error, "cannot write to the folder %s: %m; choose another with -o", folder->name);
   if (result == CLAIMED) return true;
-  return fail(error, "%s %s; remove it, or choose another folder with -o", folder->name,
-              folder_holds_trace(folder->path) ? "already holds a trace" : "is in use by another run");
+  bool shared = folder_is_in_use(folder->path) && (folder->launch.size == 1 || folder->launch.of_nodes);
+  return fail(error, "%s %s; remove it, or choose another folder with -o%s", folder->name,
+              folder_holds_trace(folder->path) ? "already holds a trace" : "is in use by another run",
+              shared ? ". If both are nodes of one job, put cuwhy after the launcher: "
+                       "torchrun ... --no-python cuwhy run -o DIR -- python train.py"
+                     : "");
 }
 
 void folder_abandon(const Folder *folder) { remove_file(marker_path(folder, folder->launch.rank, "joined")); }

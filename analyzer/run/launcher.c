@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzer/run/torchrun.h"
 #include "analyzer/util/memory.h"
 
 #define XXH_INLINE_ALL
@@ -47,14 +48,18 @@ static Launch launch_alone(void) {
   return (Launch){.job = XXH3_64bits_withSeed(&now, sizeof now, (uint64_t)getpid()), .size = 1};
 }
 
-Launch launch_from_environment(void) {
+Launch launch_identify(char *const *command) {
   for (size_t i = 0; i < COUNT_OF(launchers); i++) {
     long rank = variable_number(launchers[i].rank);
     long size = variable_number(launchers[i].size);
     if (rank < 0 || rank >= size) continue;
     if (size == 1) break;
     long attempt = variable_number("TORCHELASTIC_RESTART_COUNT");
-    return (Launch){identify_job(&launchers[i], size), rank, size, attempt > 0 ? attempt : 0};
+    return (Launch){.job = identify_job(&launchers[i], size),
+                    .rank = rank,
+                    .size = size,
+                    .attempt = attempt > 0 ? attempt : 0};
   }
-  return launch_alone();
+  Launch node;
+  return torchrun_node(command, &node) ? node : launch_alone();
 }

@@ -19,7 +19,7 @@ def mpirun():
     return ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", RANKS]
 
 
-def torchrun():
+def torchrun(ranks=RANKS):
     python = sys.executable if importlib.util.find_spec("torch") else "/usr/bin/python3"
     probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('torch'))"
     if not shutil.which(python) or subprocess.run([python, "-c", probe]).returncode:
@@ -35,7 +35,7 @@ def torchrun():
         "torch.distributed.run",
         *rendezvous,
         *streams,
-        f"--nproc_per_node={RANKS}",
+        f"--nproc_per_node={ranks}",
         "--no_python",
     ]
 
@@ -81,6 +81,20 @@ def test_a_launcher_outside_cuwhy_run(sim, tmp_path, launcher):
     output = sim.untraced(*launcher(), *rank)
     assert_one_shared_finding(Trace(sim, tmp_path / "job"))
     assert output.stderr.count(f"on {RANKS} ranks") == 1
+
+
+@pytest.mark.integration
+def test_each_nodes_torchrun_inside_its_own_cuwhy_run(sim):
+    launcher = [*torchrun(1), f"--nnodes={RANKS}"]
+    program = [sim.program("ranks"), "all_recompile"]
+    with contextlib.ExitStack() as stack:
+        nodes = [
+            stack.enter_context(sim.start(*launcher, "--node_rank", node, *program, output=sim.folder / "job"))
+            for node in range(RANKS)
+        ]
+        traces = [node.finish() for node in nodes]
+    assert_one_shared_finding(traces[0])
+    assert sum(trace.stderr.count(f"on {RANKS} ranks") for trace in traces) == 1
 
 
 def test_a_straggler_is_named_with_its_finding(sim):

@@ -312,6 +312,58 @@ def test_one_traced_rank_of_many_still_gets_its_verdict(sim):
     assert "Trace:" in sim.run("basic", options=[], env={"RANK": 2, "WORLD_SIZE": 8}).stderr
 
 
+@pytest.fixture
+def node(sim):
+    """The command line of a stand-in for torchrun, which starts its worker when told."""
+    script = sim.folder / "torchrun"
+    script.write_text(f"#!/bin/sh\necho ready; read a && {sim.program('basic')}\n")
+    script.chmod(0o755)
+    return lambda options: [script, *options.split()]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("--nnodes 2 --master_addr a x.py", "--nnode=2:2 --no-python --node-rank 1 --master-addr=a x.py"),
+        ("--nnodes 2 --rdzv-backend c10d --rdzv-id 7 x.py",) * 2,
+    ],
+)
+def test_torchruns_nodes_share_a_folder_once(sim, cuwhy, node, first, second):
+    output = sim.folder / "job"
+    with sim.start(*node(first), output=output) as one, sim.start(*node(second), output=output) as other:
+        for job in (one, other):
+            job.wait_for("ready")
+        assert_refused(cuwhy("run", "-o", output, *node(first)), "in use by another run")
+        for job in (one, other):
+            job.resume()
+        assert sum(job.finish().stderr.count("Trace:") for job in (one, other)) == 1
+    for options in (first, second):
+        assert_refused(cuwhy("run", "-o", output, *node(options)), "already holds a trace")
+    assert len(one.trace.files) == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("--nnodes 2 --master_port 1 x.py", "--nnodes 2 --node_rank 1 --master_port 2 x.py"),
+        ("--nnodes 1:2 --rdzv-backend c10d x.py",) * 2,
+        ("-m x --nnodes 2", "-m x --nnodes 2 --node_rank 1"),
+    ],
+)
+def test_nodes_that_may_be_of_two_jobs_are_told_the_form_that_works(sim, cuwhy, node, first, second):
+    with sim.start(*node(first)) as job:
+        job.wait_for("ready")
+        assert_refused(cuwhy("run", "-o", job.trace.path, *node(second)), "--no-python cuwhy run")
+
+
+def test_a_node_does_not_join_the_trace_of_an_earlier_job(sim, cuwhy, node):
+    with sim.start(*node("--nnodes 2 x.py")) as job:
+        job.resume()
+        trace = job.finish()
+    late = node("--nnodes 2 --node_rank 1 x.py")
+    assert_refused(cuwhy("run", "-o", trace.path, *late), "already holds a trace")
+
+
 def test_every_verb_has_help_with_examples_and_is_in_the_manual(cuwhy):
     listing = cuwhy("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
     manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()

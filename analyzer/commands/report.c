@@ -19,16 +19,19 @@ bool print_verdict(const char *trace_path, const TraceOptions *options, FILE *ou
   return true;
 }
 
-bool arguments_job_options(const Arguments *arguments, JobOptions *options, Error *error) {
-  *options = (JobOptions){.trace = arguments_trace_options(arguments),
-                          .analysis.range = argument_value(arguments, "range")};
-  AnalysisOptions *scope = &options->analysis;
+bool arguments_from_and_to(const Arguments *arguments, AnalysisOptions *scope, Error *error) {
   if (!argument_number(arguments, "from", &scope->from_s, error) ||
       !argument_number(arguments, "to", &scope->to_s, error))
     return false;
   if (argument_flag(arguments, "to") && scope->to_s <= scope->from_s)
     return fail(error, "--to must be later than --from");
   return true;
+}
+
+bool arguments_job_options(const Arguments *arguments, JobOptions *options, Error *error) {
+  *options = (JobOptions){.trace = arguments_trace_options(arguments),
+                          .analysis.range = argument_value(arguments, "range")};
+  return arguments_from_and_to(arguments, &options->analysis, error);
 }
 
 // All but ASCII is escaped, so that no name can steer a terminal.
@@ -55,6 +58,7 @@ static int run_report(const Arguments *arguments) {
   JobOptions options;
   if (!arguments_job_options(arguments, &options, &error)) return command_error(&error);
   options.totals = html;
+  options.cell = argument_value(arguments, "cell");
   json_t *report = job_report_or_nothing(arguments->words[0], &options, &error);
   if (!report) return command_error(&error);
   int status = EXIT_SUCCESS;
@@ -85,6 +89,7 @@ const Command report_command = {
                                 {"html", 0, "FILE", "write one self-contained page"},
                                 {"no-sources", 0, NULL, "leave your source lines out of the page"},
                                 JOB_OPTIONS,
+                                {"cell", 0, "NAME", "report the part as this notebook cell, as %%cuwhy does"},
                                 {0}},
     .min_words = 1,
     .max_words = 1,

@@ -1,6 +1,41 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "analyzer/commands/querying.h"
+#include "analyzer/commands/report.h"
+#include "analyzer/trace/files.h"
+#include "analyzer/trace/query.h"
+#include "analyzer/util/memory.h"
+
+#define EVER_NS 9e18
+
+// Every view of what happened is built on one of these tables, so it follows them.
+static bool narrow(sqlite3 *db, const AnalysisOptions *part) {
+  static const char *const tables[] = {"call_log", "callback_runs", "range_log"};
+  static const char origin[] = "(SELECT value FROM meta WHERE key = 'started_ns')";
+  bool done = true;
+  for (size_t i = 0; done && i < COUNT_OF(tables); i++) {
+    char *sql = format_text(
+        "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE start_ns - %s BETWEEN %.0f AND %.0f", tables[i],
+        tables[i], origin, part->from_s > 0 ? fmin(part->from_s * 1e9, EVER_NS) : -EVER_NS,
+        part->to_s > 0 ? fmin(part->to_s * 1e9, EVER_NS) : EVER_NS);
+    done = query_run(db, sql);
+    free(sql);
+  }
+  return done;
+}
+
+static bool select_part(const Arguments *arguments, Merged *merged, Error *error) {
+  AnalysisOptions part = {0};
+  if (!arguments_from_and_to(arguments, &part, error)) return false;
+  if (part.from_s <= 0 && part.to_s <= 0) return true;
+  TraceFiles files = trace_files_in(arguments->words[0]);
+  size_t count = files.count;
+  trace_files_free(&files);
+  if (count > 1) return fail(error, "--from and --to need the trace of one process: name its .db file");
+  return narrow(merged_db(merged), &part) ||
+         fail(error, "cannot select the part: %s", sqlite3_errmsg(merged_db(merged)));
+}
 
 static int run_sql(const Arguments *arguments) {
   Error error;
@@ -11,7 +46,8 @@ static int run_sql(const Arguments *arguments) {
   if (!merged) return command_error(&error);
   const char *query = arguments->words[1];
   merged_expect(merged, query);
-  bool printed = querying_load(merged, &error) && querying_print(merged, query, &printer, &error);
+  bool printed = select_part(arguments, merged, &error) && querying_load(merged, &error) &&
+                 querying_print(merged, query, &printer, &error);
   if (printed) table_finish(&printer);
   merged_close(merged);
   return printed ? EXIT_SUCCESS : command_error(&error);
@@ -28,7 +64,7 @@ const Command sql_command = {
         "cuwhy sql trace 'SELECT name, count(*), sum(duration_ns) FROM kernels GROUP BY name'\n"
         "cuwhy sql --format csv trace 'SELECT file, line, bytes FROM allocations WHERE freed_ns IS NULL'\n"
         "cuwhy sql trace 'PRAGMA table_info(kernels)'\n",
-    .options = (const Option[]){FORMAT_OPTION, OWN_OPTION, {0}},
+    .options = (const Option[]){FORMAT_OPTION, FROM_AND_TO_OPTIONS, OWN_OPTION, {0}},
     .min_words = 2,
     .max_words = 2,
     .run = run_sql,

@@ -68,7 +68,8 @@ static void add_ending(Alerts *alerts) {
   Topic topic = {.kind = "ending", .failure = true};
   if (field_is(process, "ending", "running")) {
     topic.failure = false;
-    add(alerts, topic, json_string("It is still running; this is the run so far."));
+    if (!field(process, "cell"))
+      add(alerts, topic, json_string("It is still running; this is the run so far."));
   } else if (signal) {
     add(alerts, topic,
         json_formatted("It was ended by %s; the trace is cut short.", signal_words(signal).text));

@@ -94,7 +94,7 @@ json_t *job_report(const char *trace_path, const JobOptions *options, Error *err
   trace_files_free(&job.files);
   json_t *report = merge_finish(&job.merge);
   if (report) {
-    verdict_add(report, scope_words(&options->analysis).text);
+    verdict_add(report, options->cell ? "" : scope_words(&options->analysis).text);
   } else {
     *error = job.first_error;
   }

@@ -78,6 +78,7 @@ static json_t *describe_process(Trace *trace, const char *file, const JobOptions
   static const char *const numbers[] = {
       "pid", "rank", "world_size", "exit_status", "signal", "run_exit_status", "run_signal"};
   for (size_t i = 0; i < COUNT_OF(numbers); i++) set_meta_number(process, trace, numbers[i]);
+  json_object_set_new(process, "cell", json_text(options->cell));
   json_object_set_new(process, "graph_nodes", json_boolean(trace_meta_int(trace, "graph_nodes", 0)));
   double offset_s = (double)trace_meta_int(trace, "realtime_offset_ns", 0) * 1e-9;
   json_object_set_new(process, "started_unix_s", json_real(trace_origin_seconds(trace) + offset_s));

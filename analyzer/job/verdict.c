@@ -122,9 +122,10 @@ static json_t *describe_run(const json_t *report, const char *opening) {
   Words size = ranks         ? words(" on %zu ranks", ranks)
                : workers > 1 ? words(" in %zu processes", workers)
                              : words("%s", "");
-  return json_formatted("%s%s %s %s%s%s.", opening, field_text(main, "program"),
-                        field_is(main, "ending", "running") ? "has run" : "ran", human_seconds(wall).text,
-                        size.text, gpu_words(report).text);
+  bool is_cell = field(main, "cell") != NULL;
+  return json_formatted("%s%s %s %s%s%s.", opening, field_text(main, is_cell ? "cell" : "program"),
+                        field_is(main, "ending", "running") && !is_cell ? "has run" : "ran",
+                        human_seconds(wall).text, size.text, gpu_words(report).text);
 }
 
 static json_t *conclude_from_findings(const json_t *report) {
@@ -219,6 +220,9 @@ static json_t *hints(const json_t *report) {
     json_array_append_new(
         hints,
         json_string("The ncu command is one rank's: start it with your launcher, in place of that rank's."));
+  if (field_true(report, "gpu_bound") && field(report_main_process(report), "cell"))
+    json_array_append_new(
+        hints, json_string("For the ncu command, put the cell's code and what it needs into a script."));
   return hints;
 }
 
@@ -229,6 +233,7 @@ static json_t *ncu_command(const json_t *report) {
   const char *command = field_text(report_main_process(report), "command"),
              *kernel = field_text(top, "mangled_name");
   if (!*command || ends_with(command, CUT_MARK)) command = "YOUR_COMMAND";
+  if (field(report_main_process(report), "cell")) command = "python YOUR_SCRIPT.py";
   if (!*kernel || ends_with(kernel, CUT_MARK)) return json_formatted("ncu --launch-count 20 %s", command);
   char *quoted = shell_word(kernel);
   json_t *line =

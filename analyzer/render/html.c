@@ -47,19 +47,18 @@ static void label_rows(json_t *rows) {
   }
 }
 
-static void add_source(json_t *owner, const json_t *report, bool with_sources) {
+static void add_source(json_t *owner, double run_unix_s, bool with_sources) {
   label_place(field(owner, "location"));
   if (!with_sources || !field(field(owner, "location"), "line")) return;
-  double recorded = field_number(report_main_process(report), "started_unix_s");
-  json_t *source = source_excerpt(field(owner, "location"), recorded);
+  json_t *source = source_excerpt(field(owner, "location"), run_unix_s);
   json_object_set_new(owner, "source", source ? source : json_null());
 }
 
-static void prepare_findings(json_t *findings, const json_t *report, bool with_sources) {
+static void prepare_findings(json_t *findings, const json_t *report, double run_unix_s, bool with_sources) {
   keep_first(findings, MOST_FINDINGS);
   FOR_EACH_ITEM(finding, findings) {
-    add_source(finding, report, with_sources);
-    FOR_EACH_ITEM(related, field(finding, "related")) add_source(related, report, with_sources);
+    add_source(finding, run_unix_s, with_sources);
+    FOR_EACH_ITEM(related, field(finding, "related")) add_source(related, run_unix_s, with_sources);
     keep_first(field(finding, "stack"), MOST_FRAMES);
     FOR_EACH_ITEM(frame, field(finding, "stack")) label_place(frame);
     if (field_count(report, "processes") > 1)
@@ -101,8 +100,11 @@ static int write_escaped(const char *bytes, size_t size, void *out) {
 void write_html(const char *trace_path, json_t *report, const JobOptions *options, bool with_sources,
                 FILE *out) {
   add_timeline(trace_path, report, options);
-  prepare_findings(field(report, "findings"), report, with_sources);
-  prepare_findings(field(report, "notes"), report, with_sources);
+  // A notebook's cells are written while its process runs.
+  double run_unix_s = field_number(report_main_process(report), "started_unix_s") +
+                      (options->cell ? options->analysis.from_s : 0);
+  prepare_findings(field(report, "findings"), report, run_unix_s, with_sources);
+  prepare_findings(field(report, "notes"), report, run_unix_s, with_sources);
   label_rows(field(report, "top_gpu_work"));
   FOR_EACH_FIELD(table, rows, field(report, "totals")) {
     FOR_EACH_ITEM(row, rows)

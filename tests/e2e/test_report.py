@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from support.sim import ROOT, eventually, line_of
 from support.traces import edited, with_hostile_names
-from support.written import WrittenTrace
+from support.written import WrittenTrace, assert_refused, printed_rows
 
 CHURN = ("host_faults", "device_churn", "slow")
 GPU_BOUND = ("verdicts", "gpu_bound")
@@ -144,6 +144,18 @@ def test_from_and_to_narrow_the_report(recorded):
     report = recorded(*GPU_BOUND).report("--from", "0.2", "--to", "0.5")
     assert report["wall_s"] == pytest.approx(0.3, abs=0.001)
     assert report["verdict"].startswith("In the part from 0.2 s up to 0.5 s, verdicts ran 300 ms")
+
+
+def test_sql_keeps_to_a_part_of_one_process(cuwhy, tmp_path):
+    with WrittenTrace(tmp_path / "a.db") as trace:
+        for second, name in enumerate(["early", "inside", "late"]):
+            trace.kernel(name, 1 + second * 10**9)
+            trace.range(name, 1 + second * 10**9, 10)
+    query = "SELECT name FROM kernels UNION ALL SELECT name FROM ranges"
+    part = ["sql", "--format", "json", "--from", "0.5", "--to", "1.5", tmp_path, query]
+    assert printed_rows(cuwhy(*part)) == [("inside",)] * 2
+    shutil.copy(tmp_path / "a.db", tmp_path / "b.db")
+    assert_refused(cuwhy(*part), "one process")
 
 
 def test_the_first_real_error_is_named_with_the_launch_before_it(sim):

@@ -159,7 +159,8 @@ function overview({ timeline, findings, processes }) {
 }
 
 function showReport(report) {
-  document.title = `cuwhy: ${visible(report.processes.find((process) => process.main)?.program ?? "nothing recorded")}`;
+  const main = report.processes.find((process) => process.main);
+  document.title = `cuwhy: ${visible(main?.cell ?? main?.program ?? "nothing recorded")}`;
   const unchecked = report.not_checked
     .map((check) => element("p.faint", element("strong", check.rule), `: ${check.reason}`));
   document.querySelector("main").replaceWith(element("main",

@@ -9,6 +9,7 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
+from ._cells import CellFiles
 from ._kernel import DISPLAY_NAME, TRACE_VARIABLE
 from ._session import Session
 from ._trace import Trace
@@ -19,30 +20,26 @@ NOT_RECORDING = (
 )
 
 
-def _run_from_file(shell: Any, cell: str, folder: Path) -> None:
-    """Gives the cell a file, from which the report quotes lines, numbered as the notebook shows them."""
-    source = "# %%cuwhy\n" + cell
-    file = folder / f"cell-{len(list(folder.glob('cell-*.py'))) + 1}.py"
-    file.write_text(source, encoding="utf-8")
-    exec(compile(shell.transform_cell(source), file, "exec"), shell.user_global_ns, shell.user_ns)
-
-
 def register(shell: Any) -> None:
     if shell.find_cell_magic("cuwhy"):
         return
     folder = os.environ.get(TRACE_VARIABLE)
     session = Session(Path(folder)) if folder else None
+    files = CellFiles(shell, Path(folder)) if folder else None
 
     def cuwhy(line: str, cell: str) -> Trace | None:
         """Runs the cell, and says why it loses time on the GPU. The result is a cuwhy.Trace, kept in `_`."""
-        if not session:
+        if not session or not files:
             raise UsageError(NOT_RECORDING)
         if line.strip():
             raise UsageError("%%cuwhy takes no arguments; put the code on the lines below it.")
+        source = "# %%cuwhy\n" + cell  # so that lines are numbered as the notebook shows them
+        file = files.save(source)
+        code = compile(shell.transform_cell(source), file, "exec")
         session.resume()
         start_ns = time.monotonic_ns()
-        _run_from_file(shell, cell, session.folder)
-        trace = session.trace_since(start_ns)
+        exec(code, shell.user_global_ns, shell.user_ns)
+        trace = session.cell_trace(file.name, start_ns, time.monotonic_ns())
         if not trace:
             print("This cell made no CUDA call, so there is nothing to report.")
         return trace

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ._program import output_of
-from ._trace import Trace, query_rows
+from ._trace import CellTrace, Trace, query_rows
 
 # Recording starts within a moment. GPU times come as late as the work itself, which may never end.
 START_PATIENCE_S = 30
@@ -38,16 +38,19 @@ class Session:
             self._paused = False
             self._wait_until("SELECT count(*) FROM windows WHERE end_ns IS NULL", START_PATIENCE_S)
 
-    def trace_since(self, start_ns: int) -> Trace | None:
-        """None where no CUDA call was made since that time of the monotonic clock."""
+    def cell_trace(self, name: str, start_ns: int, end_ns: int) -> Trace | None:
+        """None where no CUDA call was made between those times of the monotonic clock."""
         file = self._file()
-        calls = f"FROM call_log WHERE start_ns >= {start_ns}"
+        calls = f"FROM call_log WHERE start_ns BETWEEN {start_ns} AND {end_ns}"
         if not file or not _value(file, f"SELECT count(*) {calls}"):
             return None
         untimed = f"SELECT 1 {calls} AND result = 0 AND work_id NOT IN (SELECT work_id FROM gpu_times)"
         self._wait_until(f"SELECT NOT EXISTS ({untimed} AND work_id IS NOT NULL)", GPU_PATIENCE_S)
-        offset_ns = max(0, start_ns - int(_meta(file, "started_ns")))
-        return Trace(file, [f"--from={offset_ns / 1e9:.9f}"])
+        work = f"FROM gpu_times WHERE work_id IN (SELECT work_id {calls})"
+        ends = f"SELECT start_ns + duration_ns AS ns {calls} UNION ALL SELECT start_ns + duration_ns {work}"
+        last_ns = _value(file, f"SELECT max(ns) FROM ({ends})")
+        origin_ns = int(_meta(file, "started_ns"))
+        return CellTrace(file, name, max(0, start_ns - origin_ns) / 1e9, (last_ns - origin_ns) / 1e9)
 
     def _file(self) -> Path | None:
         if not self._own_file:

@@ -46,17 +46,18 @@ def _finding(values: dict[str, Any]) -> Finding:
     return Finding(**_pick(Finding, {**values, "location": location}))
 
 
-def query_rows(path: Path, query: str) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = json.loads(output_of("sql", "--format", "json", "--", str(path), query))
+def query_rows(path: Path, query: str, options: Sequence[str] = ()) -> list[dict[str, Any]]:
+    text = output_of("sql", "--format", "json", *options, "--", str(path), query)
+    rows: list[dict[str, Any]] = json.loads(text)
     return rows
 
 
 class Trace:
     """One `.db` file or a folder of them. In a notebook it shows as the HTML report."""
 
-    def __init__(self, path: str | os.PathLike[str], report_options: Sequence[str] = ()) -> None:
+    def __init__(self, path: str | os.PathLike[str], options: Sequence[str] = ()) -> None:
         self.path = Path(path).absolute()
-        self._options = tuple(report_options)
+        self._options = tuple(options)  # those that `report` and `sql` share
         #: All of `cuwhy report --json`.
         self.report: dict[str, Any] = json.loads(self._render("--json"))
         self.findings = [_finding(values) for values in self.report["findings"]]
@@ -64,7 +65,7 @@ class Trace:
 
     def sql(self, query: str) -> list[dict[str, Any]]:
         """One dict for each row, as `pandas.DataFrame` takes them."""
-        return query_rows(self.path, query)
+        return query_rows(self.path, query, self._options)
 
     def text(self) -> str:
         return self._render()
@@ -90,6 +91,24 @@ class Trace:
             '<iframe title="cuwhy report" sandbox="allow-scripts" style="width:100%;height:720px;border:0" '
             f'srcdoc="{html.escape(self.html())}"></iframe>'
         )
+
+
+class CellTrace(Trace):
+    """One cell's part of a kernel's trace. That trace goes on growing, so the reports are made at once."""
+
+    def __init__(self, path: Path, name: str, from_s: float, to_s: float) -> None:
+        self._name = name
+        super().__init__(path, [f"--from={from_s:.9f}", f"--to={to_s:.9f}"])
+        self._text, self._html = super().text(), super().html()
+
+    def text(self) -> str:
+        return self._text
+
+    def html(self) -> str:
+        return self._html
+
+    def _render(self, *output: str) -> str:
+        return super()._render(f"--cell={self._name}", *output)
 
 
 def open(path: str | os.PathLike[str], *, own: Sequence[str] = ()) -> Trace:

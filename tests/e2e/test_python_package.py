@@ -110,11 +110,43 @@ def test_the_magic_reports_on_its_own_cell_with_its_lines(run_cell):
 
     faulty = run_cell("%%cuwhy\n\n" + CHURN)
     assert "allocation-churn" in faulty["text/plain"]
-    assert "cell-2.py:4" in faulty["text/plain"]
+    assert "cell-4.py:4" in faulty["text/plain"]
     assert "cuMemFree_v2(memory" in html.unescape(faulty["text/html"])
+    assert '"changed":true' not in html.unescape(faulty["text/html"])
 
     assert "text/html" in run_cell("%%cuwhy\n" + HEALTHY)
     assert run_cell("Out[max(Out)].findings")["text/plain"] == "[]"
+
+
+LAUNCHER = """\
+module, kernel = ctypes.c_void_p(), ctypes.c_void_p()
+cuda.cuModuleLoadData(ctypes.byref(module), b"\\x7fELF\\x02\\x01".ljust(64, b"\\0"))
+cuda.cuModuleGetFunction(ctypes.byref(kernel), module, b"step")
+ns = ctypes.c_long(50_000_000)
+arguments = (ctypes.c_void_p * 1)(ctypes.addressof(ns))
+"""
+LAUNCH = """\
+def launch(count):
+    for _ in range(count):
+        cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, arguments, None)
+"""
+
+
+def test_a_cells_result_is_of_that_cell_alone_and_stays_so(run_cell):
+    run_cell(SET_UP + LAUNCHER + "cuda.cuMemAlloc_v2(ctypes.byref(memory), ctypes.c_size_t(1 << 50))")
+    run_cell(LAUNCH)
+    run_cell("%%cuwhy\nlaunch(3)")
+    text = run_cell("%%cuwhy\nlaunch(10)")["text/plain"]
+    assert text.startswith("cell-4.py ran ")
+    assert "cell-2.py:3 in launch" in text
+    assert "python YOUR_SCRIPT.py" in text
+    assert not any(part in text for part in ("ipykernel", "still running", "CUDA error"))
+
+    look = "print(Out[4].sql('SELECT count(*) AS n FROM kernels'), Out[4].text(), hash(Out[4].html()))"
+    before = run_cell(look)["stream"]
+    assert before.startswith("[{'n': 10}]")
+    run_cell("%%cuwhy\nlaunch(5)")
+    assert run_cell(look)["stream"] == before
 
 
 def test_a_cell_that_starts_cuda_is_reported_after_one_that_failed(run_cell):

@@ -89,7 +89,9 @@ def test_each_nodes_torchrun_inside_its_own_cuwhy_run(sim):
     program = [sim.program("ranks"), "all_recompile"]
     with contextlib.ExitStack() as stack:
         nodes = [
-            stack.enter_context(sim.start(*launcher, "--node_rank", node, *program, output=sim.folder / "job"))
+            stack.enter_context(
+                sim.start(*launcher, "--node_rank", node, *program, output=sim.folder / "job")
+            )
             for node in range(RANKS)
         ]
         traces = [node.finish() for node in nodes]

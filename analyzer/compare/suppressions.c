@@ -33,13 +33,18 @@ static bool names_lambda(const char *function) {
   return !strncasecmp(function + strspn(function, " \"'"), start, strlen(start));
 }
 
+static bool ends_in_line_number(const char *text) {
+  const char *colon = strrchr(text, ':');
+  return colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+}
+
 // Cuts "in FUNCTION" off the end of a place, and returns the function. A file's name may hold " in " too,
 // and so does a lambda's.
 static char *split_function(char *place) {
   char *last = strncasecmp(place, "in ", 3) ? NULL : place;
   for (char *at = place; !(last && names_lambda(last + 3)) && (at = strcasestr(at, " in ")); at++)
     last = at + 1;
-  if (!last) return NULL;
+  if (!last || (last > place && ends_in_line_number(last))) return NULL;
   *last = '\0';
   return trim(last + 3, " \"'");
 }

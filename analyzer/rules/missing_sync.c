@@ -93,7 +93,7 @@ static Finding *describe(Analysis *analysis, TraitCache *traits, const Race *rac
   Finding *finding = finding_start(analysis, cause_of(pair));
   finding->stack = access_call(model, writer)->blamed_stack;
   for (size_t i = 0; i < race->when.count; i++) finding_add(finding, finding->stack, race->when.items[i]);
-  if (finding->count == race->when.count) finding->count = race->seen ? race->seen : race->unseen;
+  finding->count = race->seen ? race->seen : race->unseen;
   finding->weighing = race->seen ? WEIGH_FINDING : WEIGH_NOTE;
   finding->wrong_results = true;
   finding->always_shown = !race->seen;

@@ -340,6 +340,61 @@ static void two_arrays_may_share_one_allocation(void **state) {
   expect_race(t, "read-before-write");
 }
 
+static void record_window(Timeline *t, int64_t start) {
+  timeline_sql(t, "INSERT INTO windows VALUES (%lld, %lld)", TIMELINE_ORIGIN + start,
+               TIMELINE_ORIGIN + timeline_now(t));
+}
+
+// Returns when it ends.
+static int64_t pause_recording(Timeline *t) {
+  record_window(t, 0);
+  timeline_host(t, 100 * US);
+  return timeline_now(t);
+}
+
+static void a_pause_may_hide_the_wait(void **state) {
+  Timeline *t = begin(*state);
+  upload(t, A, 0, BYTES);
+  int64_t resumed = pause_recording(t);
+  consume(t, B, 0);
+  record_window(t, resumed);
+  expect_silence_of(t, RULE);
+}
+
+static void a_race_after_a_pause_is_found(void **state) {
+  Timeline *t = begin(*state);
+  int64_t resumed = pause_recording(t);
+  upload(t, A, 0, BYTES);
+  consume(t, B, 0);
+  record_window(t, resumed);
+  expect_race(t, "read-before-write");
+}
+
+static void memory_may_be_filled_during_a_pause(void **state) {
+  Timeline *t = begin(*state);
+  CALL(t, .kind = KIND_ALLOC_DEVICE, .line = ALLOCATED, .address = BUFFER, .bytes = BYTES);
+  int64_t resumed = pause_recording(t);
+  KERNEL(t, WRITES, A, "one", POINTER(0, OTHER), POINTER(1, BUFFER));
+  KERNEL(t, READS, B, "other", POINTER(0, BUFFER), POINTER(1, PINNED));
+  record_window(t, resumed);
+  expect_silence_of(t, RULE);
+}
+
+static void only_the_races_in_the_scope_are_counted(void **state) {
+  Timeline *t = begin(*state);
+  for (int frame = 0; frame < 400; frame++) {
+    timeline_host(t, (frame + 1) * 10 * MS - timeline_now(t));
+    upload(t, A, 0, BYTES);
+    consume(t, B, 0);
+    timeline_sync(t, 30, 0);
+  }
+  timeline_report_with(t, (AnalysisOptions){.from_s = 3.005, .to_s = 3.305});
+  json_t *finding = expect_race(t, "read-before-write");
+  assert_int_equal(number_at(finding, "count"), 30);
+  expect_text(finding, "summary", "30 times");
+  assert_true(number_at(json_object_get(finding, "evidence"), "first_start_at_s") > 3);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_kernel_reads_while_a_copy_writes),
@@ -370,6 +425,10 @@ int main(void) {
       TIMELINE_TEST(light_mode_does_not_check),
       TIMELINE_TEST(a_constant_beside_a_frame_number_is_no_offset),
       TIMELINE_TEST(two_arrays_may_share_one_allocation),
+      TIMELINE_TEST(a_pause_may_hide_the_wait),
+      TIMELINE_TEST(a_race_after_a_pause_is_found),
+      TIMELINE_TEST(memory_may_be_filled_during_a_pause),
+      TIMELINE_TEST(only_the_races_in_the_scope_are_counted),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

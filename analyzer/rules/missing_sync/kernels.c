@@ -172,10 +172,12 @@ static void take_apart(Kernels *kernels, const Kernel *kernel, const Arguments *
 }
 
 // Memory that nothing has filled yet is an output, where a launch has just one such pointer.
-static void learn_output(Kernel *kernel, const Launch *launch) {
+static void learn_output(Kernel *kernel, const Launch *launch, uint32_t seen_from) {
   uint64_t fresh = 0;
-  for (size_t i = 0; i < launch->pointer_count; i++)
-    if (!launch->pointers[i].allocation->touched) fresh |= UINT64_C(1) << i;
+  for (size_t i = 0; i < launch->pointer_count; i++) {
+    const Allocation *allocation = launch->pointers[i].allocation;
+    if (!allocation->touched && allocation->call >= seen_from) fresh |= UINT64_C(1) << i;
+  }
   if (__builtin_popcountll(fresh) == 1) kernel->writes |= fresh;
 }
 
@@ -248,7 +250,7 @@ void kernel_add_accesses(Kernels *kernels, const Arguments *arguments, Accesses 
   Launch launch;
   take_apart(kernels, kernel, arguments, &launch);
   kernels->lost_track |= launch.is_cut;
-  if (!kernels->lost_track && !kernel->is_library) learn_output(kernel, &launch);
+  if (!kernels->lost_track && !kernel->is_library) learn_output(kernel, &launch, kernels->memory->seen_from);
   for (size_t at = 0; at < launch.pointer_count; at++) {
     Access access = {.address = launch.pointers[at].address,
                      .origin = hash_mix(arguments->function, at),

@@ -9,6 +9,7 @@ typedef struct {
   ARRAY(Allocation *) owned;
   ARRAY(Allocation *) spare;
   Allocation **recent;  // by a hash of an address that was looked up
+  uint32_t seen_from;   // the first call since the recording's last pause
 } LiveMemory;
 
 // Takes the place of any allocation that it overlaps. `bytes` is not 0, and the end does not wrap.

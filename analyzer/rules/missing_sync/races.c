@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/rules/missing_sync/footprint.h"
+#include "analyzer/rules/support/pauses.h"
 
 // Timestamps of different streams agree this well.
 #define TIMESTAMP_ERROR (2 * MICROSECOND)
@@ -18,6 +19,8 @@ typedef struct {
   LiveMemory memory;
   Footprints *footprints;
   Map callback_by_op;
+  Resumptions resumptions;
+  size_t resumed;               // how many of those the sweep has passed
   ARRAY(Mark) unseen_orderers;  // work that may order streams invisibly, and is not known to be complete
   Races races;
   Map race_by_sites;
@@ -34,9 +37,16 @@ static Race *race_between(Sweep *sweep, const Access *a, const Access *b) {
   return &sweep->races.items[*map_slot(&sweep->race_by_sites, key)];
 }
 
+static bool is_in_scope(const Model *model, const Pair *pair) {
+  const Op *second = access_op(model, &pair->second);
+  return call_in_scope(access_call(model, &pair->first)) ||
+         call_in_scope(access_call(model, &pair->second)) ||
+         intervals_overlap(&model->scope, (Interval){second->start, second->end});
+}
+
 static void count_pair(Sweep *sweep, Pair pair, Clash clash) {
   const Op *first = access_op(sweep->model, &pair.first), *second = access_op(sweep->model, &pair.second);
-  if (!first->timed || !second->timed) return;
+  if (!first->timed || !second->timed || !is_in_scope(sweep->model, &pair)) return;
   bool too_early = second->start < first->end - TIMESTAMP_ERROR;
   bool overlap = too_early && first->start < second->end - TIMESTAMP_ERROR;
 
@@ -70,7 +80,9 @@ static void check_access(Sweep *sweep, const Access *access) {
   size_t kept = 0;
   for (size_t i = pending->count == MOST_PENDING; i < pending->count; i++) {
     const Access *old = &pending->items[i];
-    if (supersedes(access, old) || ordering_seen_complete(sweep->ordering, old->mark)) continue;
+    if (old->call < sweep->memory.seen_from || supersedes(access, old) ||
+        ordering_seen_complete(sweep->ordering, old->mark))
+      continue;
     Clash clash =
         old->mark.stream == access->mark.stream ? CLASH_NONE : access_clash(old, access, allocation);
     if (clash && !ordering_precedes(sweep->ordering, old->mark, access->mark.stream))
@@ -146,9 +158,9 @@ static void allocate_memory(Sweep *sweep, uint32_t index) {
   allocation->call = index;
   allocation->pending = inherited;
   allocation->is_pool = traits.toolkit >= TOOLKIT_PYTORCH;
-  // The CPU fills these unseen, and so does whatever ran before recording began.
+  // The CPU fills these unseen.
   allocation->touched = call->kind == KIND_ALLOC_MANAGED || call->kind == KIND_ALLOC_PINNED ||
-                        call->kind == KIND_ALLOC_REGISTERED || (call->flags & CALL_OUTSIDE_WINDOW);
+                        call->kind == KIND_ALLOC_REGISTERED;
 }
 
 static void free_memory(Sweep *sweep, const Call *call) {
@@ -208,6 +220,15 @@ static void follow_order(Sweep *sweep, uint32_t index) {
   }
 }
 
+// Whatever the program did during a pause may have ordered the earlier work, and filled any memory.
+static void follow_pauses(Sweep *sweep, uint32_t index) {
+  while (sweep->resumed < sweep->resumptions.count &&
+         sweep->resumptions.items[sweep->resumed] <= sweep->model->calls.items[index].start) {
+    sweep->resumed++;
+    sweep->memory.seen_from = index;
+  }
+}
+
 static Ordering *ordering_for(const Model *model) {
   static const Barrier BARRIERS[] = {[STREAM_NON_BLOCKING] = BARRIER_NONE,
                                      [STREAM_BLOCKING] = BARRIER_WITH_LEGACY,
@@ -224,6 +245,7 @@ static Ordering *ordering_for(const Model *model) {
 Races races_find(TraitCache *traits) {
   const Model *model = traits->model;
   Sweep sweep = {.model = model, .traits = traits, .ordering = ordering_for(model)};
+  sweep.resumptions = resumptions_load(model);
   sweep.footprints = footprints_create(traits, &sweep.memory);
   for (size_t i = model->callbacks.count; i--;)
     if (model->callbacks.items[i].op)
@@ -232,6 +254,7 @@ Races races_find(TraitCache *traits) {
     const Call *call = &model->calls.items[index];
     if ((call->marks & (MARK_FAILED | MARK_NOT_READY)) || (call->flags & CALL_CAPTURED)) continue;
     ordering_advance(sweep.ordering, call->start);
+    follow_pauses(&sweep, index);
     follow_order(&sweep, index);
     if (call->kind >= KIND_ALLOC_DEVICE && call->kind <= KIND_ALLOC_MAPPED) allocate_memory(&sweep, index);
     if (call->kind >= KIND_FREE_DEVICE && call->kind <= KIND_FREE_MAPPED) free_memory(&sweep, call);
@@ -241,6 +264,7 @@ Races races_find(TraitCache *traits) {
   live_memory_free(&sweep.memory);
   map_free(&sweep.callback_by_op);
   map_free(&sweep.race_by_sites);
+  free(sweep.resumptions.items);
   free(sweep.unseen_orderers.items);
   return sweep.races;
 }

@@ -33,18 +33,25 @@ static bool misleads(const Reading *reading, bool once) {
          reading->work_ns - measured >= (once ? LEAST_MISSED_ONCE : LEAST_MISSED);
 }
 
+static bool is_in_scope(const Model *model, int64_t time) {
+  return time < model->start || intervals_overlap(&model->scope, (Interval){time, time + 1});
+}
+
 // Adds the timer's wrong readings, if most are.
 static void check_timer(const Timers *timers, Timer timer, Culprit *culprit) {
   const Place *places = timers->reads.places.items;
-  size_t before = culprit->wrong.count, stops = 0, with_work = 0;
+  size_t before = culprit->wrong.count, stops = 0, readings = 0, with_work = 0;
   int64_t started = 0;
   for (size_t i = places[timer.start].first;
-       i < timers->reads.reads.count && stops < places[timer.stop].count && stops < MAX_READINGS; i++) {
+       i < timers->reads.reads.count && stops < places[timer.stop].count && readings < MAX_READINGS; i++) {
     const Read *read = &timers->reads.reads.items[i];
     if (read->place == timer.start) started = read->time;
     if (read->place != timer.stop) continue;
     stops++;
-    if (!started) continue;
+    if (!started || !is_in_scope(timers->model, started) ||
+        reads_pause_between(&timers->reads, started, read->time))
+      continue;
+    readings++;
     Reading reading = {.timed = {started, read->time}, .thread = read->thread};
     Activity activity = timers_activity(timers, read->thread, reading.timed);
     // Work queued earlier may delay this work, but is not what the timer is about.

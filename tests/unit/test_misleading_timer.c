@@ -13,8 +13,8 @@ static void read_at(Timeline *t, uint32_t stack) {
 }
 
 // One letter for each step: `k` launches, `s` synchronizes, `c` copies to the host, `h` works on the host,
-// `j` launches as JAX does and `w` waits for that, and a digit reads the clock with that one of `stacks`, or
-// else at that many lines below START.
+// `j` launches as JAX does and `w` waits for that, `x` makes reads that get no stack, and a digit reads the
+// clock with that one of `stacks`, or else at that many lines below START.
 static void play(Timeline *t, const char *script, int times, const uint32_t *stacks) {
   int64_t done = 0;
   for (int i = 0; i < times; i++) {
@@ -25,6 +25,9 @@ static void play(Timeline *t, const char *script, int times, const uint32_t *sta
         CALL(t, .kind = KIND_COPY, .line = 52, .flags = COPY_FLAGS(PAGEABLE, DEVICE), .gpu = US);
       if (*step == 'j') done = scene_jax_launch(t, 53, 5 * MS);
       if (*step == 'w') scene_jax_wait(t, 54, done);
+      if (*step == 'x')
+        timeline_sql(t, "INSERT INTO clock_reads VALUES (%d, %lld, NULL, 9, 0)", MAIN_THREAD,
+                     TIMELINE_ORIGIN + timeline_now(t));
       if (*step == 'h') timeline_host(t, 2 * MS);
       if (*step >= '0' && *step <= '9')
         read_at(t, stacks ? stacks[*step - '0'] : timeline_stack(t, START + *step - '0'));
@@ -157,6 +160,52 @@ static void finds_a_timer_that_runs_once_in_jax(void **state) {
   expect_timer(*state, STOP);
 }
 
+static void a_loop_that_runs_again_loses_its_first_start_each_time(void **state) {
+  for (int run = 0; run < 3; run++) {
+    play(*state, "ksxk4s", 1, NULL);
+    play(*state, "0k4s", TRIALS, NULL);
+  }
+  assert_int_equal(number_at(expect_timer(*state, STOP), "count"), 3 * TRIALS);
+}
+
+static void a_threads_first_call_is_inside_the_timer(void **state) {
+  play(*state, "k4s", 1, NULL);
+  play(*state, "0k4s", TRIALS, NULL);
+  expect_timer(*state, STOP);
+}
+
+static void windows_open_and_close_inside_the_timer(void **state) {
+  Timeline *t = *state;
+  for (int window = 0; window < 3; window++) {
+    int64_t opened = TIMELINE_ORIGIN + timeline_now(t);
+    play(t, "k4s", 1, NULL);
+    play(t, "0k4s", TRIALS, NULL);
+    play(t, "0k", 1, NULL);
+    timeline_sql(t, "INSERT INTO windows VALUES (%lld, %lld)", opened, TIMELINE_ORIGIN + timeline_now(t));
+    timeline_host(t, 20 * MS);
+  }
+  assert_int_equal(number_at(expect_timer(t, STOP), "count"), 3 * TRIALS);
+}
+
+static void a_context_manager_that_loses_its_start_is_not_turned_round(void **state) {
+  uint32_t stacks[] = {NATIVE_STACK(*state, NOW, {"enter", 3, NULL}, {"main", START, NULL}),
+                       NATIVE_STACK(*state, NOW, {"leave", 5, NULL}, {"main", START, NULL})};
+  play(*state, "ksxh1k", 1, stacks);
+  play(*state, "0h1k", TRIALS, stacks);
+  expect_silence_of(*state, RULE);
+}
+
+static void reads_without_a_stack_inside_each_step_change_nothing(void **state) {
+  play_loop(*state, "0xk4s", NULL);
+  assert_int_equal(number_at(expect_timer(*state, STOP), "count"), TRIALS);
+}
+
+static void a_timer_that_starts_at_the_end_of_a_loop_is_not_turned_round(void **state) {
+  play(*state, "sk", 1, NULL);
+  play(*state, "4h0k", TRIALS, NULL);
+  expect_silence_of(*state, RULE);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(says_what_was_measured_and_what_the_work_took),
@@ -172,6 +221,12 @@ int main(void) {
       TIMELINE_TEST(a_progress_bar_is_no_timer),
       TIMELINE_TEST(a_native_library_is_no_timer),
       TIMELINE_TEST(finds_a_timer_that_runs_once_in_jax),
+      TIMELINE_TEST(a_loop_that_runs_again_loses_its_first_start_each_time),
+      TIMELINE_TEST(a_threads_first_call_is_inside_the_timer),
+      TIMELINE_TEST(windows_open_and_close_inside_the_timer),
+      TIMELINE_TEST(a_context_manager_that_loses_its_start_is_not_turned_round),
+      TIMELINE_TEST(reads_without_a_stack_inside_each_step_change_nothing),
+      TIMELINE_TEST(a_timer_that_starts_at_the_end_of_a_loop_is_not_turned_round),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "analyzer/rules/misleading_timer/reads.h"
 
+#include "analyzer/rules/misleading_timer/lost_reads.h"
 #include "analyzer/rules/support/hash.h"
 #include "analyzer/rules/support/lookup.h"
 #include "analyzer/util/text.h"
@@ -98,7 +99,8 @@ static void load_rows(const Model *model, Reads *reads) {
       ARRAY_PUSH(reads->places, (Place){.stack = stack});
       *place = (int64_t)reads->places.count;
     }
-    ARRAY_PUSH(reads->reads, (Read){model_time(model, sqlite3_column_int64(row, 1)), thread, *place - 1});
+    ARRAY_PUSH(reads->reads,
+               (Read){model_time(model, sqlite3_column_int64(row, 1)), thread, *place - 1, false});
   }
   map_free(&key_by_stack);
   map_free(&place_by_key);
@@ -120,31 +122,46 @@ static bool only_host_between(const Model *model, const Read *a, const Read *b) 
 static void ignore_polling(const Model *model, Reads *reads) {
   const Read *all = reads->reads.items;
   for (size_t i = 1; i < reads->reads.count; i++) {
-    if (all[i].place != all[i - 1].place || !only_host_between(model, &all[i - 1], &all[i])) continue;
+    if (all[i].place != all[i - 1].place || reads_pause_between(reads, all[i - 1].time, all[i].time) ||
+        !only_host_between(model, &all[i - 1], &all[i]))
+      continue;
     reads->places.items[all[i].place].ignored = true;
     if (i >= 2 && only_host_between(model, &all[i - 2], &all[i - 1]))
       reads->places.items[all[i - 2].place].ignored = true;
   }
 }
 
-Reads reads_load(const Model *model) {
-  Reads reads = {0};
-  load_rows(model, &reads);
-  ignore_polling(model, &reads);
+// Leaves out the reads of ignored places, and counts the others.
+static void tally(Reads *reads) {
+  for (size_t i = 0; i < reads->places.count; i++) reads->places.items[i].count = 0;
   size_t kept = 0;
-  for (size_t i = 0; i < reads.reads.count; i++) {
-    Place *place = &reads.places.items[reads.reads.items[i].place];
+  for (size_t i = 0; i < reads->reads.count; i++) {
+    Place *place = &reads->places.items[reads->reads.items[i].place];
     if (place->ignored) continue;
     if (!place->count++) place->first = kept;
-    reads.reads.items[kept++] = reads.reads.items[i];
+    reads->reads.items[kept++] = reads->reads.items[i];
   }
-  reads.reads.count = kept;
+  reads->reads.count = kept;
+}
+
+Reads reads_load(const Model *model) {
+  Reads reads = {.resumptions = resumptions_load(model)};
+  load_rows(model, &reads);
+  ignore_polling(model, &reads);
+  tally(&reads);
+  drop_partial_steps(model, &reads);
+  tally(&reads);
   return reads;
 }
 
 void reads_free(Reads *reads) {
   free(reads->places.items);
   free(reads->reads.items);
+  free(reads->resumptions.items);
+}
+
+bool reads_pause_between(const Reads *reads, int64_t from, int64_t to) {
+  return resumptions_until(&reads->resumptions, from) != resumptions_until(&reads->resumptions, to);
 }
 
 bool timer_lines(const Model *model, uint32_t start_stack, uint32_t stop_stack, TimerLines *lines) {
@@ -164,4 +181,17 @@ bool timer_lines(const Model *model, uint32_t start_stack, uint32_t stop_stack, 
     if (line_key(a) != line_key(b)) break;
   }
   return found;
+}
+
+bool stands_above(const Model *model, uint32_t first_stack, uint32_t second_stack) {
+  Stack first, second;
+  read_stack(model, first_stack, &first);
+  read_stack(model, second_stack, &second);
+  for (size_t depth = 1; depth <= first.count && depth <= second.count; depth++) {
+    const Frame *a = &first.frames[first.count - depth], *b = &second.frames[second.count - depth];
+    // Two functions of one helper, such as __enter__ and __exit__, are written in the order of their use.
+    if (function_key(a) != function_key(b) || line_key(a) != line_key(b))
+      return hash_text(a->file) == hash_text(b->file) && a->line < b->line;
+  }
+  return false;
 }

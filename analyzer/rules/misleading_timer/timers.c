@@ -80,10 +80,11 @@ static Activity activity_after(const Timers *timers, size_t index) {
   return timers_activity(timers, read->thread, (Interval){read->time, next ? next->time : INT64_MAX});
 }
 
-static bool same_count(const Place *a, const Place *b) {
-  // A trace may begin or end between the two.
-  return a->count == b->count ||
-         (a->count > 3 && b->count > 3 && a->count <= b->count + 1 && b->count <= a->count + 1);
+static bool same_count(const Timers *timers, const Place *a, const Place *b) {
+  int64_t least = earlier((int64_t)a->count, (int64_t)b->count);
+  int64_t excess = later((int64_t)a->count, (int64_t)b->count) - least;
+  // The trace, or any of its windows, may end between the two.
+  return excess <= earlier(least / 4, later(1, (int64_t)timers->reads.resumptions.count));
 }
 
 static bool usually_back_to_back(const Timers *timers, uint32_t first, uint32_t second) {
@@ -103,7 +104,7 @@ static int64_t take_start(const Timers *timers, Indexes *open, uint32_t stop) {
   const Place *places = timers->reads.places.items;
   for (size_t depth = 1; depth <= open->count && depth <= MAX_NESTING; depth++) {
     uint32_t *start = &open->items[open->count - depth];
-    if (!same_count(&places[*start], &places[stop])) continue;
+    if (!same_count(timers, &places[*start], &places[stop])) continue;
     if (usually_back_to_back(timers, *start, stop)) return -1;
     uint32_t found = *start;
     for (; start + 1 < open->items + open->count; start++) start[0] = start[1];
@@ -136,7 +137,8 @@ static uint32_t *pair_repeated_places(const Timers *timers) {
 // The program goes on to synchronize and read the clock again: it may be timing the launches on purpose.
 static const Read *read_after_sync(const Timers *timers, size_t stop) {
   const Read *next = neighbour(timers, stop, 1);
-  if (!next || !same_count(place_of(timers, next), place_of(timers, &timers->reads.reads.items[stop])))
+  if (!next ||
+      !same_count(timers, place_of(timers, next), place_of(timers, &timers->reads.reads.items[stop])))
     return NULL;
   Activity after = activity_after(timers, stop);
   return after.syncs && !after.work ? next : NULL;
@@ -169,7 +171,8 @@ static int64_t start_of(const Timers *timers, const uint32_t *partners, uint32_t
   }
   // Phases share their reads, and the phase that fetches the result pays for the one before.
   Activity after = activity_after(timers, index);
-  bool phases = same_count(place_of(timers, before), &places[stop]) && after.fetches && !after.kernels;
+  bool phases =
+      same_count(timers, place_of(timers, before), &places[stop]) && after.fetches && !after.kernels;
   return phases ? (int64_t)before->place : -1;
 }
 

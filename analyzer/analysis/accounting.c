@@ -1,19 +1,41 @@
 // Each idle interval ends when some op starts. Walking back from that op's call shows what the host was
 // doing meanwhile, and each piece goes to whoever owns it.
+//
+// A fault also exposes host work that is not its own: after a cudaFree has drained the GPU, the GPU sits out
+// whatever comes next. That goes to the fault's finding too, as far as its fix was found to recover it.
 #include "analyzer/analysis/accounting.h"
 
 #include "analyzer/model/search.h"
 #include "analyzer/model/tracing_cost.h"
+#include "analyzer/util/fields.h"
 
 // A rule would have claimed an idle time this long if it repeated.
 static const int64_t LONG_PIECE = 10 * MILLISECOND;
+
+// Time that a more specific finding may have exposed.
+typedef struct {
+  unsigned owner;
+  int64_t ns;
+} LoosePiece;
+
+// The latest idle interval that had a cause.
+typedef struct {
+  unsigned cause;
+  int64_t until;  // idle intervals that begin before this continue it
+} Stall;
 
 typedef struct {
   const Analysis *analysis;
   const Model *model;
   Intervals peer_waits;  // within the scope
   Accounts accounts;
-  Interval left;  // of the idle interval that is being walked
+  int64_t recoverable[MAX_OWNERS];          // by each rule's findings
+  int64_t exposed[MAX_OWNERS][MAX_OWNERS];  // by the rule that exposed it, then by its owner so far
+  Stall stall;
+  // The rest is about the idle interval that is being walked.
+  Interval left;
+  unsigned cause;  // the most specific rule with a finding that was met in it
+  ARRAY(LoosePiece) loose;
 } Ledger;
 
 // Takes what is left from `start` on, and returns how much of it is to be accounted.
@@ -24,14 +46,26 @@ static int64_t take_from(Ledger *ledger, int64_t start) {
   return intervals_overlap(&ledger->model->scope, piece) - intervals_overlap(&ledger->peer_waits, piece);
 }
 
+static void add_loose(Ledger *ledger, unsigned owner, int64_t ns) {
+  for (size_t i = 0; i < ledger->loose.count; i++) {
+    if (ledger->loose.items[i].owner != owner) continue;
+    ledger->loose.items[i].ns += ns;
+    return;
+  }
+  ARRAY_PUSH(ledger->loose, (LoosePiece){owner, ns});
+}
+
 static void book(Ledger *ledger, uint32_t call, int64_t start, unsigned owner, int64_t tracing) {
   const Call *made = &ledger->model->calls.items[call];
   Accounts *accounts = &ledger->accounts;
   int64_t end = ledger->left.end, length = take_from(ledger, start);
   tracing = earlier(tracing, length);
-  bool one_off = !(made->marks & MARK_REPEATS) || made->start <= ledger->model->warm ||
-                 (length > LONG_PIECE && ledger->model->timed_work_count);
-  if (!owner && one_off) owner = OWNER_START_UP;
+  bool repeats = (made->marks & MARK_REPEATS) && made->start > ledger->model->warm;
+  bool is_loose = repeats && (!owner || owner >= OWNER_RULES);
+  if (ledger->recoverable[owner] && (!ledger->cause || owner < ledger->cause)) ledger->cause = owner;
+  if (!owner && (!repeats || (length > LONG_PIECE && ledger->model->timed_work_count)))
+    owner = OWNER_START_UP;
+  if (is_loose && length > tracing) add_loose(ledger, owner, length - tracing);
   accounts->idle[OWNER_TRACING] += tracing;
   accounts->idle[owner] += length - tracing;
   if (owner != OWNER_START_UP || length - tracing <= length_of(accounts->longest_start_up)) return;
@@ -65,7 +99,9 @@ static uint32_t walk_gap(Ledger *ledger, uint32_t index) {
   const Wake *wakes = call_wakes(model, index, &count);
   uint32_t before =
       count && wakes[count - 1].by_call ? wakes[count - 1].by_call : model->calls.items[index].previous;
-  unsigned owner = ledger->analysis->gap_owners[index];
+  const uint8_t *owners = ledger->analysis->gap_owners;
+  // A thread that is handed work waits for whatever the other does before it hands over.
+  unsigned owner = owners[index] || !count ? owners[index] : owners[wakes[count - 1].by_gap];
   const Wait *waits = call_waits(model, index, &count);
   while (count--) {
     if (!waits[count].outside) continue;
@@ -82,6 +118,8 @@ static void walk_back(Ledger *ledger, uint32_t index, Interval idle) {
   const Call *call = &model->calls.items[index];
   const uint8_t *owners = ledger->analysis->call_owners;
   ledger->left = idle;
+  ledger->cause = OWNER_NONE;
+  ledger->loose.count = 0;
   unsigned behind = callback_owner(ledger, model->ops.items[call->op].previous);
   book(ledger, index, call->end, behind ? behind : owners[index], 0);
   if (call->start > idle.end + CLOCK_SKEW)
@@ -96,6 +134,34 @@ static void walk_back(Ledger *ledger, uint32_t index, Interval idle) {
     if (length_of(ledger->left)) index = walk_gap(ledger, index);
   }
   ledger->accounts.idle[OWNER_NONE] += take_from(ledger, idle.start);
+  // A little work, such as a small copy, does not end a stall.
+  if (ledger->cause)
+    ledger->stall = (Stall){ledger->cause, idle.end + length_of(idle)};
+  else if (idle.start < ledger->stall.until)
+    ledger->cause = ledger->stall.cause;
+  for (size_t i = 0; i < ledger->loose.count; i++)
+    ledger->exposed[ledger->cause][ledger->loose.items[i].owner] += ledger->loose.items[i].ns;
+}
+
+static void sum_findings(Ledger *ledger) {
+  FOR_EACH_ITEM(finding, ledger->analysis->findings) {
+    for (size_t rule = 0; RULES[rule]; rule++)
+      if (field_is(finding, "rule", RULES[rule]->name))
+        ledger->recoverable[OWNER_RULES + rule] += (int64_t)(field_number(finding, "recoverable_s") * SECOND);
+  }
+}
+
+// Each owner keeps what its own findings recover.
+static void hand_over_exposed_time(Ledger *ledger) {
+  int64_t *idle = ledger->accounts.idle;
+  for (unsigned rule = OWNER_RULES; rule < MAX_OWNERS; rule++) {
+    for (unsigned owner = 0; owner < MAX_OWNERS && idle[rule] < ledger->recoverable[rule]; owner++) {
+      int64_t spare = earlier(ledger->exposed[rule][owner], idle[owner] - ledger->recoverable[owner]);
+      int64_t moved = later(0, earlier(spare, ledger->recoverable[rule] - idle[rule]));
+      idle[owner] -= moved;
+      idle[rule] += moved;
+    }
+  }
 }
 
 // For each busy interval, the call whose op began it.
@@ -131,6 +197,7 @@ Accounts account_time(const Analysis *analysis) {
   Ledger ledger = {.analysis = analysis, .model = model, .peer_waits = peer_waits(model)};
   Accounts *accounts = &ledger.accounts;
   accounts->wall = intervals_length(&model->scope);
+  sum_findings(&ledger);
   uint32_t *starters = find_starters(model, busy);
   for (size_t i = 0; i <= busy->count; i++) {
     Interval idle = {i ? busy->items[i - 1].end : model->start,
@@ -139,7 +206,9 @@ Accounts account_time(const Analysis *analysis) {
     if (length_of(idle)) walk_back(&ledger, starters[i], idle);
     if (i < busy->count) accounts->busy += intervals_overlap(&model->scope, busy->items[i]);
   }
+  hand_over_exposed_time(&ledger);
   free(starters);
+  free(ledger.loose.items);
   free(ledger.peer_waits.items);
   return *accounts;
 }

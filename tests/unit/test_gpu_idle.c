@@ -102,6 +102,7 @@ WITH_TIMELINE(shorter_host_work_also_frees_the_library_worker_that_waits_for_it)
     timeline_launch(t, LINE, 0, 6 * MS);
   }
   expect_finding(t, "gpu-idle", "sleep", LINE, STEPS * 9 * MS);
+  assert_float_equal(seconds_of(t, "gpu-idle"), STEPS * 0.009, 0.02);
 }
 
 WITH_TIMELINE(threads_that_queue_for_the_driver_are_not_at_work) {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analyzer/rules/missing_sync/races.h"
-#include "analyzer/rules/rule.h"
+#include "analyzer/rules/phrases.h"
 
 enum { MOST_REPORTED = 10, MOST_RELATED = 3 };
 
@@ -21,9 +21,18 @@ static Advice ADD_ORDER = {
     [TOOLKIT_TRITON] = "second.wait_stream(first)",
 };
 
+// A stream that is being captured cannot be synchronized.
+static Advice ADD_EDGE = {
+    [TOOLKIT_CUDA] = "cudaEventRecord on the first stream and cudaStreamWaitEvent on the second",
+    [TOOLKIT_PYTORCH] = "second.wait_stream(first)",
+    [TOOLKIT_CUPY] = "second.wait_event(first.record())",
+    [TOOLKIT_TRITON] = "second.wait_stream(first)",
+};
+
 static bool writes(const Access *access) { return access->use >= USE_MAY_WRITE; }
 
 static const char *verb_of(const Access *access) {
+  if (access->lacks_const) return "may write";
   return writes(access) ? "writes" : access->use == USE_READ ? "reads" : "uses";
 }
 
@@ -39,50 +48,94 @@ static const char *cause_of(const Pair *pair) {
   return pair->first.use > pair->second.use ? "read-before-write" : "overwritten-in-use";
 }
 
+static bool is_timed(const Pair *pair) { return pair->second_ran.end; }
+
+static char *outcome_text(const Race *race) {
+  if (race->seen)
+    return format_text("%s time%s the second began before the first had finished",
+                       human_count((int64_t)race->seen).text, race->seen == 1 ? "" : "s");
+  if (is_timed(&race->example))
+    return format_text("They did not overlap in this run, but came within %s",
+                       human_duration(race->margin_ns).text);
+  return format_text("%s", "A run with --graph-nodes shows whether they overlap");
+}
+
 static void summarize(Finding *finding, const Model *model, const Race *race) {
-  const Access *first = &race->example.first, *second = &race->example.second;
-  char *outcome = race->seen ? format_text("%s time%s the second began before the first had finished",
-                                           human_count((int64_t)race->seen).text, race->seen == 1 ? "" : "s")
-                             : format_text("They did not overlap in this run, but came within %s",
-                                           human_duration(race->margin_ns).text);
-  finding_summary(finding,
-                  "%s (%s, %s) %s memory that %s (%s, %s) then %s, and nothing orders the two. %s.%s",
-                  op_text(model, access_call(model, first)->op).text,
-                  place_text(model, access_call(model, first)->blamed_stack).text,
-                  stream_text(model, first->mark.stream).text, verb_of(first),
-                  op_text(model, access_call(model, second)->op).text,
-                  place_text(model, access_call(model, second)->blamed_stack).text,
-                  stream_text(model, second->mark.stream).text, verb_of(second), outcome,
-                  mixes_legacy_and_non_blocking(model, &race->example)
-                      ? " The default stream and non-blocking streams do not wait for each other."
-                      : "");
+  const Pair *pair = &race->example;
+  const Access *first = &pair->first, *second = &pair->second;
+  char *outcome = outcome_text(race);
+  finding_summary(
+      finding, "%s (%s, %s) %s memory that %s (%s, %s) then %s, and %s. %s.%s",
+      work_text(model, first->call).text, place_text(model, access_call(model, first)->blamed_stack).text,
+      stream_text(model, first->mark.stream).text, verb_of(first), work_text(model, second->call).text,
+      place_text(model, access_call(model, second)->blamed_stack).text,
+      stream_text(model, second->mark.stream).text, verb_of(second),
+      pair->graph_launch ? "the graph that captured both has no edge between them" : "nothing orders the two",
+      outcome,
+      mixes_legacy_and_non_blocking(model, pair)
+          ? " The default stream and non-blocking streams do not wait for each other."
+          : "");
   free(outcome);
+}
+
+static void advise(Finding *finding, TraitCache *traits, const Pair *pair) {
+  const Model *model = traits->model;
+  Toolkit toolkit = call_traits(traits, pair->second.call).toolkit;
+  finding_fix(
+      finding, "%s %s wait for %s after %s: %s.", pair->graph_launch ? "In the capture, make" : "Make",
+      stream_text(model, pair->second.mark.stream).text, stream_text(model, pair->first.mark.stream).text,
+      place_text(model, access_call(model, &pair->first)->blamed_stack).text,
+      advice_for(pair->graph_launch ? ADD_EDGE : ADD_ORDER, toolkit));
+}
+
+// Where the other side is known to write, the race stands either way.
+static void admit_inference(Finding *finding, const Model *model, const Access *writer, const Access *other) {
+  if (!writer->lacks_const || (writes(other) && !other->lacks_const)) return;
+  bool is_kernel = access_call(model, writer)->kind == KIND_LAUNCH;
+  Phrase name = is_kernel ? work_text(model, writer->call) : (Phrase){"the graph's kernel"};
+  finding_summary(finding, "%s The write is inferred: %s takes the pointer without const.", finding->summary,
+                  name.text);
+  finding_fix(finding, "%s If %s only reads it, declare that parameter const, which settles it.",
+              finding->fix, name.text);
+  json_object_set_new(finding->evidence, "write_is_inferred", json_true());
 }
 
 static void add_evidence(Finding *finding, const Model *model, const Race *race) {
   const Pair *pair = &race->example;
-  const Op *first = access_op(model, &pair->first), *second = access_op(model, &pair->second);
   char address[32];
   snprintf(address, sizeof address, "0x%" PRIx64,
            pair->first.address > pair->second.address ? pair->first.address : pair->second.address);
   evidence_text(finding, "address", address);
   evidence_text(finding, "allocated_by", call_name(model, pair->allocated));
   evidence_count(finding, "allocation_bytes", call_extra(model, &model->calls.items[pair->allocated])->bytes);
-  evidence_moment(finding, "first_start_at_s", first->start);
-  evidence_moment(finding, "first_end_at_s", first->end);
-  evidence_moment(finding, "second_start_at_s", second->start);
-  evidence_moment(finding, "second_end_at_s", second->end);
   evidence_count(finding, "unordered_pairs", race->seen + race->unseen);
+  if (!is_timed(pair)) return;
+  evidence_moment(finding, "first_start_at_s", pair->first_ran.start);
+  evidence_moment(finding, "first_end_at_s", pair->first_ran.end);
+  evidence_moment(finding, "second_start_at_s", pair->second_ran.start);
+  evidence_moment(finding, "second_end_at_s", pair->second_ran.end);
   if (!race->seen) evidence_seconds(finding, "closest_margin_s", race->margin_ns);
 }
 
-static void draw_side(Finding *finding, const Model *model, const Access *access) {
+static void draw_side(Finding *finding, const Model *model, const Access *access, Interval ran) {
   const Call *call = access_call(model, access);
-  const Op *op = access_op(model, access);
   Phrase lane = stream_text(model, call->stream);
-  if (op->start > call->start)
-    picture_bar(finding, lane.text, (Interval){call->start, op->start}, "queued", BAR_WAIT);
-  picture_bar(finding, lane.text, (Interval){op->start, op->end}, op_text(model, call->op).text, BAR_FAULT);
+  if (call->op && ran.start > call->start)
+    picture_bar(finding, lane.text, (Interval){call->start, ran.start}, "queued", BAR_WAIT);
+  picture_bar(finding, lane.text, ran, work_text(model, access->call).text, BAR_FAULT);
+}
+
+static void relate(Finding *finding, const Model *model, const Pair *pair, const Access *writer,
+                   const Access *other) {
+  finding_relate(finding, "the other side", access_call(model, other)->blamed_stack);
+  finding_relate(finding, "allocated here", model->calls.items[pair->allocated].blamed_stack);
+  if (pair->graph_launch) {
+    finding_relate(finding, "the graph is launched here",
+                   model->calls.items[pair->graph_launch].blamed_stack);
+    return;
+  }
+  finding_relate(finding, "the writing node was captured here", writer->node_stack);
+  finding_relate(finding, "the other node was captured here", other->node_stack);
 }
 
 static Finding *describe(Analysis *analysis, TraitCache *traits, const Race *race) {
@@ -98,23 +151,21 @@ static Finding *describe(Analysis *analysis, TraitCache *traits, const Race *rac
   finding->wrong_results = true;
   finding->always_shown = !race->seen;
   summarize(finding, model, race);
-  finding_fix(finding, "Make %s wait for %s after %s: %s.", stream_text(model, pair->second.mark.stream).text,
-              stream_text(model, pair->first.mark.stream).text,
-              place_text(model, access_call(model, &pair->first)->blamed_stack).text,
-              advice_for(ADD_ORDER, call_traits(traits, pair->second.call).toolkit));
-  finding_relate(finding, "the other side", access_call(model, other)->blamed_stack);
-  finding_relate(finding, "allocated here", model->calls.items[pair->allocated].blamed_stack);
-  if (writer->node_stack) finding_relate(finding, "the writing node was captured here", writer->node_stack);
-  if (other->node_stack) finding_relate(finding, "the other node was captured here", other->node_stack);
+  advise(finding, traits, pair);
+  admit_inference(finding, model, writer, other);
+  relate(finding, model, pair, writer, other);
   add_evidence(finding, model, race);
-  picture_lanes(finding, "The two operations");
-  draw_side(finding, model, &pair->first);
-  draw_side(finding, model, &pair->second);
+  if (is_timed(pair)) {
+    picture_lanes(finding, "The two operations");
+    draw_side(finding, model, &pair->first, pair->first_ran);
+    draw_side(finding, model, &pair->second, pair->second_ran);
+  }
   return finding;
 }
 
 // One missing wait between two streams shows at every line that uses the memory.
 static bool same_streams(const Pair *a, const Pair *b) {
+  if (a->graph_launch != b->graph_launch) return false;
   uint32_t one = a->first.mark.stream, other = a->second.mark.stream;
   return (one == b->first.mark.stream && other == b->second.mark.stream) ||
          (other == b->first.mark.stream && one == b->second.mark.stream);
@@ -149,18 +200,7 @@ static void report(Analysis *analysis, TraitCache *traits, Races *races) {
   }
 }
 
-static bool has_two_working_streams(const Model *model) {
-  uint32_t stream = 0;
-  for (size_t i = 1; model->streams.count > 2 && i < model->ops.count; i++) {
-    if (!op_is_work(&model->ops.items[i])) continue;
-    if (stream && model->ops.items[i].stream != stream) return true;
-    stream = model->ops.items[i].stream;
-  }
-  return false;
-}
-
 static void run(Analysis *analysis, const Model *model) {
-  if (!has_two_working_streams(model)) return;
   TraitCache traits = {.model = model};
   Races races = races_find(&traits);
   if (races.count) report(analysis, &traits, &races);

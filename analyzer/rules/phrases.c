@@ -1,8 +1,9 @@
 // Short names for places, streams and ops.
+#include "analyzer/rules/phrases.h"
+
 #include <string.h>
 
 #include "analyzer/model/rows.h"
-#include "analyzer/rules/rule.h"
 
 Phrase place_text(const Model *model, uint32_t stack) {
   const Frame *frame = stack ? trace_site_frame(model->trace, trace_site(model->trace, stack)) : NULL;
@@ -51,13 +52,14 @@ static void take_kernel_name(void *context, Row row) {
   if (length) phrase->text[length] = '\0';
 }
 
-Phrase op_text(const Model *model, uint32_t index) {
-  const Op *op = &model->ops.items[index];
+Phrase work_text(const Model *model, uint32_t call) {
   Phrase phrase;
-  snprintf(phrase.text, sizeof phrase.text, "%s", call_name(model, op->call));
-  if (op->kind != OP_KERNEL) return phrase;
-  char *source = format_text("kernel_functions WHERE id = %u", call_shape(model, op->call)->function);
+  snprintf(phrase.text, sizeof phrase.text, "%s", call_name(model, call));
+  if (model->calls.items[call].kind != KIND_LAUNCH) return phrase;
+  char *source = format_text("kernel_functions WHERE id = %u", call_shape(model, call)->function);
   rows_visit(trace_db(model->trace), "name", source, take_kernel_name, &phrase);
   free(source);
   return phrase;
 }
+
+Phrase op_text(const Model *model, uint32_t op) { return work_text(model, model->ops.items[op].call); }

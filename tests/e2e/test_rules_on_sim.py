@@ -103,6 +103,31 @@ def test_a_race_names_both_lines(sim):
     assert finding["wrong_results"]
 
 
+def races_of(report):
+    return [entry for entry in report["findings"] + report["notes"] if entry["rule"] == "missing-sync"]
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("variant", ["slow", "late", "fixed"])
+def test_a_race_inside_a_graph_is_a_note_until_node_times_show_it(sim, variant, timed):
+    options = ["-q", "--graph-nodes"] if timed else ["-q"]
+    report = sim.run("order_faults", "captured_handoff", variant, options=options).report()
+    if variant == "fixed":
+        assert races_of(report) == []
+        return
+    (race,) = races_of(report)
+    assert race in report["findings" if timed else "notes"]
+    assert (race["cause"], race["count"]) == ("read-before-write", 5)
+    assert race["location"]["line"] == line_of("order_faults.c", "captured-write")
+    assert race["related"][0]["location"]["line"] == line_of("order_faults.c", "captured-read")
+
+
+def test_a_sync_between_two_capture_windows_is_not_missed(sim):
+    trace = sim.run("order_faults", "handoff_in_windows", options=["-q", "--capture-range"])
+    assert trace.count("kernels") == 8
+    assert races_of(trace.report()) == []
+
+
 def test_callbacks_that_cost_nothing_are_not_accused(sim):
     trace = sim.run("host_faults", "harmless_callbacks")
     assert trace.count("callbacks") == 8

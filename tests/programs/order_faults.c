@@ -1,4 +1,5 @@
 // Faults in what waits for what. Usage: order_faults SCENARIO slow|fixed
+#include <cudaProfiler.h>
 #include <sys/socket.h>
 
 #include "tests/programs/program.h"
@@ -26,6 +27,48 @@ static void handoff(void) {
     CHECK(cuEventRecord(ready, producer));
     if (!is("slow")) CHECK(cuStreamWaitEvent(consumer, ready, 0));
     CONSUME(consumer, 20 * MS, data);  // @read
+    SYNC();
+  }
+}
+
+// Each step of the graph forks, and the variant "late" forgets the wait in its last step only.
+static void captured_handoff(void) {
+  use_device(0);
+  CUstream producer = new_stream(CU_STREAM_NON_BLOCKING), consumer = new_stream(CU_STREAM_NON_BLOCKING);
+  CUdeviceptr data = device_memory(MB);
+  CUevent event = new_event();
+  CUgraph graph;
+  CUgraphExec executable;
+  CHECK(cuStreamBeginCapture(producer, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  REPEAT(3) {
+    CHECK(cuEventRecord(event, producer));
+    CHECK(cuStreamWaitEvent(consumer, event, 0));
+    PRODUCE(producer, 4 * MS, data);  // @captured-write
+    CHECK(cuEventRecord(event, producer));
+    if (is("fixed") || (is("late") && i < 2)) CHECK(cuStreamWaitEvent(consumer, event, 0));
+    CONSUME(consumer, 2 * MS, data);  // @captured-read
+    CHECK(cuEventRecord(event, consumer));
+    CHECK(cuStreamWaitEvent(producer, event, 0));
+  }
+  CHECK(cuStreamEndCapture(producer, &graph));
+  CHECK(cuGraphInstantiate(&executable, graph, 0));
+  REPEAT(5) CHECK(cuGraphLaunch(executable, producer));
+  SYNC();
+}
+
+// A correct program, whose syncs are all made while recording is paused.
+static void handoff_in_windows(void) {
+  use_device(0);
+  CUstream producer = new_stream(CU_STREAM_NON_BLOCKING), consumer = new_stream(CU_STREAM_NON_BLOCKING);
+  CUdeviceptr data = device_memory(MB);
+  CUevent ready = new_event();
+  REPEAT(4) {
+    CHECK(cuProfilerStart());
+    PRODUCE(producer, 10 * MS, data);
+    CHECK(cuEventRecord(ready, producer));
+    CHECK(cuStreamWaitEvent(consumer, ready, 0));
+    CONSUME(consumer, 5 * MS, data);
+    CHECK(cuProfilerStop());
     SYNC();
   }
 }
@@ -107,5 +150,6 @@ static void two_gpus(void) {
   REPEAT(2) CHECK(cuCtxSynchronize_v2(contexts[i]));
 }
 
-SCENARIOS(SCENARIO(timer), SCENARIO(handoff), SCENARIO(read_each_step), SCENARIO(upload), SCENARIO(barrier),
-          SCENARIO(loader), SCENARIO(idle_server), SCENARIO(two_gpus))
+SCENARIOS(SCENARIO(timer), SCENARIO(handoff), SCENARIO(captured_handoff), SCENARIO(handoff_in_windows),
+          SCENARIO(read_each_step), SCENARIO(upload), SCENARIO(barrier), SCENARIO(loader),
+          SCENARIO(idle_server), SCENARIO(two_gpus))

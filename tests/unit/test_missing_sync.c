@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "record.h"
 #include "tests/unit/support/scene.h"
 
@@ -395,6 +397,31 @@ static void only_the_races_in_the_scope_are_counted(void **state) {
   assert_true(number_at(json_object_get(finding, "evidence"), "first_start_at_s") > 3);
 }
 
+static void a_write_that_is_inferred_says_so(void **state) {
+  Timeline *t = begin(*state);
+  KERNEL(t, WRITES, A, "apply(float*, float*)", POINTER(0, BUFFER), POINTER(1, PINNED));
+  consume(t, B, 0);
+  json_t *finding = expect_race(t, "read-before-write");
+  expect_text(finding, "summary", "may write");
+  expect_text(finding, "summary", "inferred: apply takes");
+  expect_text(finding, "fix", "declare that parameter const");
+}
+
+static void const_is_no_cure_beside_a_copy_that_writes(void **state) {
+  Timeline *t = begin(*state);
+  upload(t, A, 0, BYTES);
+  KERNEL(t, READS, B, "apply(float*, float*)", POINTER(0, BUFFER), POINTER(1, OTHER));
+  assert_null(strstr(text_at(expect_race(t, "read-before-write"), "fix"), "const"));
+}
+
+static void two_kernels_may_add_to_one_small_histogram(void **state) {
+  Timeline *t = begin(*state);
+  CALL(t, .kind = KIND_ALLOC_DEVICE, .line = ALLOCATED, .address = BUFFER, .bytes = 4096);
+  KERNEL(t, WRITES, A, "count_left(float const*, int*)", POINTER(0, OTHER), POINTER(1, BUFFER));
+  KERNEL(t, READS, B, "count_right(float const*, int*)", POINTER(0, OTHER), POINTER(1, BUFFER));
+  expect_silence_of(t, RULE);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_kernel_reads_while_a_copy_writes),
@@ -429,6 +456,9 @@ int main(void) {
       TIMELINE_TEST(a_race_after_a_pause_is_found),
       TIMELINE_TEST(memory_may_be_filled_during_a_pause),
       TIMELINE_TEST(only_the_races_in_the_scope_are_counted),
+      TIMELINE_TEST(a_write_that_is_inferred_says_so),
+      TIMELINE_TEST(const_is_no_cure_beside_a_copy_that_writes),
+      TIMELINE_TEST(two_kernels_may_add_to_one_small_histogram),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,12 +19,13 @@ typedef struct {
   uint32_t scalars;  // a hash of the kernel's numbers
   uint32_t call;
   uint32_t node_stack;  // where it was put in its graph
+  uint32_t node;        // and as which of its kernels, copies and memsets
   Mark mark;
   uint16_t indexes;  // a bit for each small number among the kernel's: it may be that of a chunk
   uint8_t use;
-  bool names_part : 1;  // the kernel's numbers say which part of the buffer it works on
-  bool at_base : 1;     // the kernel is only ever given the start of this allocation
-
+  bool names_part : 1;    // the kernel's numbers say which part of the buffer it works on
+  bool at_base : 1;       // the kernel is only ever given the start of this allocation
+  bool lacks_const : 1;   // nothing else says that the kernel writes it
   bool hidden_order : 1;  // work was pending that can order streams in ways that no call shows
 } Access;
 
@@ -49,7 +50,7 @@ typedef struct {
   bool offset_moves;  // a number that changes has looked like an offset
 } Usage;
 
-enum { USAGES = 6 };
+enum { USAGES = 6, MOST_PENDING = 64 };
 
 typedef struct {
   uint64_t address, bytes;

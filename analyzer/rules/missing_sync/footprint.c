@@ -139,7 +139,8 @@ static void describe_launch(Footprints *footprints, uint32_t index) {
   add_kernel(footprints, &arguments, &footprints->current);
 }
 
-static void add_node(Footprints *footprints, sqlite3_stmt *row, Footprint *footprint) {
+static void add_node(Footprints *footprints, sqlite3_stmt *row, GraphNodes *nodes) {
+  Footprint *footprint = &nodes->footprint;
   const char *kind = lookup_text(row, 0);
   uint32_t stack = sqlite3_column_int64(row, 1);
   size_t first = footprint->accesses.count;
@@ -153,10 +154,23 @@ static void add_node(Footprints *footprints, sqlite3_stmt *row, Footprint *footp
     add_transfer(&footprint->accesses, &(Transfer){.destination = sqlite3_column_int64(row, 4),
                                                    .source = sqlite3_column_int64(row, 5),
                                                    .bytes = sqlite3_column_int64(row, 6)});
-  } else if (strcmp(kind, "other") == 0) {
-    footprint->orders_unseen = true;
+  } else {
+    footprint->orders_unseen |= strcmp(kind, "other") == 0;
+    return;
   }
-  for (size_t i = first; i < footprint->accesses.count; i++) footprint->accesses.items[i].node_stack = stack;
+  for (size_t i = first; i < footprint->accesses.count; i++) {
+    footprint->accesses.items[i].node_stack = stack;
+    footprint->accesses.items[i].node = nodes->stacks.count;
+  }
+  ARRAY_PUSH(nodes->stacks, stack);
+}
+
+GraphNodes graph_nodes_of(Footprints *footprints, uint32_t contents) {
+  GraphNodes nodes = {0};
+  for (bool more = lookup_find(footprints->node_rows, contents); more;
+       more = query_next(footprints->node_rows))
+    add_node(footprints, footprints->node_rows, &nodes);
+  return nodes;
 }
 
 // A graph's nodes use the same few buffers over and over.
@@ -176,10 +190,10 @@ static const Footprint *graph_footprint(Footprints *footprints, uint32_t id) {
   CachedGraph *cached = &footprints->graphs[id % CACHED_GRAPHS];
   if (cached->id == id) return &cached->footprint;
   cached->id = id;
-  cached->footprint.accesses.count = 0;
-  cached->footprint.orders_unseen = false;
-  for (bool more = lookup_find(footprints->node_rows, id); more; more = query_next(footprints->node_rows))
-    add_node(footprints, footprints->node_rows, &cached->footprint);
+  GraphNodes nodes = graph_nodes_of(footprints, id);
+  free(nodes.stacks.items);
+  free(cached->footprint.accesses.items);
+  cached->footprint = nodes.footprint;
   drop_repeats(&cached->footprint.accesses);
   return &cached->footprint;
 }

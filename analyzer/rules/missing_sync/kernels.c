@@ -181,7 +181,7 @@ static void learn_output(Kernel *kernel, const Launch *launch, uint32_t seen_fro
   if (__builtin_popcountll(fresh) == 1) kernel->writes |= fresh;
 }
 
-static Use use_of(const Kernel *kernel, const Launch *launch, size_t at) {
+static Use use_of(const Kernel *kernel, const Launch *launch, size_t at, bool *lacks_const) {
   ParameterKind kind = parameter_of(kernel, launch->pointers[at].parameter).kind;
   if (kind == PARAMETER_CONST_POINTER) return USE_READ;
   if (kernel->convention == CONVENTION_REDUCTION) return at == 0 ? USE_READ : USE_WRITE;
@@ -190,6 +190,7 @@ static Use use_of(const Kernel *kernel, const Launch *launch, size_t at) {
   // A kernel must leave its result somewhere.
   if ((launch->pointer_count == 1 && !launch->is_cut) || (kernel->writes >> at & 1)) return USE_WRITE;
   if (kind != PARAMETER_POINTER || kernel->is_library) return USE_UNKNOWN;
+  *lacks_const = true;
   return kernel->signature.has_const_pointer ? USE_WRITE : USE_MAY_WRITE;
 }
 
@@ -252,10 +253,13 @@ void kernel_add_accesses(Kernels *kernels, const Arguments *arguments, Accesses 
   kernels->lost_track |= launch.is_cut;
   if (!kernels->lost_track && !kernel->is_library) learn_output(kernel, &launch, kernels->memory->seen_from);
   for (size_t at = 0; at < launch.pointer_count; at++) {
+    bool lacks_const = false;
+    Use use = use_of(kernel, &launch, at, &lacks_const);
     Access access = {.address = launch.pointers[at].address,
                      .origin = hash_mix(arguments->function, at),
                      .scalars = (uint32_t)launch.numbers_hash,
-                     .use = use_of(kernel, &launch, at)};
+                     .use = use,
+                     .lacks_const = lacks_const};
     judge_extent(kernel, &launch, at, &access);
     ARRAY_PUSH(*accesses, access);
     launch.pointers[at].allocation->touched = true;

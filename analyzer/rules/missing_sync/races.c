@@ -2,15 +2,13 @@
 
 #include <string.h>
 
-#include "analyzer/rules/missing_sync/footprint.h"
+#include "analyzer/rules/missing_sync/graph_races.h"
 #include "analyzer/rules/support/pauses.h"
 
-// Timestamps of different streams agree this well.
-#define TIMESTAMP_ERROR (2 * MICROSECOND)
 // A callback that sleeps this long may be waiting for another thread.
 #define BLOCKED_CALLBACK (100 * MICROSECOND)
 
-enum { MOST_PENDING = 64, MOST_RACES = 4096, MOST_INTERVALS = 200 };
+enum { MOST_RACES = 4096 };
 
 typedef struct {
   const Model *model;
@@ -22,15 +20,15 @@ typedef struct {
   Resumptions resumptions;
   size_t resumed;               // how many of those the sweep has passed
   ARRAY(Mark) unseen_orderers;  // work that may order streams invisibly, and is not known to be complete
+  GraphRaces graphs;
   Races races;
   Map race_by_sites;
 } Sweep;
 
-static Race *race_between(Sweep *sweep, const Access *a, const Access *b) {
-  uint64_t one = call_site(sweep->model, a->call), other = call_site(sweep->model, b->call);
-  uint64_t key = one < other ? one << 32 | other : other << 32 | one;
+static Race *race_between(Sweep *sweep, const Pair *pair) {
+  uint64_t key = pair_key(sweep->model, pair);
   if (!map_find(&sweep->race_by_sites, key)) {
-    if (sweep->races.count == MOST_RACES) return NULL;
+    if (sweep->races.count >= MOST_RACES) return NULL;
     *map_slot(&sweep->race_by_sites, key) = (int64_t)sweep->races.count;
     ARRAY_PUSH(sweep->races, (Race){.margin_ns = INT64_MAX});
   }
@@ -38,33 +36,27 @@ static Race *race_between(Sweep *sweep, const Access *a, const Access *b) {
 }
 
 static bool is_in_scope(const Model *model, const Pair *pair) {
-  const Op *second = access_op(model, &pair->second);
   return call_in_scope(access_call(model, &pair->first)) ||
          call_in_scope(access_call(model, &pair->second)) ||
-         intervals_overlap(&model->scope, (Interval){second->start, second->end});
+         intervals_overlap(&model->scope, pair->second_ran);
 }
 
 static void count_pair(Sweep *sweep, Pair pair, Clash clash) {
   const Op *first = access_op(sweep->model, &pair.first), *second = access_op(sweep->model, &pair.second);
+  pair.first_ran = (Interval){first->start, first->end};
+  pair.second_ran = (Interval){second->start, second->end};
   if (!first->timed || !second->timed || !is_in_scope(sweep->model, &pair)) return;
-  bool too_early = second->start < first->end - TIMESTAMP_ERROR;
+  bool too_early = began_too_early(&pair);
   bool overlap = too_early && first->start < second->end - TIMESTAMP_ERROR;
 
   if ((pair.first.hidden_order || pair.second.hidden_order) && !overlap) return;
   // Kernels that share the writing of a buffer are meant to overlap.
   bool seen = too_early && !(overlap && clash == CLASH_TWO_WRITERS);
   if (!seen && clash == CLASH_TWO_WRITERS) return;
-  Race *race = race_between(sweep, &pair.first, &pair.second);
+  Race *race = race_between(sweep, &pair);
   if (!race || (race->last_call == pair.second.call && (race->seen || !seen))) return;
   race->last_call = pair.second.call;
-  if (seen && !race->seen++) race->when.count = 0;
-  race->unseen += !seen;
-  if (!seen && race->seen) return;
-  int64_t margin = later(0, second->start - first->end);
-  if (seen ? race->seen == 1 : margin < race->margin_ns) race->example = pair;
-
-  if (!seen) race->margin_ns = earlier(race->margin_ns, margin);
-  if (race->when.count < MOST_INTERVALS) ARRAY_PUSH(race->when, (Interval){second->start, second->end});
+  race_count(race, &pair, seen);
 }
 
 static bool supersedes(const Access *new, const Access *old) {
@@ -86,7 +78,8 @@ static void check_access(Sweep *sweep, const Access *access) {
     Clash clash =
         old->mark.stream == access->mark.stream ? CLASH_NONE : access_clash(old, access, allocation);
     if (clash && !ordering_precedes(sweep->ordering, old->mark, access->mark.stream))
-      count_pair(sweep, (Pair){*old, *access, allocation->call, old->call < allocation->call}, clash);
+      count_pair(sweep, (Pair){*old, *access, allocation->call, .reused = old->call < allocation->call},
+                 clash);
     if (kept++ != i) pending->items[kept - 1] = *old;
   }
   pending->count = kept;
@@ -112,6 +105,7 @@ static void enqueue_work(Sweep *sweep, uint32_t index) {
     ordering_record(sweep->ordering, call->stream, graph->recorded_events.items[i]);
 
   const Footprint *footprint = footprint_of(sweep->footprints, index);
+  if (graph) graph_races_check(&sweep->graphs, index, &sweep->races);
   if (footprint->orders_unseen) ARRAY_PUSH(sweep->unseen_orderers, mark);
   bool hidden_order = order_may_be_hidden(sweep);
   // A graph's times span all its nodes, so they show nothing where some of those wait.
@@ -242,11 +236,27 @@ static Ordering *ordering_for(const Model *model) {
   return ordering;
 }
 
+static bool has_two_working_streams(const Model *model) {
+  uint32_t stream = 0;
+  for (size_t i = 1; model->streams.count > 2 && i < model->ops.count; i++) {
+    if (!op_is_work(&model->ops.items[i])) continue;
+    if (stream && model->ops.items[i].stream != stream) return true;
+    stream = model->ops.items[i].stream;
+  }
+  return false;
+}
+
 Races races_find(TraitCache *traits) {
   const Model *model = traits->model;
+  Captures captures = captures_collect(model);
+  if (!captures.calls.count && !has_two_working_streams(model)) {
+    captures_free(&captures);
+    return (Races){0};
+  }
   Sweep sweep = {.model = model, .traits = traits, .ordering = ordering_for(model)};
   sweep.resumptions = resumptions_load(model);
   sweep.footprints = footprints_create(traits, &sweep.memory);
+  sweep.graphs = (GraphRaces){model, sweep.footprints, &sweep.memory, .captures = captures};
   for (size_t i = model->callbacks.count; i--;)
     if (model->callbacks.items[i].op)
       *map_slot(&sweep.callback_by_op, model->callbacks.items[i].op) = (int64_t)i;
@@ -259,6 +269,7 @@ Races races_find(TraitCache *traits) {
     if (call->kind >= KIND_ALLOC_DEVICE && call->kind <= KIND_ALLOC_MAPPED) allocate_memory(&sweep, index);
     if (call->kind >= KIND_FREE_DEVICE && call->kind <= KIND_FREE_MAPPED) free_memory(&sweep, call);
   }
+  graph_races_free(&sweep.graphs);
   footprints_destroy(sweep.footprints);
   ordering_destroy(sweep.ordering);
   live_memory_free(&sweep.memory);
@@ -267,9 +278,4 @@ Races races_find(TraitCache *traits) {
   free(sweep.resumptions.items);
   free(sweep.unseen_orderers.items);
   return sweep.races;
-}
-
-void races_free(Races *races) {
-  for (size_t i = 0; i < races->count; i++) free(races->items[i].when.items);
-  free(races->items);
 }

@@ -1,4 +1,6 @@
 // The GPU waits for host work that no other rule explains.
+#include <string.h>
+
 #include "analyzer/rules/host_gaps.h"
 #include "analyzer/rules/sites.h"
 
@@ -104,14 +106,17 @@ static void describe(Finding *finding, const Model *model, Cause cause, const Ga
       "for the GIL."};
   int64_t count = (int64_t)finding->count;
   uint32_t after = model->calls.items[model->calls.items[example->call].previous].blamed_stack;
-  finding_summary(finding, "The GPU sat idle for %s, %s times, while the host %s for %s between %s and %s.",
+  Phrase from = place_text(model, after),
+         to = place_text(model, model->calls.items[example->call].blamed_stack);
+  bool one_line = strcmp(from.text, to.text) == 0;
+  finding_summary(finding, "The GPU sat idle for %s, %s times, while the host %s for %s between %s %s %s.",
                   human_duration(sum->idle / count).text, human_count(count).text, DOING[cause],
-                  human_duration(sum->work / count).text, place_text(model, after).text,
-                  place_text(model, model->calls.items[example->call].blamed_stack).text);
+                  human_duration(sum->work / count).text, one_line ? "two CUDA calls" : from.text,
+                  one_line ? "at" : "and", to.text);
   finding_fix(finding, "%s", FIXES[cause]);
   evidence_seconds(finding, "host_work_s", sum->work);
   evidence_seconds(finding, "gpu_idle_s", sum->idle);
-  finding_relate(finding, "the last CUDA call before the gap", after);
+  if (!one_line) finding_relate(finding, "the last CUDA call before the gap", after);
   if (cause != COMPUTING) finding_relate(finding, "where the host waits", example->wait_stack);
   finding_relate_other_sites(finding, "also ends such a gap");
   picture_timeline(finding, "The GPU waits for the host");

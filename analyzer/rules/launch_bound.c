@@ -108,6 +108,12 @@ static void describe(const Launches *launches) {
       [TOOLKIT_CUPY] =
           "Fuse the operations with cupy.fuse or an ElementwiseKernel, or capture them once with "
           "stream.begin_capture() and launch the graph.",
+      [TOOLKIT_TRITON] =
+          "Capture the sequence once with torch.cuda.graph and replay it, or do more work in each kernel.",
+      [TOOLKIT_WARP] =
+          "Capture the sequence once with wp.ScopedCapture and replay it with wp.capture_launch, or do more "
+          "work in each kernel.",
+      [TOOLKIT_NUMBA] = "Do more work in each kernel: fuse the steps, or move their loop into the kernel.",
       [TOOLKIT_JAX] = "Put the whole step under jax.jit, and a loop over steps in jax.lax.scan."};
   static Advice FOR_COPIES = {[TOOLKIT_CUDA] =
                                   "Gather the pieces in one buffer and copy or clear it with one call, or "

@@ -21,8 +21,9 @@ static double seconds_of(Timeline *t, const char *cause) {
 WITH_TIMELINE(only_the_part_of_a_gap_that_the_gpu_sits_out_is_saved) {
   steps_that_wait(t, "file", timeline_stack(t, WAIT_LINE), 15 * MS, false);
   json_t *finding = expect_finding(t, "gpu-idle", "input", LINE, STEPS * 9 * MS);
-  json_t *waits_at = field(json_array_get(field(finding, "related"), 1), "location");
-  assert_int_equal(field_int(waits_at, "line"), WAIT_LINE);
+  assert_int_equal(related_line(finding, "where the host waits"), WAIT_LINE);
+  expect_text(finding, "summary", "between two CUDA calls at app.cu:29.");
+  assert_int_equal(field_count(finding, "related"), 1);
   assert_float_equal(seconds_of(t, "gpu-idle"), (STEPS - 1) * 0.009, 0.001);
 }
 
@@ -33,7 +34,9 @@ WITH_TIMELINE(host_work_behind_gpu_work_is_free) {
 
 WITH_TIMELINE(a_loop_that_syncs_and_then_loads_is_starved_by_its_input) {
   steps_that_wait(t, "file", timeline_stack(t, WAIT_LINE), 9 * MS, true);
-  expect_finding(t, "gpu-idle", "input", LINE, STEPS * 9 * MS);
+  json_t *finding = expect_finding(t, "gpu-idle", "input", LINE, STEPS * 9 * MS);
+  expect_text(finding, "summary", "between app.cu:31 and app.cu:29.");
+  assert_int_equal(related_line(finding, "the last CUDA call before the gap"), SYNC_LINE);
 }
 
 WITH_TIMELINE(a_server_on_a_socket_is_healthy) {

@@ -84,6 +84,12 @@ WITH_TIMELINE(in_python_it_is) {
   expect_finding(t, "launch-bound", "small-kernels", LINE, FRAMES * TICKS * 103 * US);
 }
 
+WITH_TIMELINE(triton_is_advised_in_pytorchs_terms) {
+  uint32_t stack = timeline_python_stack(t, LINE, PACKAGES "triton/runtime/jit.py", "run");
+  frames_of(t, (CallSpec){.kind = KIND_LAUNCH, .stack = stack, .cost = 4 * US, .gpu = 2 * US}, 8 * US);
+  expect_text(report_entry(timeline_report(t), "findings", "launch-bound"), "fix", "torch.cuda.graph");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_graph_saves_what_the_launches_take_beyond_the_kernels),
@@ -96,6 +102,7 @@ int main(void) {
       TIMELINE_TEST(steps_before_a_capture_are_a_warm_up),
       TIMELINE_TEST(brief_host_work_in_compiled_code_is_no_part_of_a_launch),
       TIMELINE_TEST(in_python_it_is),
+      TIMELINE_TEST(triton_is_advised_in_pytorchs_terms),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -238,6 +238,30 @@ static void imports_are_no_compiles(void **state) {
   expect_silence_of(*state, RULE);
 }
 
+static void xla_builds_equal_code(Timeline *t, uint32_t more_blocks_each_time) {
+  uint32_t stack = timeline_python_stack(t, LINE, PACKAGES "jax/_src/pjit.py", "cache_miss");
+  use(t);
+  for (uint32_t i = 0; i < BUILDS; i++) {
+    timeline_host(t, 50 * MS);
+    load(t, (Module){.hash = 1, .stack = stack});
+    CALL(t, .kind = KIND_LAUNCH, .stack = stack, .gpu = MS, .blocks = 100 + i * more_blocks_each_time);
+  }
+}
+
+static void equal_code_with_another_grid_is_for_another_shape(void **state) {
+  xla_builds_equal_code(*state, 2);
+  json_t *finding = report_entry(timeline_report(*state), "findings", RULE);
+  expect_text(finding, "cause", "constant-differs");
+  expect_text(finding, "fix", "Keep shapes fixed");
+}
+
+static void equal_code_with_the_same_grid_is_a_repeat(void **state) {
+  xla_builds_equal_code(*state, 0);
+  json_t *finding = report_entry(timeline_report(*state), "findings", RULE);
+  expect_text(finding, "cause", "same-source");
+  expect_text(finding, "summary", "gave the same GPU code");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(the_same_source_again),
@@ -261,6 +285,8 @@ int main(void) {
       TIMELINE_TEST(xla_compiles_for_each_shape),
       TIMELINE_TEST(a_compilers_new_threads_start_sooner_too),
       TIMELINE_TEST(imports_are_no_compiles),
+      TIMELINE_TEST(equal_code_with_another_grid_is_for_another_shape),
+      TIMELINE_TEST(equal_code_with_the_same_grid_is_a_repeat),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

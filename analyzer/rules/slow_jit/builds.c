@@ -15,7 +15,7 @@ typedef struct {
   const Model *model;
   TraitCache *traits;
   Images images;
-  sqlite3_stmt *compile_row;
+  sqlite3_stmt *compile_row, *grid_row;
   Builds builds;
   size_t *open;          // for each thread, 1 + the index of the build that it may still add to
   uint32_t *covered;     // for each thread, the last call that is in a build
@@ -202,6 +202,22 @@ static void add_module_call(Collector *collector, uint32_t call) {
   build->lacks_binary |= compiles && !image->is_ptx && !build->compile;
 }
 
+// The grid of the first kernel that the build's line launches after it; 0 for none.
+static uint64_t first_grid(const Collector *collector, const Build *build) {
+  enum { LOOK_AHEAD = 32 };
+  const Model *model = collector->model;
+  uint32_t call = build->last;
+  for (int step = 0; step < LOOK_AHEAD && call && model->calls.items[call].kind != KIND_LAUNCH; step++)
+    call = call_next(model, call);
+  const Call *launch = &model->calls.items[call];
+  sqlite3_stmt *row = collector->grid_row;
+  if (launch->kind != KIND_LAUNCH || call_site(model, call) != call_site(model, build->last) ||
+      !lookup_find(row, launch->object))
+    return 0;
+  return hash_mix(hash_mix(sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)),
+                  sqlite3_column_int64(row, 2));
+}
+
 static void finish(const Collector *collector, Build *build) {
   const Model *model = collector->model;
   const Image *image = images_find(&collector->images, build->image);
@@ -209,6 +225,9 @@ static void finish(const Collector *collector, Build *build) {
   // Each context needs its own copy.
   uint32_t context = model->streams.items[model->calls.items[build->last].stream].context;
   build->identity = hash_mix(build->identity, build->loaded ? context : 0);
+  // XLA compiles for each shape, even where the code comes out the same and only its grid differs.
+  if (build->traits.toolkit == TOOLKIT_JAX)
+    build->identity = hash_mix(build->identity, first_grid(collector, build));
   // torch.compile numbers the different kernels of one model.
   bool numbered = build->traits.toolkit == TOOLKIT_INDUCTOR;
   if (!build->kin) build->kin = numbered ? image->kernel_name : image->kernel_skeleton;
@@ -234,6 +253,7 @@ Builds builds_collect(TraitCache *traits) {
   collector.compile_row = lookup_prepare(model,
                                          "SELECT compiler, source_hash, skeleton_hash, inputs_hash, options,"
                                          " log FROM compile_log WHERE call_id = ?");
+  collector.grid_row = lookup_prepare(model, "SELECT grid_x, grid_y, grid_z FROM launch_shapes WHERE id = ?");
   collector.delegating = find_delegating(&collector);
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
@@ -246,6 +266,7 @@ Builds builds_collect(TraitCache *traits) {
   }
   for (size_t i = 0; i < collector.builds.count; i++) finish(&collector, &collector.builds.items[i]);
   sqlite3_finalize(collector.compile_row);
+  sqlite3_finalize(collector.grid_row);
   images_free(&collector.images);
   map_free(&collector.launched);
   free(collector.delegating.items);

@@ -139,7 +139,10 @@ static void describe_cause(Finding *finding, const Model *model, const Build *bu
       evidence_text(finding, "log", row ? lookup_text(row, COLUMN_LOG) : NULL);
       break;
     case JIT_SAME_SOURCE:
-      finding_summary(finding, "%s of code that this process had built before.", opening);
+      // Of a compiler inside the program, the trace shows the output only.
+      finding_summary(finding, "%s %s.", opening,
+                      build->compiler == COMPILER_HOST ? "that gave the same GPU code as an earlier one"
+                                                       : "of code that this process had built before");
       finding_fix(finding, "%s", advice_for(COMPILE_ONCE, build->traits.toolkit));
       break;
     case JIT_CONSTANT_DIFFERS:

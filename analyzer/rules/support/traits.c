@@ -105,6 +105,7 @@ void trait_cache_free(TraitCache *cache) {
 }
 
 const char *advice_for(Advice advice, Toolkit toolkit) {
-  if (toolkit == TOOLKIT_INDUCTOR && !advice[toolkit]) toolkit = TOOLKIT_PYTORCH;
+  if ((toolkit == TOOLKIT_INDUCTOR || toolkit == TOOLKIT_TRITON) && !advice[toolkit])
+    toolkit = TOOLKIT_PYTORCH;
   return advice[toolkit] ? advice[toolkit] : advice[TOOLKIT_CUDA];
 }

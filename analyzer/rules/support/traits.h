@@ -53,6 +53,6 @@ Traits stack_traits(TraitCache *cache, uint32_t stack);
 Traits call_traits(TraitCache *cache, uint32_t call);
 void trait_cache_free(TraitCache *cache);
 
-// One text for each toolkit. Where one is missing, that of TOOLKIT_CUDA serves.
+// One text for each toolkit. Where one is missing, PyTorch's serves for Triton and Inductor, else CUDA's.
 typedef const char *const Advice[TOOLKIT_COUNT];
 const char *advice_for(Advice advice, Toolkit toolkit);

@@ -207,7 +207,7 @@ CREATE TABLE clock_reads (
   thread_id INT, time_ns INT,
   stack_id INT,     -- NULL for a last read that was not among the first few
   skipped INT,      -- reads since the previous row that were not kept: many mean a polling loop
-  begins_wait INT   -- always 0: a read that sets the deadline of a sleep or timed wait gets no row
+  begins_wait INT   -- unused, and 0: a read that sets the deadline of a sleep or timed wait gets no row
 );
 
 -- NVTX ranges. A range that is pushed and popped nests on its thread; others have no depth.

@@ -133,9 +133,16 @@ static int compare_to_stretch(const void *time, const void *item) {
   return (*(const double *)time > stretch->end_s) - (*(const double *)time < stretch->start_s);
 }
 
+static double work_end_s(const Scan *scan) {
+  return column_seconds(scan->rows, GPU_START) + column_seconds(scan->rows, GPU_DURATION) - scan->origin_s;
+}
+
+// Work that runs after --from counts, however early it was launched.
 static bool in_scope(const Scan *scan, double time) {
   const AnalysisOptions *scope = &scan->scope;
-  if ((scope->from_s > 0 && time < scope->from_s) || (scope->to_s > 0 && time > scope->to_s)) return false;
+  if ((scope->from_s > 0 && time < scope->from_s && work_end_s(scan) <= scope->from_s) ||
+      (scope->to_s > 0 && time > scope->to_s))
+    return false;
   if (!scope->range) return true;
   return scan->ranges.count &&
          bsearch(&time, scan->ranges.items, scan->ranges.count, sizeof(Stretch), compare_to_stretch);

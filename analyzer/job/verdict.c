@@ -111,6 +111,13 @@ static Words gpu_words(const json_t *report) {
                percent_words(busy, field_number(report, "wall_s")).text);
 }
 
+static bool recording_ended_early(const json_t *report) {
+  FOR_EACH_ITEM(loss, field(report, "losses")) {
+    if (field_is(loss, "kind", "size-limit") || field_is(loss, "kind", "write-failed")) return true;
+  }
+  return false;
+}
+
 static json_t *describe_run(const json_t *report, const char *opening) {
   if (verdict_status(report) == STATUS_EMPTY && any_has(field(report, "processes"), "always_paused"))
     return json_string(
@@ -122,6 +129,7 @@ static json_t *describe_run(const json_t *report, const char *opening) {
   Words size = ranks         ? words(" on %zu ranks", ranks)
                : workers > 1 ? words(" in %zu processes", workers)
                              : words("%s", "");
+  if (!*opening && recording_ended_early(report)) opening = "In the part that was recorded, ";
   bool is_cell = field(main, "cell") != NULL;
   return json_formatted("%s%s %s %s%s%s.", opening, field_text(main, is_cell ? "cell" : "program"),
                         field_is(main, "ending", "running") && !is_cell ? "has run" : "ran",

@@ -54,8 +54,7 @@ static void count_occurrence(Finding *finding, uint32_t stack, Interval when) {
 void finding_add(Finding *finding, uint32_t stack, Interval when) {
   const Intervals *scope = &finding->analysis->model->scope;
   size_t at = intervals_after(scope, when.start - 1);
-  if (at < scope->count &&
-      (scope->items[at].start <= when.start || when.start < finding->analysis->model->start))
+  if (at < scope->count && scope->items[at].start < later(when.end, when.start + 1))
     count_occurrence(finding, stack, when);
 }
 

@@ -28,6 +28,7 @@ typedef struct {
   int64_t host, explained;  // all its host time, and what of it is one-off or another rule's
   uint32_t restart;         // the call that gave the GPU work again
   bool ends_in_sync;
+  uint64_t handovers;  // turns whose work goes to another GPU than the one that was waited for
 } Turn;
 
 typedef struct {
@@ -170,6 +171,8 @@ static Turn follow_turn(const Syncs *syncs, uint32_t sync) {
     if (call_synchronizes(call)) break;
   }
   const Op *restart = &model->ops.items[model->calls.items[turn.restart].op];
+  turn.handovers = restart->call &&
+                   model->streams.items[restart->stream].device != model->streams.items[first->stream].device;
   turn.ends_in_sync = call != first && call_synchronizes(call);
   Interval span = {first->end, call->end};
   turn.idle = idle_during(model, first, (Interval){span.start, restart->timed ? restart->start : span.end});
@@ -256,11 +259,17 @@ static void describe(Finding *finding, const Syncs *syncs, const Turn *turns) {
   const SyncSite *site = sites_find(&syncs->sites, example);
   Form form = site->reads_back ? READBACK : form_of(model, &model->calls.items[example]);
   finding->cause = CAUSES[form];
-  finding_summary(finding,
-                  "%s %s (%s) each wait until the GPU has run dry, so host and GPU take turns: the GPU "
-                  "worked for %s and then sat idle for %s while the host caught up.",
-                  human_count((int64_t)finding->count).text, WHAT[form], call_name(model, example),
-                  human_duration(turns->work.gpu).text, human_duration(turns->idle).text);
+  if (2 * turns->handovers > finding->count)
+    finding_summary(finding,
+                    "%s %s (%s) each wait until one GPU has run dry before another gets its work, so the "
+                    "GPUs take turns.",
+                    human_count((int64_t)finding->count).text, WHAT[form], call_name(model, example));
+  else
+    finding_summary(finding,
+                    "%s %s (%s) each wait until the GPU has run dry, so host and GPU take turns: the GPU "
+                    "worked for %s and then sat idle for %s while the host caught up.",
+                    human_count((int64_t)finding->count).text, WHAT[form], call_name(model, example),
+                    human_duration(turns->work.gpu).text, human_duration(turns->idle).text);
   finding_advise(finding, ADVICE[form]);
   evidence_text(finding, "api", call_name(model, example));
   evidence_seconds(finding, "gpu_busy_s", turns->work.gpu);
@@ -301,6 +310,7 @@ static void find_blocking_calls(Analysis *analysis, const Model *model) {
     if (must_stay(model, site, index, &turn)) continue;
     remove_sync(finding, model, index, site, turn.restart);
     turns.idle += turn.idle;
+    turns.handovers += turn.handovers;
   }
   if (syncs.syncs.count && finding->edits.count && !host_work_is_the_cause(&turns.work)) {
     // Where overlap would gain little, the host work that the GPU waits for may be worth a finding.

@@ -33,10 +33,6 @@ static bool misleads(const Reading *reading, bool once) {
          reading->work_ns - measured >= (once ? LEAST_MISSED_ONCE : LEAST_MISSED);
 }
 
-static bool is_in_scope(const Model *model, int64_t time) {
-  return time < model->start || intervals_overlap(&model->scope, (Interval){time, time + 1});
-}
-
 // Adds the timer's wrong readings, if most are.
 static void check_timer(const Timers *timers, Timer timer, Culprit *culprit) {
   const Place *places = timers->reads.places.items;
@@ -48,7 +44,7 @@ static void check_timer(const Timers *timers, Timer timer, Culprit *culprit) {
     if (read->place == timer.start) started = read->time;
     if (read->place != timer.stop) continue;
     stops++;
-    if (!started || !is_in_scope(timers->model, started) ||
+    if (!started || !intervals_overlap(&timers->model->host_scope, (Interval){started, read->time}) ||
         reads_pause_between(&timers->reads, started, read->time))
       continue;
     readings++;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analyzer/rules/missing_sync/races.h"
-#include "analyzer/rules/phrases.h"
+#include "analyzer/rules/rule.h"
 
 enum { MOST_REPORTED = 10, MOST_RELATED = 3 };
 

@@ -117,5 +117,6 @@ typedef struct {
 Phrase place_text(const Model *model, uint32_t stack);    // "train.py:88"
 Phrase stream_text(const Model *model, uint32_t stream);  // "stream 7"
 Phrase op_text(const Model *model, uint32_t op);          // a kernel's name, or its call's
+Phrase work_text(const Model *model, uint32_t call);      // the same, for a captured call too
 
 static inline ShortText human_duration(int64_t ns) { return human_seconds(to_seconds(ns)); }

@@ -34,8 +34,9 @@ static void fix_call(const Fix *fix, const Build *build, const Stage *stage, boo
 static void add_build(Fix *fix, const Build *build, uint32_t first_compile) {
   const Model *model = fix->model;
   int64_t end = model->calls.items[build->last].end;
-  finding_add(fix->finding, model->calls.items[build->compile ? build->compile : build->first].blamed_stack,
-              (Interval){later(model->start, end - build->ns), end});
+  if (call_in_scope(&model->calls.items[build->last]))
+    finding_add(fix->finding, model->calls.items[build->compile ? build->compile : build->first].blamed_stack,
+                (Interval){later(model->start, end - build->ns), end});
   for (size_t i = 0; i < build->stages.count; i++) {
     const Stage *stage = &build->stages.items[i];
     bool loads = !stage->is_gap && model->calls.items[stage->call].kind == KIND_MODULE_LOAD;

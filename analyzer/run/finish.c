@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fnmatch.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -81,17 +82,26 @@ static size_t finish_files(const Run *run) {
 
 static bool has_driver(void) { return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != NULL; }
 
+static bool is_disk_full(const char *folder) {
+  enum { LEAST_TRACE_BYTES = 1 << 20 };
+  struct statvfs disk;
+  return !statvfs(folder, &disk) && disk.f_blocks && disk.f_bavail * disk.f_frsize < LEAST_TRACE_BYTES;
+}
+
 static char *why_nothing_was_recorded(const Run *run) {
   if (run->program.obstacle)
     return format_text("%s could not be traced: it %s", run->name, run->program.obstacle);
   if (access(run->folder.path, W_OK)) return format_text("the folder could not be written (%m)");
+  if (is_disk_full(run->folder.path)) return format_text("the disk has no room for a trace");
   if (!has_driver())
     return format_text("%s never used CUDA, and could not have: no NVIDIA driver (libcuda.so.1) was found",
                        run->name);
   if (WIFSIGNALED(run->wait_status))
     return format_text("%s never used CUDA before signal %d ended it", run->name, WTERMSIG(run->wait_status));
-  return format_text("%s never used CUDA or NVRTC, or only in a process that LD_PRELOAD does not reach",
-                     run->name);
+  return format_text(
+      "%s never used CUDA or NVRTC, or only in a process that LD_PRELOAD does not reach or that may not "
+      "write to the folder",
+      run->name);
 }
 
 static void report_nothing_recorded(const Run *run) {

@@ -55,6 +55,7 @@ def test_an_error_past_the_size_limit_keeps_its_line(sim):
     trace = sim.run("leaving", "fail_late", options=["--max-size", "500K"], env={"SIM_INSTANT": 1})
     assert trace.files[0].stat().st_size <= 500 << 10
     assert f"leaving.c:{line_of('leaving.c', 'late-failure')}" in trace.stderr
+    assert trace.report()["verdict"].startswith("In the part that was recorded")
     late_start = trace.value("SELECT max(start_ns) - min(start_ns) FROM calls")
     assert trace.report()["wall_s"] <= late_start / 1e9 - 0.9
 

@@ -178,6 +178,16 @@ def test_a_program_without_cuda_is_reported_as_that_then_and_later(sim, cuwhy):
     assert list(again.path.iterdir()) == again.files
 
 
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("how", ["run", "preload"])
+def test_a_program_with_address_sanitizer_starts_behind_a_wrapper(sim, how):
+    program = sim.folder / "sanitized"
+    subprocess.run(
+        ["gcc", "-fsanitize=address", "-xc", "-", "-o", program], input=b"int main() {}", check=True
+    )
+    assert sim.run("env", program, how=how, env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr == ""
+
+
 def test_a_static_program_is_reported_as_not_traced(sim):
     source = 'void _start(void) { __asm__("syscall" : : "a"(60), "D"(3)); }'
     program = sim.folder / "static"

@@ -22,6 +22,16 @@ WITH_TIMELINE(a_sync_in_each_step_costs_the_host_work_that_it_exposes) {
   assert_int_equal(field_count(timeline_report(t), "findings"), 1);
 }
 
+WITH_TIMELINE(syncs_between_devices_make_the_gpus_take_turns) {
+  uint32_t streams[] = {timeline_stream_on(t, "non-blocking", 0), timeline_stream_on(t, "non-blocking", 1)};
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, streams[step % 2], 40 * MS);
+    timeline_sync(t, SYNC_LINE, streams[step % 2]);
+  }
+  json_t *finding = expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, STEPS * 20 * MS);
+  assert_non_null(strstr(field_text(finding, "summary"), "the GPUs take turns"));
+}
+
 WITH_TIMELINE(a_sync_with_little_host_work_is_healthy) {
   sync_each_step(t, 6 * MS, 500 * US);
   expect_quiet(t);
@@ -256,6 +266,7 @@ WITH_TIMELINE(the_last_of_a_few_steps_counts_too) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
+      TIMELINE_TEST(syncs_between_devices_make_the_gpus_take_turns),
       TIMELINE_TEST(a_sync_with_little_host_work_is_healthy),
       TIMELINE_TEST(with_far_more_host_than_gpu_work_the_host_work_is_the_cause),
       TIMELINE_TEST(the_first_of_several_reads_is_blamed_and_all_are_removed),

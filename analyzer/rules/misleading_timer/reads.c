@@ -86,9 +86,7 @@ static int by_thread_and_time(const void *left, const void *right) {
 
 static void load_rows(const Model *model, Reads *reads) {
   Map key_by_stack = {0}, place_by_key = {0};
-  FOR_EACH_ROW(
-      row, model,
-      "SELECT thread_id, time_ns, stack_id FROM clock_reads WHERE stack_id AND begins_wait IS NOT 1") {
+  FOR_EACH_ROW(row, model, "SELECT thread_id, time_ns, stack_id FROM clock_reads WHERE stack_id") {
     uint32_t thread = model_thread_by_id(model, sqlite3_column_int64(row, 0)),
              stack = sqlite3_column_int64(row, 2);
     if (!map_find(&key_by_stack, stack)) *map_slot(&key_by_stack, stack) = (int64_t)place_key(model, stack);

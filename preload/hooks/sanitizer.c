@@ -1,0 +1,8 @@
+// AddressSanitizer refuses to start behind a preload. Its runtime asks for default options by this name, so
+// the program's environment can stay as it is.
+#include "preload/hooks/next.h"
+
+HOOK_EXPORT const char *asan_defaults(void) __asm__("__asan_default_options");
+__attribute__((no_sanitize("address", "thread", "undefined"))) const char *asan_defaults(void) {
+  return "verify_asan_link_order=0";
+}

@@ -1,8 +1,11 @@
 """Files that are no traces, are damaged, or were made to do harm."""
 
+import contextlib
 import os
 import random
 import sqlite3
+import tarfile
+from pathlib import Path
 
 import pytest
 from support.written import WrittenTrace, assert_refused, printed_rows
@@ -10,6 +13,19 @@ from support.written import WrittenTrace, assert_refused, printed_rows
 COUNT = "SELECT count(*) FROM kernels"
 FOREVER = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT * FROM n"
 PAGE = 4096
+TRACES = Path(__file__).resolve().parent.parent / "traces"
+WRONG_VALUES = [
+    "NULL",
+    "0",
+    "-1",
+    "4294967296",
+    "9223372036854775807",
+    "'x'",
+    "1e300",
+    "-{0}",
+    "{0} + 1",
+    "{0} * 1000",
+]
 
 
 def write(path, script="", kernels=3):
@@ -104,6 +120,33 @@ def test_random_damage_gives_rows_or_one_line(cuwhy, tmp_path, verb):
             data[chance.randrange(len(data))] = chance.randrange(256)
         path.write_bytes(data)
         result = cuwhy(verb, path)
+        assert (result.returncode, result.stderr.count("\n")) in [(0, 0), (2, 1)], result.stderr
+
+
+def falsify(db, chance):
+    tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    for _ in range(chance.randint(1, 12)):
+        table = chance.choice(tables + 20 * ["call_log", "gpu_times"])
+        columns = [f'"{row[1]}"' for row in db.execute(f"PRAGMA table_info({table})")]
+        column = chance.choice(columns)
+        value = chance.choice(WRONG_VALUES).format(column)
+        rows = f"CAST({columns[0]} AS INT) % {chance.choice([1, 2, 7, 50])} = 0"
+        with contextlib.suppress(sqlite3.IntegrityError):
+            db.execute(f"UPDATE OR IGNORE {table} SET {column} = {value} WHERE {rows}")
+
+
+@pytest.mark.parametrize("name", ["three_faults", "race_graph_copy", "nvrtc_recompile", "cupy_timeit"])
+def test_inconsistent_rows_in_a_real_trace_give_a_report_or_one_line(cuwhy, tmp_path, name):
+    with tarfile.open(TRACES / f"{name}.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    (path,) = (tmp_path / name / "slow").glob("*.db")
+    whole = path.read_bytes()
+    chance = random.Random(name)
+    for _ in range(10):
+        path.write_bytes(whole)
+        with contextlib.closing(sqlite3.connect(path)) as db, db:
+            falsify(db, chance)
+        result = cuwhy("report", "--json", path)
         assert (result.returncode, result.stderr.count("\n")) in [(0, 0), (2, 1)], result.stderr
 
 

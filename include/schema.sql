@@ -134,7 +134,7 @@ CREATE TABLE graph_nodes (
   function_id INT, blocks INT, block_threads INT,
   arguments BLOB,  -- as kernel_arguments.words
   address INT, source INT, bytes INT, flags INT,
-  object_id INT,   -- the event of an event node
+  object_id INT,   -- the event of an event node; pitches.id of a 2D copy or memset
   PRIMARY KEY (contents_id, node)
 ) WITHOUT ROWID;
 

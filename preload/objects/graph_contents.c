@@ -50,20 +50,25 @@ static void read_kernel(Thread *thread, CUgraphNode node, CallRecord *record) {
   kernel_read_arguments(kernel, launch.kernelParams, launch.extra, record);
 }
 
-static void read_copy(CUgraphNode node, CallRecord *record) {
-  CUDA_MEMCPY3D copy = {0};
-  if (!DRIVER_OK(cuGraphMemcpyNodeGetParams, node, &copy)) return;
-  Transfer transfer = transfer_3d(&copy);
+static void describe_transfer(Thread *thread, Transfer transfer, CallRecord *record) {
   transfer_describe(&transfer, record);
+  record->object_id = transfer_pitches(thread->ring, &transfer);
 }
 
-static void read_memset(CUgraphNode node, CallRecord *record) {
+static void read_copy(Thread *thread, CUgraphNode node, CallRecord *record) {
+  CUDA_MEMCPY3D copy = {0};
+  if (!DRIVER_OK(cuGraphMemcpyNodeGetParams, node, &copy)) return;
+  describe_transfer(thread, transfer_3d(&copy), record);
+}
+
+static void read_memset(Thread *thread, CUgraphNode node, CallRecord *record) {
   CUDA_MEMSET_NODE_PARAMS set = {0};
   if (!DRIVER_OK(cuGraphMemsetNodeGetParams, node, &set)) return;
-  transfer_describe(
-      &(Transfer){
-          .destination = {.address = set.dst}, .row_bytes = set.width * set.elementSize, .rows = set.height},
-      record);
+  describe_transfer(thread,
+                    (Transfer){.destination = {.address = set.dst, .pitch = set.pitch},
+                               .row_bytes = set.width * set.elementSize,
+                               .rows = set.height},
+                    record);
 }
 
 static void read_host(CUgraphNode node, CallRecord *record) {
@@ -90,10 +95,10 @@ static const char *read_node(Thread *thread, CUgraphNode node, CUgraphNodeType t
       read_kernel(thread, node, record);
       return "kernel";
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-      read_copy(node, record);
+      read_copy(thread, node, record);
       return "copy";
     case CU_GRAPH_NODE_TYPE_MEMSET:
-      read_memset(node, record);
+      read_memset(thread, node, record);
       return "memset";
     case CU_GRAPH_NODE_TYPE_HOST:
       read_host(node, record);

@@ -122,6 +122,20 @@ def test_a_race_inside_a_graph_is_a_note_until_node_times_show_it(sim, variant, 
     assert race["related"][0]["location"]["line"] == line_of("order_faults.c", "captured-read")
 
 
+@pytest.mark.parametrize(
+    ("scenario", "variant", "counts"),
+    [
+        ("captured_halves", "apart", []),
+        ("captured_halves", "overlapping", [5]),
+        ("captured_twice", "ordered", []),
+        ("captured_twice", "racing", [5]),
+    ],
+)
+def test_each_graph_is_judged_by_its_own_edges_and_pitches(sim, scenario, variant, counts):
+    report = sim.run("order_faults", scenario, variant, options=["-q", "--graph-nodes"]).report()
+    assert [race["count"] for race in races_of(report)] == counts
+
+
 def test_a_sync_between_two_capture_windows_is_not_missed(sim):
     trace = sim.run("order_faults", "handoff_in_windows", options=["-q", "--capture-range"])
     assert trace.count("kernels") == 8

@@ -150,6 +150,66 @@ static void two_gpus(void) {
   REPEAT(2) CHECK(cuCtxSynchronize_v2(contexts[i]));
 }
 
-SCENARIOS(SCENARIO(timer), SCENARIO(handoff), SCENARIO(captured_handoff), SCENARIO(handoff_in_windows),
-          SCENARIO(read_each_step), SCENARIO(upload), SCENARIO(barrier), SCENARIO(loader),
-          SCENARIO(idle_server), SCENARIO(two_gpus))
+static CUstream branches[2];
+static CUevent fork_event;
+
+static void prepare_branches(void) {
+  use_device(0);
+  REPEAT(2) branches[i] = new_stream(CU_STREAM_NON_BLOCKING);
+  fork_event = new_event();
+}
+
+static void capture_fork(void) {
+  CHECK(cuStreamBeginCapture(branches[0], CU_STREAM_CAPTURE_MODE_GLOBAL));
+  CHECK(cuEventRecord(fork_event, branches[0]));
+  CHECK(cuStreamWaitEvent(branches[1], fork_event, 0));
+}
+
+static CUgraphExec capture_join(void) {
+  CUgraph graph;
+  CUgraphExec executable;
+  CHECK(cuEventRecord(fork_event, branches[1]));
+  CHECK(cuStreamWaitEvent(branches[0], fork_event, 0));
+  CHECK(cuStreamEndCapture(branches[0], &graph));
+  CHECK(cuGraphInstantiate(&executable, graph, 0));
+  return executable;
+}
+
+static void captured_halves(void) {
+  enum { PITCH = 8192, ROWS = 4096 };
+  prepare_branches();
+  CUdeviceptr matrix = device_memory((size_t)PITCH * ROWS);
+  CUDA_MEMCPY2D left = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                        .srcHost = pinned_memory((size_t)PITCH * ROWS),
+                        .srcPitch = PITCH,
+                        .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                        .dstDevice = matrix,
+                        .dstPitch = PITCH,
+                        .WidthInBytes = PITCH / 2 + is("overlapping"),
+                        .Height = ROWS};
+  capture_fork();
+  CHECK(cuMemcpy2DAsync(&left, branches[0]));
+  CHECK(cuMemsetD2D8Async(matrix + PITCH / 2, PITCH, 1, PITCH / 2, ROWS, branches[1]));
+  CUgraphExec executable = capture_join();
+  REPEAT(5) CHECK(cuGraphLaunch(executable, branches[0]));
+  SYNC();
+}
+
+// The second capture reads what it writes, on the same branch unless it is "racing".
+static void captured_twice(void) {
+  prepare_branches();
+  CUdeviceptr written = device_memory(MB), other = device_memory(MB);
+  CUgraphExec executables[2];
+  REPEAT(2) {
+    capture_fork();
+    PRODUCE(branches[0], 4 * MS, written);
+    CONSUME(branches[!i || is("racing")], 4 * MS, i ? written : other);
+    executables[i] = capture_join();
+  }
+  REPEAT(10) CHECK(cuGraphLaunch(executables[is("racing") ? i / 5 : 1 - i / 5], branches[0]));
+  SYNC();
+}
+
+SCENARIOS(SCENARIO(captured_halves), SCENARIO(captured_twice), SCENARIO(timer), SCENARIO(handoff),
+          SCENARIO(captured_handoff), SCENARIO(handoff_in_windows), SCENARIO(read_each_step),
+          SCENARIO(upload), SCENARIO(barrier), SCENARIO(loader), SCENARIO(idle_server), SCENARIO(two_gpus))

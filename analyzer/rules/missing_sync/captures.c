@@ -2,7 +2,7 @@
 
 #include "analyzer/rules/support/hash.h"
 
-enum { MOST_CAPTURES = 256, NOT_TO_BE_TAKEN = -1 };
+enum { MOST_CAPTURES = 256, UNUSABLE = -1 };
 
 typedef struct {
   const Model *model;
@@ -11,11 +11,24 @@ typedef struct {
   Map open_by_stream, open_by_event;  // 1 + an index into `open`
 } Collector;
 
-static bool same_lines(const Model *model, const Indexes *a, const Indexes *b) {
-  if (a->count != b->count) return false;
-  for (size_t i = 0; i < a->count; i++)
-    if (model->calls.items[a->items[i]].stack != model->calls.items[b->items[i]].stack) return false;
-  return true;
+static uint64_t first_use(Map *uses, uint32_t id, size_t position) {
+  int64_t *first = map_slot(uses, id);
+  if (!*first) *first = (int64_t)position + 1;
+  return (uint64_t)*first;
+}
+
+// Equal for captures whose calls share streams and events in the same way, and so have the same edges.
+static uint64_t shape_of(const Model *model, const Indexes *calls) {
+  Map streams = {0}, events = {0};
+  uint64_t shape = 0;
+  for (size_t i = 0; i < calls->count; i++) {
+    const Call *call = &model->calls.items[calls->items[i]];
+    shape = hash_mix(hash_mix(shape, call->stack), first_use(&streams, call->stream, i));
+    if (!captures_work(call)) shape = hash_mix(shape, first_use(&events, call->object, i));
+  }
+  map_free(&streams);
+  map_free(&events);
+  return shape;
 }
 
 static void end_capture(Collector *collector, Indexes *calls) {
@@ -36,8 +49,8 @@ static void end_capture(Collector *collector, Indexes *calls) {
     *map_slot(&captures->index_by_stacks, key) = (int64_t)captures->calls.count;
     ARRAY_PUSH(captures->calls, *calls);
   } else {
-    if (!known || (*known >= 0 && !same_lines(model, calls, &captures->calls.items[*known])))
-      *map_slot(&captures->index_by_stacks, key) = NOT_TO_BE_TAKEN;
+    if (!known || (*known >= 0 && shape_of(model, calls) != shape_of(model, &captures->calls.items[*known])))
+      *map_slot(&captures->index_by_stacks, key) = UNUSABLE;
     free(calls->items);
   }
   *calls = (Indexes){0};
@@ -86,12 +99,9 @@ void captures_free(Captures *captures) {
   map_free(&captures->index_by_stacks);
 }
 
-const Indexes *captures_take(Captures *captures, const Indexes *stacks) {
+const Indexes *captures_find(const Captures *captures, const Indexes *stacks) {
   uint64_t key = 0;
   for (size_t i = 0; i < stacks->count; i++) key = hash_mix(key, stacks->items[i]);
-  int64_t *index = map_find(&captures->index_by_stacks, key);
-  if (!index || *index == NOT_TO_BE_TAKEN) return NULL;
-  const Indexes *calls = &captures->calls.items[*index];
-  *index = NOT_TO_BE_TAKEN;
-  return calls;
+  const int64_t *index = map_find(&captures->index_by_stacks, key);
+  return index && *index != UNUSABLE ? &captures->calls.items[*index] : NULL;
 }

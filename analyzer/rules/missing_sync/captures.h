@@ -17,6 +17,6 @@ static inline bool captures_work(const Call *call) {
   return call->kind == KIND_LAUNCH || call->kind == KIND_COPY || call->kind == KIND_MEMSET;
 }
 
-// The capture whose work has these stacks, one for one; or NULL. Each is given out once, and none where
-// captures with the same stacks differ in their waits.
-const Indexes *captures_take(Captures *captures, const Indexes *stacks);
+// The capture whose work has these stacks, one for one. NULL where there is none, or where
+// captures with the same stacks differ in their edges.
+const Indexes *captures_find(const Captures *captures, const Indexes *stacks);

@@ -40,7 +40,7 @@ Footprints *footprints_create(TraitCache *traits, LiveMemory *memory) {
       model, "SELECT row_bytes, row_count, destination_pitch, source_pitch FROM pitches WHERE id = ?");
   footprints->node_rows =
       lookup_prepare(model,
-                     "SELECT kind, stack_id, function_id, arguments, address, source, bytes, flags"
+                     "SELECT kind, stack_id, function_id, arguments, address, source, bytes, flags, object_id"
                      " FROM graph_nodes WHERE contents_id = ?");
   return footprints;
 }
@@ -76,16 +76,19 @@ static void add_transfer(Accesses *accesses, const Transfer *transfer) {
             transfer->source_pitch);
 }
 
+static void read_pitches(Footprints *footprints, uint32_t id, Transfer *transfer) {
+  sqlite3_stmt *row = footprints->pitch_row;
+  if (!id || !lookup_find(row, id)) return;
+  transfer->row_bytes = sqlite3_column_int64(row, 0);
+  transfer->rows = sqlite3_column_int64(row, 1);
+  transfer->destination_pitch = sqlite3_column_int64(row, 2);
+  transfer->source_pitch = sqlite3_column_int64(row, 3);
+}
+
 static void describe_transfer(Footprints *footprints, const Call *call) {
   const CallExtra *extra = call_extra(footprints->model, call);
   Transfer transfer = {.destination = extra->address, .source = extra->source, .bytes = extra->bytes};
-  sqlite3_stmt *row = footprints->pitch_row;
-  if (call->detail && lookup_find(row, call->detail)) {
-    transfer.row_bytes = sqlite3_column_int64(row, 0);
-    transfer.rows = sqlite3_column_int64(row, 1);
-    transfer.destination_pitch = sqlite3_column_int64(row, 2);
-    transfer.source_pitch = sqlite3_column_int64(row, 3);
-  }
+  read_pitches(footprints, call->detail, &transfer);
   if (call->kind == KIND_MEMSET) kernels_note_memset(footprints->kernels, extra->address);
   if (call->flags & CALL_BATCH)
     kernels_lose_track(footprints->kernels);
@@ -151,9 +154,11 @@ static void add_node(Footprints *footprints, sqlite3_stmt *row, GraphNodes *node
     read_words(row, 3, &arguments);
     add_kernel(footprints, &arguments, footprint);
   } else if (strcmp(kind, "copy") == 0 || strcmp(kind, "memset") == 0) {
-    add_transfer(&footprint->accesses, &(Transfer){.destination = sqlite3_column_int64(row, 4),
-                                                   .source = sqlite3_column_int64(row, 5),
-                                                   .bytes = sqlite3_column_int64(row, 6)});
+    Transfer transfer = {.destination = sqlite3_column_int64(row, 4),
+                         .source = sqlite3_column_int64(row, 5),
+                         .bytes = sqlite3_column_int64(row, 6)};
+    read_pitches(footprints, sqlite3_column_int64(row, 8), &transfer);
+    add_transfer(&footprint->accesses, &transfer);
   } else {
     footprint->orders_unseen |= strcmp(kind, "other") == 0;
     return;

@@ -4,7 +4,7 @@
 #include "analyzer/util/text.h"
 
 // Each race costs a pass over the nodes' times.
-enum { MOST_GRAPH_RACES = 16 };
+enum { MOST_GRAPH_RACES = 16, MOST_GRAPHS = 1024 };
 
 typedef struct {
   GraphRaces *graphs;
@@ -32,8 +32,9 @@ static void count_timed_launches(const Check *check, Pair pair, Race *race) {
   size_t turns[] = {turn_of(check, pair.first.call), turn_of(check, pair.second.call)}, met[2] = {0};
   char *sql = format_text(
       "SELECT work_id, stack_id, start_ns, duration_ns FROM node_runs WHERE stack_id IN (%u, %u)"
-      " ORDER BY work_id, start_ns",
-      pair.first.node_stack, pair.second.node_stack);
+      " AND work_id IN (SELECT work_id FROM call_log WHERE detail_id = %u"
+      " AND api_id IN (SELECT id FROM apis WHERE kind = 'graph-launch')) ORDER BY work_id, start_ns",
+      pair.first.node_stack, pair.second.node_stack, model->calls.items[check->launch].detail);
   int64_t work = 0;
   size_t found = 0;
   FOR_EACH_ROW(row, model, sql) {
@@ -120,11 +121,11 @@ static void replay_capture(Check *check, Accesses *accesses) {
 void graph_races_check(GraphRaces *graphs, uint32_t launch, Races *races) {
   const Call *call = &graphs->model->calls.items[launch];
   if (!graphs->captures.calls.count || !call_in_scope(call) || (call->flags & CALL_CONTENTS_STALE) ||
-      (*map_slot(&graphs->checked, call->detail))++)
+      graphs->checked.count >= MOST_GRAPHS || (*map_slot(&graphs->checked, call->detail))++)
     return;
   GraphNodes nodes = graph_nodes_of(graphs->footprints, call->detail);
   Check check = {.graphs = graphs, .launch = launch, .races = races};
-  if (!nodes.footprint.orders_unseen) check.capture = captures_take(&graphs->captures, &nodes.stacks);
+  if (!nodes.footprint.orders_unseen) check.capture = captures_find(&graphs->captures, &nodes.stacks);
   if (check.capture) replay_capture(&check, &nodes.footprint.accesses);
   free(nodes.footprint.accesses.items);
   free(nodes.stacks.items);

@@ -77,12 +77,18 @@ static void change_op(Changes *changes, const Model *model, Edit edit) {
   }
 }
 
+// What --to cuts off belongs to the next part, however early it was launched.
+static bool runs_in_scope(const Model *model, const Op *op) {
+  return !op->timed || (model->scope.count && op->start < model->scope.items[model->scope.count - 1].end);
+}
+
 void changes_add_edits(Changes *changes, const Model *model, const Edits *edits) {
   for (size_t i = 0; i < edits->count; i++) {
     Edit edit = edits->items[i];
     bool of_op = edit.kind >= EDIT_OP_DURATION;
     if (!call_in_scope(&model->calls.items[of_op ? model->ops.items[edit.target].call : edit.target]))
       continue;
+    if (of_op && !runs_in_scope(model, &model->ops.items[edit.target])) continue;
     if (of_op)
       change_op(changes, model, edit);
     else

@@ -54,17 +54,29 @@ void load_windows(Builder *builder) {
   }
 }
 
-// Where a device's first work in a window starts late, unrecorded work from before was still ahead of it.
+static bool was_drained_before(const Model *model, const Op *op, Interval window) {
+  for (uint32_t index = op->call; index && model->calls.items[index].start >= window.start; index--) {
+    const Call *call = &model->calls.items[index];
+    if (index != op->call &&
+        (call->kind == KIND_CONTEXT_SYNC || (call->kind == KIND_STREAM_SYNC && call->stream == op->stream)))
+      return true;
+  }
+  return false;
+}
+
+// Where a device's first kernel or copy in a window starts late, unrecorded work from before was still ahead.
 void add_work_from_pauses(Model *model) {
   if (!model->has_pauses) return;
-  Map first_ops = {0};  // by window and device
+  Map first_ops = {0};  // by window, device and engine
   Indexes firsts = {0};
   for (uint32_t index = 1; index < model->ops.count; index++) {
     const Op *op = &model->ops.items[index];
     if (!op->timed || !op_is_work(op)) continue;
     uint64_t window = intervals_after(&model->windows, model->calls.items[op->call].start);
     if (window == model->windows.count) continue;
-    int64_t *number = map_slot(&first_ops, (window + 1) << 32 | model->streams.items[op->stream].device);
+    bool computes = op->kind == OP_KERNEL || op->kind == OP_GRAPH;
+    uint64_t engine = 2 * (uint64_t)model->streams.items[op->stream].device + computes;
+    int64_t *number = map_slot(&first_ops, (window + 1) << 32 | engine);
     if (!*number || !firsts.count) {
       ARRAY_PUSH(firsts, index);
       *number = (int64_t)firsts.count;
@@ -76,6 +88,7 @@ void add_work_from_pauses(Model *model) {
     const Op *op = &model->ops.items[firsts.items[i]];
     if (op->start - op_ready(model, firsts.items[i]) <= PLAUSIBLE_DELAY) continue;
     size_t window = intervals_after(&model->windows, model->calls.items[op->call].start);
+    if (was_drained_before(model, op, model->windows.items[window])) continue;
     intervals_add(&model->devices.items[model->streams.items[op->stream].device].busy,
                   (Interval){model->windows.items[window].start, op->start});
   }

@@ -172,6 +172,8 @@ WITH_TIMELINE(work_from_before_a_window_is_not_idle_time) {
   timeline_host(t, SECOND);
   int64_t start = timeline_now(t);
   timeline_host(t, 100 * MS);
+  CALL(t, .kind = KIND_COPY, .line = 49, .stream = timeline_stream(t, "non-blocking"),
+       .flags = COPY_FLAGS(DEVICE, PINNED), .bytes = 64, .gpu = US);
   CALL(t, .kind = KIND_LAUNCH, .line = 50, .gpu = 6 * MS, .delay = 200 * MS);
   healthy_phase(t);
   end_window(t, start);

@@ -15,28 +15,40 @@ static const int FAULTS[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 enum { FAULT_COUNT = sizeof FAULTS / sizeof *FAULTS };
 
 static _Atomic int32_t leaving_tid;
+static _Atomic pid_t leaving_pid;
 static _Atomic int64_t leaving_since_ns;
 static _Atomic int32_t overtime_tid;
 static _Atomic pid_t overtime_pid;
 static struct sigaction program_actions[FAULT_COUNT];
 
+bool ending_take_lead(void) {
+  if (!atomic_compare_exchange_strong(&leaving_tid, &(int32_t){0}, this_tid())) return false;
+  leaving_since_ns = now_ns();
+  leaving_pid = getpid();
+  return true;
+}
+
+void ending_release_lead(void) { leaving_tid = 0; }
+
 // The thread that came first keeps its lead, and so decides the exit status.
 static void follow_first_leaver(void) {
+  int32_t first = leaving_tid;
+  if (!first || first == this_tid() || leaving_pid != getpid()) return;
   int64_t lead_ns = now_ns() - leaving_since_ns;
-  while (leaving_tid) sleep_ns(NS_PER_MS);
+  while (leaving_tid == first) sleep_ns(NS_PER_MS);
   sleep_ns(HEAD_START_NS + (lead_ns < HOLD_NS ? lead_ns : 0));
 }
 
 void ending_prepare(const char *left_by, int status) {
-  if (!collector_is_ours()) return;
-  int32_t first = 0;
-  if (!atomic_compare_exchange_strong(&leaving_tid, &first, this_tid())) {
-    if (first != this_tid()) follow_first_leaver();
+  if (collector_is_ours() && ending_take_lead()) {
+    collector_settle(left_by, status);
+    ending_release_lead();
     return;
   }
-  leaving_since_ns = now_ns();
-  collector_settle(left_by, status);
-  leaving_tid = 0;
+  // The first may take the lead again, for the wait after its exit handlers.
+  follow_first_leaver();
+  follow_first_leaver();
+  ending_hold_in_overtime();
 }
 
 void ending_hold_in_overtime(void) {

@@ -52,6 +52,7 @@ static void settle(Ring *ring) {
   jobs.drain(ring);
   calls_record_cost(ring);
   if (leaving_by) {
+    jobs.abandon(ring);
     record_meta(ring, "left_by", value_text(leaving_by));
     left.time_ns = now_ns();
     left.calls = calls_entered();

@@ -9,6 +9,7 @@
 typedef struct {
   int64_t (*collect)(Ring *ring);  // gathers what is ready, and returns how long to sleep
   void (*drain)(Ring *ring);       // also waits briefly for work in flight
+  void (*abandon)(Ring *ring);     // gathers all that has finished, and counts the rest as lost
 } CollectorJobs;
 
 bool collector_start(CollectorJobs jobs);

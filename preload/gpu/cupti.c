@@ -232,6 +232,12 @@ bool cupti_drain(Ring *ring, int64_t patience_ns) {
   return !active || !buffers.lent_count;
 }
 
+void cupti_flush_by_force(Ring *ring) {
+  pthread_mutex_lock(&collect_lock);
+  if (active && buffers.lent_count) flush(ring, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  pthread_mutex_unlock(&collect_lock);
+}
+
 void cupti_flush_for_good(Ring *ring) {
   pthread_mutex_lock(&collect_lock);
   if (atomic_exchange(&active, false)) flush(ring, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

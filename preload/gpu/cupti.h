@@ -19,6 +19,8 @@ void cupti_collect(Ring *ring);
 bool cupti_drain(Ring *ring, int64_t patience_ns);
 
 // Takes every buffer, finished or not. CUPTI is not called again.
+// Also takes the buffers that hold unfinished work, whose times are then lost.
+void cupti_flush_by_force(Ring *ring);
 void cupti_flush_for_good(Ring *ring);
 
 // The same, and leaves CUPTI free for another client.

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "preload/driver.h"
+#include "preload/ending.h"
 #include "preload/gpu/collector.h"
 #include "preload/gpu/cupti.h"
 #include "preload/gpu/events.h"
@@ -18,6 +19,7 @@
 #include "preload/window.h"
 
 // How long to wait for work in flight before its times are given up.
+#define LAST_PATIENCE_NS (20 * NS_PER_MS)
 #define EXIT_PATIENCE_NS (300 * NS_PER_MS)
 #define QUEUE_PATIENCE_NS (3 * NS_PER_S)
 
@@ -90,25 +92,30 @@ static bool waiting_would_show(void) {
   return callbacks_may_be_queued() || (store && store_has_call_in_flight(store));
 }
 
-// At the end of the process.
+// At the end of the process. Work that has outlasted one wait gets only a moment, in case an exit handler has
+// stopped it since.
 static void drain(Ring *ring) {
-  static atomic_bool gave_up;
-  if (gave_up || waiting_would_show()) {
-    cupti_drain(ring, 0);
-    events_drain(ring, 0);
-  } else {
-    bool emptied = drain_cupti(ring);
-    emptied &= events_drain(ring, EXIT_PATIENCE_NS);
-    if (emptied) return;
+  static atomic_bool outlasted;
+  bool would_show = waiting_would_show();
+  if (outlasted || would_show) {
+    cupti_drain(ring, would_show ? 0 : LAST_PATIENCE_NS);
+    events_drain(ring, would_show ? 0 : LAST_PATIENCE_NS);
+    return;
   }
-  gave_up = true;
+  bool emptied = drain_cupti(ring);
+  outlasted = !events_drain(ring, EXIT_PATIENCE_NS) || !emptied;
+}
+
+static void abandon(Ring *ring) {
+  cupti_flush_by_force(ring);
+  events_abandon(ring);
 }
 
 static void start(Ring *ring) {
   int version = 0;
   if (DRIVER_OK(cuDriverGetVersion, &version)) record_meta(ring, "driver_version", value_int(version));
   choose_source(ring, version);
-  gpu_unattended = !collector_start((CollectorJobs){tick, drain});
+  gpu_unattended = !collector_start((CollectorJobs){tick, drain, abandon});
   atexit(gpu_finish);  // registered after the driver's and CUPTI's own handlers, it runs before them
   started = true;
 }
@@ -223,7 +230,10 @@ static void finish(Thread *thread) {
 
 void gpu_finish(void) {
   static atomic_bool finished;
-  if (started && !forked && !atomic_exchange(&finished, true)) as_cuwhy(finish);
+  if (!started || forked || atomic_exchange(&finished, true)) return;
+  bool leads = ending_take_lead();
+  as_cuwhy(finish);
+  if (leads) ending_release_lead();
 }
 
 void gpu_end(Ring *ring) {

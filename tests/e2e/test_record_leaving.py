@@ -16,13 +16,24 @@ def test_a_queued_callback_is_not_run_after_python_has_shut_down(sim, mode):
     assert sim.run("interpreter.py", "callback_queued_at_exit", mode=mode).stdout == ""
 
 
+def test_work_that_is_not_awaited_takes_no_other_times_with_it(sim, mode):
+    trace = sim.run("leaving", "skip_handlers_behind_a_callback", mode=mode)
+    assert trace.tuples("SELECT count(*), count(end_ns) FROM kernels") == [(201, 200)]
+    assert trace.tuples("SELECT kind, count FROM losses") == [("gpu-times", 1)]
+
+
+def test_an_exit_handlers_own_work_is_awaited(sim, mode):
+    assert sim.run("leaving", "handler_joins_a_waiter", mode=mode).count("kernels WHERE end_ns > 0") == 2
+
+
 def test_queued_work_is_awaited_before_the_exit_handlers(sim):
     assert sim.run("leaving", "thread_outlives_its_state").count("kernels WHERE end_ns > 0") == 1
 
 
 @pytest.mark.unsanitized
-def test_a_thread_that_faults_after_the_last_exit_handler_is_held(sim):
-    trace = sim.preload("leaving", "late_fault", env={"SIM_INSTANT": 1})
+@pytest.mark.parametrize("variant", ["fault", "leave"])
+def test_a_thread_that_faults_or_leaves_after_the_last_exit_handler_is_held(sim, variant):
+    trace = sim.preload("leaving", "late_fault", variant, env={"SIM_INSTANT": 1})
     assert trace.tuples("SELECT count(*), (SELECT ending FROM processes) FROM kernels") == [(20000, "exit")]
 
 

@@ -49,6 +49,7 @@ static void *fault_while_the_trace_is_completed(void *unused) {
   struct sigaction action;
   do sigaction(SIGSEGV, NULL, &action);
   while (action.sa_handler == SIG_DFL);
+  if (is("leave")) _exit(7);
   touch_state(unused);
   return NULL;
 }
@@ -79,6 +80,35 @@ static void watchdog(void) {
   CHECK(cuStreamSynchronize(stream));
   EXPECT(9, write(STDOUT_FILENO, "finished\n", 9));
   _exit(0);
+}
+
+static void skip_handlers_behind_a_callback(void) {
+  start_with_state();
+  work(200);
+  SPIN(NULL, 5000 * MS);
+  CHECK(cuLaunchHostFunc(NULL, touch_state, NULL));
+  _exit(0);
+}
+
+static pthread_t waiter;
+
+static void *await_work(void *unused) {
+  CHECK(cuCtxSetCurrent(gpu.context));
+  SYNC();
+  return unused;
+}
+
+static void join_and_launch(void) {
+  pthread_join(waiter, NULL);
+  SPIN(NULL, 100 * MS);
+}
+
+static void handler_joins_a_waiter(void) {
+  use_device(0);
+  atexit(join_and_launch);
+  SPIN(NULL, 300 * MS);
+  waiter = start_thread(await_work, NULL);
+  sleep_ns(100 * MS);
 }
 
 static sigjmp_buf timeout;
@@ -142,6 +172,7 @@ static void many_host_nodes(void) {
   }
 }
 
-SCENARIOS(SCENARIO(callback_is_queued), SCENARIO(thread_outlives_its_state), SCENARIO(late_fault),
+SCENARIOS(SCENARIO(skip_handlers_behind_a_callback), SCENARIO(handler_joins_a_waiter),
+          SCENARIO(callback_is_queued), SCENARIO(thread_outlives_its_state), SCENARIO(late_fault),
           SCENARIO(watchdog), SCENARIO(jump_and_go_on), SCENARIO(crash_after_failed_exec),
           SCENARIO(fail_late), SCENARIO(many_host_nodes))

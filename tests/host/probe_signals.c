@@ -15,6 +15,7 @@ enum { WARM_CAPTURES = 3, HOLD_AFTER_NS = 200000 };
 static atomic_int held_count;
 static atomic_bool released;
 
+// NOLINTNEXTLINE(bugprone-signal-handler): a bare system call is safe there
 static void nap(long ns) { syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = ns}, NULL); }
 
 static void hold(int number) {

@@ -121,7 +121,7 @@ static void clean_up(void) {
 
 static void leave_call(int number) {
   (void)number;
-  if (is("exit")) exit(0);
+  if (is("exit")) exit(0);  // NOLINT(bugprone-signal-handler): unsafe, and common
   siglongjmp(timeout, 1);
 }
 

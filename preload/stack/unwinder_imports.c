@@ -40,12 +40,16 @@ static int replace_pipe2(int ends[2], int flags) {
   return 0;
 }
 
+// libunwind repeats this and the write for as long as errno is EINTR, whatever they return.
 static ssize_t replace_read(int descriptor, void *buffer, size_t bytes) {
-  return unwinding ? (ssize_t)bytes : read(descriptor, buffer, bytes);
+  if (!unwinding) return read(descriptor, buffer, bytes);
+  errno = 0;
+  return (ssize_t)bytes;
 }
 
 static ssize_t replace_write(int descriptor, const void *buffer, size_t bytes) {
   if (!unwinding) return write(descriptor, buffer, bytes);
+  errno = 0;
   return memory_is_readable((uintptr_t)buffer) ? (ssize_t)bytes : -1;
 }
 

@@ -48,8 +48,9 @@ def test_threads_share_the_id_of_an_equal_stack(stacks):
     assert marked(stacks("two_threads")) == [1, 1]
 
 
-def test_a_stack_continues_past_a_signal_handler(stacks):
-    rows = stacks("in_signal_handler")
+@pytest.mark.parametrize("scenario", ["in_signal_handler", "after_interrupted_call"])
+def test_a_stack_continues_past_a_signal_handler(stacks, scenario):
+    rows = stacks(scenario)
     assert rows.native(*marked(rows))[-1] == "stacks"
 
 

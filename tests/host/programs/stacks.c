@@ -1,5 +1,6 @@
 #include <alloca.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -117,6 +118,19 @@ static void in_signal_handler(void) {
   STAY();
 }
 
+static void on_signal_with_stale_errno(int number) {
+  errno = EINTR;
+  on_signal(number);
+  STAY();
+}
+
+static void after_interrupted_call(void) {
+  probe_work();
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal_with_stale_errno}, NULL);
+  raise(SIGUSR1);
+  STAY();
+}
+
 static void on_fiber(void) {
   static char memory[1 << 18];
   static ucontext_t home;
@@ -165,5 +179,6 @@ static void late_interpreter(void) {
 }
 
 SCENARIOS(SCENARIO(random_paths), SCENARIO(many_paths), SCENARIO(large_frame), SCENARIO(deep),
-          SCENARIO(plain), SCENARIO(two_threads), SCENARIO(in_signal_handler), SCENARIO(on_fiber),
-          SCENARIO(descriptors), SCENARIO(reloaded), SCENARIO(late_interpreter))
+          SCENARIO(plain), SCENARIO(two_threads), SCENARIO(in_signal_handler),
+          SCENARIO(after_interrupted_call), SCENARIO(on_fiber), SCENARIO(descriptors), SCENARIO(reloaded),
+          SCENARIO(late_interpreter))

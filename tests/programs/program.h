@@ -94,9 +94,15 @@ static inline void sleep_ns(long ns) {
   nanosleep(&(struct timespec){ns / (1000 * MS), ns % (1000 * MS)}, NULL);
 }
 
+static inline long thread_cpu_ns(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * 1000 * MS + time.tv_nsec;
+}
+
 // Host work that neither sleeps nor reads a clock that a timer would.
 static inline void compute_ns(long ns) {
-  for (clock_t end = clock() + ns / US; clock() < end;)
+  for (long end = thread_cpu_ns() + ns; thread_cpu_ns() < end;)
     for (volatile int i = 0; i < 1000; i++) continue;
 }
 

@@ -6,24 +6,20 @@
 
 enum { NATIVE_FRAMES = 4000, PYTHON_FRAMES = 2000, NATIVE_DEPTH = 36, PYTHON_DEPTH = 8 };
 
-static void put_meta(Ring *ring, const char *key, Value value) {
-  RING_ROW(ring, TABLE_META, value_text(key), value);
-}
-
 static void put_process(Ring *ring, const Shape *shape, long rank, int64_t first_ns) {
-  put_meta(ring, "version", value_text(CUWHY_VERSION));
-  put_meta(ring, "mode", value_text("full"));
-  put_meta(ring, "graph_nodes", value_int(0));
-  put_meta(ring, "host", value_text("generated"));
-  put_meta(ring, "pid", value_int(1000 + rank));
-  put_meta(ring, "command", value_text("python train.py"));
-  put_meta(ring, "loaded_ns", value_int(first_ns));
-  put_meta(ring, "started_ns", value_int(first_ns));
-  put_meta(ring, "realtime_offset_ns", value_int(0));
-  put_meta(ring, "hook_cost_ns", value_int(300));
+  record_meta(ring, "version", value_text(CUWHY_VERSION));
+  record_meta(ring, "mode", value_text("full"));
+  record_meta(ring, "graph_nodes", value_int(0));
+  record_meta(ring, "host", value_text("generated"));
+  record_meta(ring, "pid", value_int(1000 + rank));
+  record_meta(ring, "command", value_text("python train.py"));
+  record_meta(ring, "loaded_ns", value_int(first_ns));
+  record_meta(ring, "started_ns", value_int(first_ns));
+  record_meta(ring, "realtime_offset_ns", value_int(0));
+  record_meta(ring, "hook_cost_ns", value_int(300));
   if (shape->ranks > 1) {
-    put_meta(ring, "rank", value_int(rank));
-    put_meta(ring, "world_size", value_int(shape->ranks));
+    record_meta(ring, "rank", value_int(rank));
+    record_meta(ring, "world_size", value_int(shape->ranks));
   }
   RING_ROW(ring, TABLE_THREADS, value_int(1), value_int(1000 + rank), value_text("python"),
            value_int(first_ns), value_null());
@@ -105,9 +101,9 @@ void scenery_put(Ring *ring, const Shape *shape, long rank, int64_t first_ns) {
 }
 
 void scenery_put_ending(Ring *ring, int64_t end_ns) {
-  put_meta(ring, "ending", value_text("exit"));
-  put_meta(ring, "exit_status", value_int(0));
-  put_meta(ring, "ended_ns", value_int(end_ns));
+  record_meta(ring, "ending", value_text("exit"));
+  record_meta(ring, "exit_status", value_int(0));
+  record_meta(ring, "ended_ns", value_int(end_ns));
 }
 
 bool scenery_symbolize(sqlite3 *db) {

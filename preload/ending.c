@@ -56,7 +56,7 @@ void ending_hold_in_overtime(void) {
   for (int64_t end_ns = now_ns() + HOLD_NS; now_ns() < end_ns;) sleep_ns(100 * NS_PER_MS);
 }
 
-static void restore_actions(void) {
+void ending_end_overtime(void) {
   for (int i = 0; i < FAULT_COUNT; i++) sigaction(FAULTS[i], &program_actions[i], NULL);
 }
 
@@ -64,7 +64,7 @@ static void restore_actions(void) {
 static void hold_faulting_thread(int number) {
   (void)number;
   ending_hold_in_overtime();
-  restore_actions();
+  ending_end_overtime();
 }
 
 void ending_begin_overtime(void) {
@@ -73,5 +73,3 @@ void ending_begin_overtime(void) {
   struct sigaction hold = {.sa_handler = hold_faulting_thread, .sa_flags = SA_ONSTACK};
   for (int i = 0; i < FAULT_COUNT; i++) sigaction(FAULTS[i], &hold, &program_actions[i]);
 }
-
-void ending_end_overtime(void) { restore_actions(); }

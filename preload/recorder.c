@@ -22,10 +22,6 @@ static atomic_bool start_tried;
 static Store *_Atomic store;
 static pid_t recording_pid;
 
-void record_meta(Ring *ring, const char *key, Value value) {
-  RING_ROW(ring, TABLE_META, value_text(key), value);
-}
-
 static THREAD_LOCAL bool was_inside_before_fork;
 
 static void before_fork(void) {

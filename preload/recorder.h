@@ -13,5 +13,3 @@ Store *recorder_store(void);
 
 // True in a child that was forked after CUDA had started. The driver refuses its calls.
 extern bool driver_lost_by_fork;
-
-void record_meta(Ring *ring, const char *key, Value value);

@@ -53,6 +53,10 @@ void ring_put_row(Ring *ring, Table table, const Value *values, size_t count);
   ring_put_row(ring, table, (const Value[]){__VA_ARGS__}, \
                sizeof((const Value[]){__VA_ARGS__}) / sizeof(Value))
 
+static inline void record_meta(Ring *ring, const char *key, Value value) {
+  RING_ROW(ring, TABLE_META, value_text(key), value);
+}
+
 static inline void record_loss(Ring *ring, const char *kind, uint64_t count, const char *detail) {
   RING_ROW(ring, TABLE_LOSS_LOG, value_text(kind), value_int((int64_t)count), value_text(detail));
 }

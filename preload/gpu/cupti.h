@@ -18,9 +18,9 @@ void cupti_collect(Ring *ring);
 // Waits for the records of all work so far, and returns whether they came.
 bool cupti_drain(Ring *ring, int64_t patience_ns);
 
-// Takes every buffer, finished or not. CUPTI is not called again.
 // Also takes the buffers that hold unfinished work, whose times are then lost.
 void cupti_flush_by_force(Ring *ring);
+// Takes every buffer, finished or not. CUPTI is not called again.
 void cupti_flush_for_good(Ring *ring);
 
 // The same, and leaves CUPTI free for another client.

@@ -230,28 +230,24 @@ static void drain_pool(Ring *ring, TimerPool *pool, int64_t deadline_ns) {
   while (collect_pool(ring, pool) && pool->pending.count && now_ns() < deadline_ns) sleep_ns(200 * NS_PER_US);
 }
 
-bool events_drain(Ring *ring, int64_t patience_ns) {
-  bool emptied = true;
+// Returns how much work has not finished.
+static uint64_t drain_pools(Ring *ring, int64_t patience_ns) {
+  uint64_t unfinished = 0;
   int64_t deadline_ns = now_ns() + patience_ns;
   pthread_mutex_lock(&collect_lock);
   for (TimerPool *pool = pools; pool; pool = pool->next) {
     drain_pool(ring, pool, deadline_ns);
-    emptied &= !pool->pending.count;
-  }
-  pthread_mutex_unlock(&collect_lock);
-  record_untimed(ring);
-  return emptied;
-}
-
-void events_abandon(Ring *ring) {
-  uint64_t unfinished = 0;
-  pthread_mutex_lock(&collect_lock);
-  for (TimerPool *pool = pools; pool; pool = pool->next) {
-    collect_pool(ring, pool);
     unfinished += pool->pending.count;
   }
   pthread_mutex_unlock(&collect_lock);
   record_untimed(ring);
+  return unfinished;
+}
+
+bool events_drain(Ring *ring, int64_t patience_ns) { return !drain_pools(ring, patience_ns); }
+
+void events_abandon(Ring *ring) {
+  uint64_t unfinished = drain_pools(ring, 0);
   if (unfinished)
     record_loss(ring, "gpu-times", unfinished, "this work had not finished when the program ended");
 }

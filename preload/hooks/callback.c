@@ -2,7 +2,6 @@
 #include "preload/hooks/callback.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "preload/ending.h"
 #include "preload/hash.h"
@@ -11,6 +10,7 @@
 #include "preload/objects/handle_map.h"
 #include "preload/recorder.h"
 #include "preload/window.h"
+#include "store/system.h"
 
 typedef struct {
   CUhostFn host_function;
@@ -42,12 +42,6 @@ static void retire(Wrapper *wrapper) {
   queued_count--;
 }
 
-static int64_t thread_cpu_ns(void) {
-  struct timespec time = {0};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * NS_PER_S + time.tv_nsec;
-}
-
 static Run begin_run(const Wrapper *wrapper) {
   inside_cuwhy = true;
   ending_hold_in_overtime();
@@ -62,7 +56,7 @@ static Run begin_run(const Wrapper *wrapper) {
   flight->gil = GIL_UNKNOWN;
   run.thread->callback_in_flight = flight;
   run.thread->callback_gil_ns = 0;
-  run.cpu_start_ns = thread_cpu_ns();
+  run.cpu_start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   run.start_ns = now_ns();
   flight->start_ns = run.start_ns;
   inside_cuwhy = false;
@@ -74,7 +68,7 @@ static void end_run(const Wrapper *wrapper, Run run) {
   if (!run.thread) return;
   int64_t duration_ns = now_ns() - run.start_ns;
   inside_cuwhy = true;
-  int64_t cpu_ns = thread_cpu_ns() - run.cpu_start_ns;
+  int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - run.cpu_start_ns;
   RING_ROW(run.thread->ring, TABLE_CALLBACK_RUNS, value_int((int64_t)wrapper->call_id),
            value_int(wrapper->in_graph), value_int(run.thread->id), value_int(run.start_ns),
            value_int(duration_ns), value_int(cpu_ns < duration_ns ? cpu_ns : duration_ns),

@@ -8,10 +8,8 @@
 
 #include "preload/hooks/deep_binding.h"
 #include "preload/hooks/hook.h"
+#include "preload/hooks/next.h"
 #include "preload/libraries.h"
-
-// A sanitizer's runtime calls dlsym before it can run instrumented code.
-#define BEFORE_SANITIZERS __attribute__((no_sanitize("address", "thread", "undefined")))
 
 typedef void *Dlsym(void *handle, const char *symbol);
 

@@ -7,6 +7,9 @@
 
 #define HOOK_EXPORT __attribute__((visibility("default")))
 
+// For what a sanitizer's runtime calls before it can run instrumented code, such as dlsym.
+#define BEFORE_SANITIZERS __attribute__((no_sanitize("address", "thread", "undefined")))
+
 typedef struct {
   const char *name;
   const char *version;  // NULL for the default one

@@ -3,6 +3,4 @@
 #include "preload/hooks/next.h"
 
 HOOK_EXPORT const char *asan_defaults(void) __asm__("__asan_default_options");
-__attribute__((no_sanitize("address", "thread", "undefined"))) const char *asan_defaults(void) {
-  return "verify_asan_link_order=0";
-}
+BEFORE_SANITIZERS const char *asan_defaults(void) { return "verify_asan_link_order=0"; }

@@ -78,7 +78,7 @@ static void announce(Ring *ring) {
   char version[32];
   snprintf(version, sizeof version, "%.*s%s", (int)strcspn(text, " "), text,
            strstr(text, "free-threading") ? "t" : "");
-  RING_ROW(ring, TABLE_META, value_text("python_version"), value_text(version));
+  record_meta(ring, "python_version", value_text(version));
   python.announced = true;
   if (known_layout) return;
   char detail[128];

@@ -29,10 +29,8 @@ static bool select_part(const Arguments *arguments, Merged *merged, Error *error
   AnalysisOptions part = {0};
   if (!arguments_from_and_to(arguments, &part, error)) return false;
   if (part.from_s <= 0 && part.to_s <= 0) return true;
-  TraceFiles files = trace_files_in(arguments->words[0]);
-  size_t count = files.count;
-  trace_files_free(&files);
-  if (count > 1) return fail(error, "--from and --to need the trace of one process: name its .db file");
+  if (trace_files_count(arguments->words[0]) > 1)
+    return fail(error, "--from and --to need the trace of one process: name its .db file");
   return narrow(merged_db(merged), &part) ||
          fail(error, "cannot select the part: %s", sqlite3_errmsg(merged_db(merged)));
 }

@@ -30,7 +30,7 @@ static void wait_for_run(const char *path) {
   double deadline = monotonic_seconds() + RUN_WAIT_S;
   for (struct stat status; monotonic_seconds() < deadline; usleep(POLL_US)) {
     if (stat(path, &status)) continue;
-    if (!S_ISDIR(status.st_mode) || folder_is_in_use(path) || folder_holds_trace(path)) return;
+    if (!S_ISDIR(status.st_mode) || folder_is_in_use(path) || trace_files_count(path)) return;
   }
 }
 

@@ -129,7 +129,7 @@ json_t *first_error(Trace *trace, const AnalysisOptions *scope) {
       format_text("WHERE c.result NOT IN (0, %d, %d) ORDER BY c.id", RESULT_NOT_READY, RESULT_SHUTTING_DOWN);
   Scan *scan = scan_open_where(trace, clauses);
   free(clauses);
-  scan_narrow(scan, trace, scope);
+  scan_narrow(scan, scope);
   json_t *error = NULL;
   LastSuccess last = {0};
   for (ScannedCall call; scan_next(scan, &call);) {

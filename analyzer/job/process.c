@@ -52,7 +52,7 @@ static bool has_call(Trace *trace, const AnalysisOptions *scope, const char *con
   char *clauses = format_text("WHERE %s AND coalesce(c.flags, 0) & %d = 0", condition, CALL_OUTSIDE_WINDOW);
   Scan *scan = scan_open_where(trace, clauses);
   free(clauses);
-  scan_narrow(scan, trace, scope);
+  scan_narrow(scan, scope);
   bool found = scan_next(scan, &(ScannedCall){0});
   scan_close(scan);
   return found;

@@ -13,6 +13,7 @@ typedef struct {
 } Stretch;
 
 struct Scan {
+  Trace *trace;
   sqlite3_stmt *rows;
   double origin_s;
   json_t *names;  // owns every name
@@ -72,9 +73,9 @@ static const char *name_or(const Map *names, int64_t key, const char *unknown) {
   return name ? name : unknown;
 }
 
-Scan *scan_open_where(Trace *trace, const char *clauses) {
-  Scan *scan = allocate(1, sizeof *scan);
-  scan->origin_s = trace_origin_seconds(trace);
+// Waits for the first row: a scan for errors or compiles often has none.
+static void load_all_names(Scan *scan) {
+  Trace *trace = scan->trace;
   scan->names = json_object();
   load_names(scan, trace, &scan->api_names, "SELECT id, name FROM apis");
   load_names(scan, trace, &scan->function_names,
@@ -87,6 +88,12 @@ Scan *scan_open_where(Trace *trace, const char *clauses) {
   FOR_EACH_ROW(row, trace, "SELECT id, function_id FROM launch_shapes") {
     *map_slot(&scan->shape_functions, sqlite3_column_int64(row, 0)) = sqlite3_column_int64(row, 1);
   }
+}
+
+Scan *scan_open_where(Trace *trace, const char *clauses) {
+  Scan *scan = allocate(1, sizeof *scan);
+  scan->trace = trace;
+  scan->origin_s = trace_origin_seconds(trace);
   char *sql = format_text(
       "SELECT c.id, c.api_id, c.thread_id, c.stream_id, c.stack_id, c.result, c.flags, c.object_id, "
       "c.detail_id,"
@@ -98,9 +105,9 @@ Scan *scan_open_where(Trace *trace, const char *clauses) {
   return scan;
 }
 
-static void load_ranges(Scan *scan, Trace *trace) {
+static void load_ranges(Scan *scan) {
   sqlite3_stmt *row =
-      rows_start(trace,
+      rows_start(scan->trace,
                  "SELECT start_ns, duration_ns FROM range_log"
                  " WHERE name_id IN (SELECT id FROM range_names WHERE name = ?) ORDER BY start_ns");
   sqlite3_bind_text(row, 1, scan->scope.range, -1, SQLITE_STATIC);
@@ -116,15 +123,15 @@ static void load_ranges(Scan *scan, Trace *trace) {
   sqlite3_finalize(row);
 }
 
-void scan_narrow(Scan *scan, Trace *trace, const AnalysisOptions *scope) {
+void scan_narrow(Scan *scan, const AnalysisOptions *scope) {
   scan->scope = *scope;
-  if (scope->range) load_ranges(scan, trace);
+  if (scope->range) load_ranges(scan);
 }
 
 Scan *scan_open(Trace *trace, const AnalysisOptions *scope) {
   Scan *scan = scan_open_where(trace, "ORDER BY c.id");
   scan->foreign = foreign_calls_open(trace);
-  scan_narrow(scan, trace, scope);
+  scan_narrow(scan, scope);
   return scan;
 }
 
@@ -193,6 +200,7 @@ bool scan_next(Scan *scan, ScannedCall *call) {
       stack = foreign_calls_blame(scan->foreign, sqlite3_column_int(row, THREAD),
                                   sqlite3_column_int64(row, START), stack);
   } while (!in_scope(scan, start_s));
+  if (!scan->names) load_all_names(scan);
   int64_t api = sqlite3_column_int64(row, API);
   *call = (ScannedCall){.id = sqlite3_column_int64(row, ID),
                         .kind = look_up(&scan->api_kinds, api),

@@ -27,7 +27,7 @@ Scan *scan_open(Trace *trace, const AnalysisOptions *scope);
 // The calls that SQL clauses on `call_log AS c` select: "WHERE c.result = 2 ORDER BY c.id".
 Scan *scan_open_where(Trace *trace, const char *clauses);
 // Leaves out the calls that begin outside `scope`. Call it before scan_next.
-void scan_narrow(Scan *scan, Trace *trace, const AnalysisOptions *scope);
+void scan_narrow(Scan *scan, const AnalysisOptions *scope);
 bool scan_next(Scan *scan, ScannedCall *call);
 void scan_close(Scan *scan);
 

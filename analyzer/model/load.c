@@ -74,8 +74,6 @@ static void merge_busy_time(Model *model) {
   intervals_merge(&model->busy_on_several);
 }
 
-static bool computes(const Op *op) { return op->kind == OP_KERNEL || op->kind == OP_GRAPH; }
-
 static int64_t kernels_in(const Model *model, const Op *op) {
   return op->kind == OP_GRAPH ? later(1, call_graph(model, op->call)->node_count) : op->kind == OP_KERNEL;
 }
@@ -88,12 +86,12 @@ static int64_t warm_time(const Model *model) {
   int64_t count = 0, time = 0;
   for (size_t i = 1; i < model->ops.count; i++) {
     count += kernels_in(model, &ops[i]);
-    time += computes(&ops[i]) ? op_duration(&ops[i]) : 0;
+    time += op_computes(&ops[i]) ? op_duration(&ops[i]) : 0;
   }
   count = later(count / 10, time ? SET_UP_KERNELS : 0);
   time /= 10;
   for (size_t i = 1; i < model->ops.count; i++)
-    if (computes(&ops[i]) &&
+    if (op_computes(&ops[i]) &&
         ((count -= kernels_in(model, &ops[i])) < 0 || (time -= op_duration(&ops[i])) < 0))
       return model->calls.items[ops[i].call].start;
   return model->start;
@@ -102,7 +100,7 @@ static int64_t warm_time(const Model *model) {
 static void find_main_work(Model *model) {
   model->warm = warm_time(model);
   for (size_t i = model->ops.count - 1; i && !model->last_launch; i--)
-    if (computes(&model->ops.items[i]))
+    if (op_computes(&model->ops.items[i]))
       model->last_launch = model->calls.items[model->ops.items[i].call].start;
 }
 
@@ -156,7 +154,8 @@ void model_free(Model *model) {
                     model->threads.items,         model->streams.items,   model->devices.items,
                     model->callbacks.items,       model->waits.items,     model->wakes.items,
                     model->own_times.items,       model->api_names.items, model->shapes.items,
-                    model->graphs.items,          model->windows.items,   model->host_scope.items};
+                    model->graphs.items,          model->windows.items,   model->host_scope.items,
+                    model->resumptions.items};
   for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
   Map *maps[] = {&model->queued_behind, &model->thread_by_id, &model->stream_by_id, &model->shape_by_id,
                  &model->graph_by_id};

@@ -92,8 +92,7 @@ static void sort_calls(Model *model) {
 }
 
 static bool cleans_up(const Call *call) {
-  return (call->kind >= KIND_FREE_DEVICE && call->kind <= KIND_FREE_MAPPED) ||
-         call->kind == KIND_CONTEXT_DESTROY || call->kind == KIND_MODULE_UNLOAD ||
+  return call_frees(call) || call->kind == KIND_CONTEXT_DESTROY || call->kind == KIND_MODULE_UNLOAD ||
          call->kind == KIND_STREAM_DESTROY || call->kind == KIND_EVENT_DESTROY ||
          call->kind == KIND_GRAPH_DESTROY;
 }
@@ -102,8 +101,8 @@ static bool cleans_up(const Call *call) {
 static void drop_exit_calls(Model *model) {
   for (size_t index = model->calls.count - 1; index > 1; index--) {
     const Call *call = &model->calls.items[index];
-    bool works = held_work_id(call) || call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH ||
-                 call->kind == KIND_COPY || call->kind == KIND_COMPILE;
+    bool works =
+        held_work_id(call) || call_launches(call) || call->kind == KIND_COPY || call->kind == KIND_COMPILE;
     if (works || (call->stack && !trace_stack_is_foreign(model->trace, call->stack))) return;
     // Light mode leaves quick calls without a stack.
     if (cleans_up(call) && (call->stack || model->mode != MODE_LIGHT)) model->calls.count = index;

@@ -206,6 +206,7 @@ typedef struct Model {
   Intervals host_scope;  // the host's time that the report is about
   Intervals scope;       // that, and the time in which the work enqueued in it ran
   bool has_pauses;
+  ARRAY(int64_t) resumptions;  // when recording began or went on after a pause, in order
 
   const Intervals *busy;  // when any device did useful work
   Intervals busy_on_several;
@@ -258,6 +259,9 @@ int64_t model_duration(int64_t untrusted);
 // The thread's first call that starts at or after `time`, as a position in Thread.calls.
 size_t thread_position(const Model *model, uint32_t thread, int64_t time);
 uint32_t call_next(const Model *model, uint32_t call);  // on its thread
+
+// Whether recording was off at some time between the two, so that calls and clock reads went unseen.
+bool model_pauses_between(const Model *model, int64_t from, int64_t to);
 
 const char *call_name(const Model *model, uint32_t call);  // "cudaMalloc"; never NULL
 uint32_t call_site(const Model *model, uint32_t call);     // of its blamed stack
@@ -317,6 +321,15 @@ static inline MemoryKind call_destination_memory(const Call *call) {
 static inline bool memory_is_on_host(MemoryKind memory) {
   return memory == MEMORY_PAGEABLE || memory == MEMORY_PINNED;
 }
+static inline bool is_sync(CallKind kind) {
+  return kind == KIND_STREAM_SYNC || kind == KIND_EVENT_SYNC || kind == KIND_CONTEXT_SYNC;
+}
+static inline bool call_launches(const Call *call) {
+  return call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH;
+}
+static inline bool call_frees(const Call *call) {
+  return call->kind >= KIND_FREE_DEVICE && call->kind <= KIND_FREE_MAPPED;
+}
 static inline bool call_uploads(const Call *call) {
   return call->kind == KIND_COPY && memory_is_on_host(call_source_memory(call));
 }
@@ -332,4 +345,5 @@ static inline bool call_frees_and_waits(const Call *call) {
 static inline bool call_in_scope(const Call *call) { return call->marks & MARK_IN_SCOPE; }
 static inline int64_t call_duration(const Call *call) { return call->end - call->start; }
 static inline int64_t op_duration(const Op *op) { return op->end - op->start; }
+static inline bool op_computes(const Op *op) { return op->kind == OP_KERNEL || op->kind == OP_GRAPH; }
 static inline bool op_is_work(const Op *op) { return op->kind >= OP_KERNEL; }

@@ -3,6 +3,7 @@
 // earlier work on its context's blocking streams.
 #include "analyzer/model/ordering.h"
 
+#include "analyzer/model/search.h"
 #include "analyzer/util/map.h"
 #include "analyzer/util/memory.h"
 
@@ -64,14 +65,8 @@ static void release(Clock *clock) {
 
 static uint32_t position_in(const Clock *clock, uint32_t stream) {
   if (!clock) return 0;
-  size_t low = 0, high = clock->count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (clock->marks[middle].stream < stream)
-      low = middle + 1;
-    else
-      high = middle;
-  }
+  size_t low;
+  FIRST_NOT(low, clock->count, clock->marks[at].stream < stream);
   return low < clock->count && clock->marks[low].stream == stream ? clock->marks[low].position : 0;
 }
 

@@ -1,12 +1,26 @@
 // What follows from recording only in windows: the host and the GPU went on between them, unseen.
 #include "analyzer/model/build.h"
+#include "analyzer/model/search.h"
 
 static const int64_t NEVER = INT64_MAX / 2;
 
 static void take_window(void *context, Row row) {
   Model *model = ((Builder *)context)->model;
   int64_t end = row_is_null(row, 1) ? NEVER : model_time(model, row_int(row, 1));
-  ARRAY_PUSH(model->windows, (Interval){model_time(model, row_int(row, 0)), end});
+  int64_t start = model_time(model, row_int(row, 0));
+  ARRAY_PUSH(model->windows, (Interval){start, end});
+  // An empty window only says that recording began paused.
+  if (row_is_null(row, 1) || row_int(row, 1) != row_int(row, 0)) ARRAY_PUSH(model->resumptions, start);
+}
+
+static size_t resumptions_until(const Model *model, int64_t time) {
+  size_t count;
+  FIRST_NOT(count, model->resumptions.count, model->resumptions.items[at] <= time);
+  return count;
+}
+
+bool model_pauses_between(const Model *model, int64_t from, int64_t to) {
+  return resumptions_until(model, from) != resumptions_until(model, to);
 }
 
 static bool recorded_throughout(const Model *model, Interval when) {
@@ -41,7 +55,7 @@ static void end_before_late_failures(Model *model) {
 
 void load_windows(Builder *builder) {
   Model *model = builder->model;
-  visit_table(builder, "start_ns, end_ns", "windows", take_window);
+  visit_table(builder, "start_ns, end_ns", "(SELECT * FROM windows ORDER BY start_ns)", take_window);
   model->has_pauses = model->windows.count > 0;
   intervals_merge(&model->windows);
   end_before_late_failures(model);
@@ -74,8 +88,7 @@ void add_work_from_pauses(Model *model) {
     if (!op->timed || !op_is_work(op)) continue;
     uint64_t window = intervals_after(&model->windows, model->calls.items[op->call].start);
     if (window == model->windows.count) continue;
-    bool computes = op->kind == OP_KERNEL || op->kind == OP_GRAPH;
-    uint64_t engine = 2 * (uint64_t)model->streams.items[op->stream].device + computes;
+    uint64_t engine = 2 * (uint64_t)model->streams.items[op->stream].device + op_computes(op);
     int64_t *number = map_slot(&first_ops, (window + 1) << 32 | engine);
     if (!*number || !firsts.count) {
       ARRAY_PUSH(firsts, index);

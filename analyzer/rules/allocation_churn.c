@@ -176,7 +176,7 @@ static void draw_memory(const Churning *churning, const Blocks *blocks) {
 
 static bool counts(Churning *churning, const Block *block) {
   return block->churn == churning->totals.churn &&
-         (churning->model->calls.items[block->obtained].marks & MARK_IN_SCOPE) &&
+         call_in_scope(&churning->model->calls.items[block->obtained]) &&
          !(call_traits(churning->traits, block->replaces).flags & TRAIT_TUNING) &&
          take(churning, block->obtained);
 }

@@ -220,7 +220,7 @@ static void report(Analysis *analysis, const Model *model, const uint8_t *causes
   for (size_t i = 0; i < model->callbacks.count; i++) {
     const CallbackRun *run = &model->callbacks.items[i];
     const Call *enqueued = &model->calls.items[run->op ? model->ops.items[run->op].call : run->call];
-    if (causes[i] != cause || !(enqueued->marks & MARK_IN_SCOPE)) continue;
+    if (causes[i] != cause || !call_in_scope(enqueued)) continue;
     add_totals(&totals, measure_run(model, i));
     map_slot(&streams, enqueued->stream);
     finding_add(finding, model->calls.items[run->call].blamed_stack, (Interval){run->start, run->end});

@@ -212,8 +212,7 @@ static void report(Analysis *analysis, const Model *model, const Executables *gr
   const Executable *first = NULL, *last = NULL, *end = graphs->items + graphs->count;
   size_t count = 0;
   for (const Executable *graph = graphs->items; graph < end; graph++) {
-    if (graph->rebuild != rebuild || !(model->calls.items[graph->instantiated].marks & MARK_IN_SCOPE))
-      continue;
+    if (graph->rebuild != rebuild || !call_in_scope(&model->calls.items[graph->instantiated])) continue;
     if (!count++) first = graph;
     last = graph;
   }

@@ -63,12 +63,8 @@ static bool timer_follows(const Syncs *syncs, uint32_t call) {
 static bool request_follows(const Model *model, uint32_t call) {
   enum { LOOK_AHEAD = 16 };
   for (int step = 0; step < LOOK_AHEAD && (call = call_next(model, call)); step++) {
-    size_t count;
-    const Wait *waits = call_waits(model, call, &count);
-    for (size_t i = 0; i < count; i++)
-      if (waits[i].outside) return true;
-    if (model->calls.items[call].kind == KIND_LAUNCH || model->calls.items[call].kind == KIND_GRAPH_LAUNCH)
-      break;
+    if (gap_waits_for_outside(model, call)) return true;
+    if (call_launches(&model->calls.items[call])) break;
   }
   return false;
 }
@@ -99,9 +95,7 @@ static bool waits_for_newest_work(const Model *model, const Call *call) {
 static bool is_candidate(const Syncs *syncs, uint32_t index) {
   const Model *model = syncs->model;
   const Call *call = &model->calls.items[index];
-  bool asks_to_wait = call->kind == KIND_STREAM_SYNC || call->kind == KIND_EVENT_SYNC ||
-                      call->kind == KIND_CONTEXT_SYNC || call->kind == KIND_COPY ||
-                      (call->marks & MARK_POLLING);
+  bool asks_to_wait = is_sync(call->kind) || call->kind == KIND_COPY || (call->marks & MARK_POLLING);
   // A thread that only collects results has nothing to enqueue meanwhile.
   return asks_to_wait && call_synchronizes(call) && call_in_scope(call) &&
          !call_is_claimed(syncs->analysis, index) && model->threads.items[call->thread].enqueues &&

@@ -23,6 +23,14 @@ HostWork host_work_before(const Analysis *analysis, const Model *model, uint32_t
   return work.total < LONG_GAP ? (HostWork){0} : work;
 }
 
+bool gap_waits_for_outside(const Model *model, uint32_t call) {
+  size_t count;
+  const Wait *waits = call_waits(model, call, &count);
+  for (size_t i = 0; i < count; i++)
+    if (waits[i].outside) return true;
+  return false;
+}
+
 static bool is_native_and_direct(TraitCache *traits, uint32_t call) {
   Traits made = call_traits(traits, call);
   return traits->model->calls.items[call].stack && made.toolkit == TOOLKIT_CUDA && !made.library &&

@@ -18,6 +18,8 @@ typedef struct {
 // All zeroes where the gap before the call is short, is claimed, or belongs to a polling loop.
 HostWork host_work_before(const Analysis *analysis, const Model *model, uint32_t call);
 
+bool gap_waits_for_outside(const Model *model, uint32_t call);
+
 // Whether the gap before the call is under LONG_GAP, yet too long to be a part of launching. That can be
 // told only amid a compiled program's own launches, away from any sync.
 bool is_brief_host_work(TraitCache *traits, uint32_t call);

@@ -45,7 +45,7 @@ static void check_timer(const Timers *timers, Timer timer, Culprit *culprit) {
     if (read->place != timer.stop) continue;
     stops++;
     if (!started || !intervals_overlap(&timers->model->host_scope, (Interval){started, read->time}) ||
-        reads_pause_between(&timers->reads, started, read->time))
+        model_pauses_between(timers->model, started, read->time))
       continue;
     readings++;
     Reading reading = {.timed = {started, read->time}, .thread = read->thread};

@@ -55,10 +55,8 @@ static int64_t pinned_time(const Copies *copies, const Call *call) {
 static uint32_t sync_right_after(const Model *model, uint32_t copy) {
   uint32_t next = call_next(model, copy);
   if (model->calls.items[next].kind == KIND_EVENT_RECORD) next = call_next(model, next);
-  const Call *call = &model->calls.items[next];
-  bool syncs =
-      call->kind == KIND_STREAM_SYNC || call->kind == KIND_CONTEXT_SYNC || call->kind == KIND_EVENT_SYNC;
-  return syncs && length_of(call_gap(model, next)) < 100 * MICROSECOND ? next : 0;
+  return is_sync(model->calls.items[next].kind) && length_of(call_gap(model, next)) < 100 * MICROSECOND ? next
+                                                                                                        : 0;
 }
 
 static bool is_candidate(const Copies *copies, uint32_t index) {

@@ -41,7 +41,7 @@ static void take_words(void *context, Row row) {
 static void add_op(Touches *all, const Model *model, uint32_t op) {
   const Call *call = &model->calls.items[model->ops.items[op].call];
   all->op = op;
-  if (call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH) {
+  if (call_launches(call)) {
     char *source =
         call->kind == KIND_LAUNCH
             ? format_text("kernel_arguments a LEFT JOIN kernel_functions f ON f.id = %u WHERE a.id = %u",

@@ -63,7 +63,7 @@ static void drop_unloads(const Fix *fix) {
 // Loads that compile nothing are not mixed with compiles.
 static bool counts(const Model *model, const Build *build, JitCause cause, bool compiles) {
   return build->cause == cause && (build->compiler != COMPILER_NONE) == compiles &&
-         (model->calls.items[build->first].marks & MARK_IN_SCOPE);
+         call_in_scope(&model->calls.items[build->first]);
 }
 
 static uint32_t first_compile_of(const Builds *builds) {

@@ -80,13 +80,6 @@ static void remove_file(char *owned_path) {
   free(owned_path);
 }
 
-bool folder_holds_trace(const char *directory) {
-  TraceFiles files = trace_files_in(directory);
-  bool holds = files.count > 0;
-  trace_files_free(&files);
-  return holds;
-}
-
 static bool holds_finished_file(const char *directory) {
   TraceFiles files = trace_files_in(directory);
   bool found = false;
@@ -100,7 +93,7 @@ static bool holds_finished_file(const char *directory) {
 
 static bool holds_another_runs_trace(const Folder *folder) {
   // In this order: a rank's marker is there before its trace is.
-  if (!folder_holds_trace(folder->path)) return false;
+  if (!trace_files_count(folder->path)) return false;
   Markers markers = count_markers(folder->path, &folder->launch);
   if (!markers.of_this_job) return true;
   // The same command makes the same job again. But nothing of a job ends before all its nodes have come.
@@ -185,7 +178,7 @@ bool folder_claim(Folder *folder, const char *name, char *const *command, Error 
   if (result == CLAIMED) return true;
   bool shared = folder_is_in_use(folder->path) && (folder->launch.size == 1 || folder->launch.of_nodes);
   return fail(error, "%s %s; remove it, or choose another folder with -o%s", folder->name,
-              folder_holds_trace(folder->path) ? "already holds a trace" : "is in use by another run",
+              trace_files_count(folder->path) ? "already holds a trace" : "is in use by another run",
               shared ? ". If both are nodes of one job, put cuwhy after the launcher: "
                        "torchrun ... --no-python cuwhy run -o DIR -- python train.py"
                      : "");
@@ -210,7 +203,7 @@ bool folder_leave(const Folder *folder) {
 void folder_release(const Folder *folder) {
   const Launch *launch = &folder->launch;
   // A job's markers stay beside its trace, for a late rank and for the ranks of a restart.
-  if (launch->size > 1 && folder_holds_trace(folder->path)) return;
+  if (launch->size > 1 && trace_files_count(folder->path)) return;
   char *job = marker_start(launch, false);
   DIR *listing = opendir(folder->path);
   for (const struct dirent *entry; listing && (entry = readdir(listing));)

@@ -22,4 +22,3 @@ void folder_release(const Folder *folder);
 void folder_free(Folder *folder);
 
 bool folder_is_in_use(const char *directory);
-bool folder_holds_trace(const char *directory);

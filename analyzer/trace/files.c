@@ -28,12 +28,17 @@ TraceFiles trace_files_in(const char *directory) {
   return files;
 }
 
-bool trace_nothing_recorded(const char *directory, Error *reason) {
+size_t trace_files_count(const char *directory) {
   TraceFiles files = trace_files_in(directory);
-  bool empty = !files.count;
+  size_t count = files.count;
   trace_files_free(&files);
+  return count;
+}
+
+bool trace_nothing_recorded(const char *directory, Error *reason) {
+  if (trace_files_count(directory)) return false;
   char *note = path_join(directory, NOTHING_RECORDED_NOTE);
-  int descriptor = empty ? open_regular_file(note) : -1;
+  int descriptor = open_regular_file(note);
   free(note);
   if (descriptor < 0) return false;
   *reason = (Error){0};
@@ -50,9 +55,7 @@ static char *trace_in_subfolder(const char *directory) {
   for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
     if (entry->d_name[0] == '.') continue;
     char *path = path_join(directory, entry->d_name);
-    TraceFiles files = trace_files_in(path);
-    if (files.count) found = format_text("%s", path);
-    trace_files_free(&files);
+    if (trace_files_count(path)) found = format_text("%s", path);
     free(path);
   }
   if (listing) closedir(listing);

@@ -11,3 +11,4 @@ bool trace_nothing_recorded(const char *directory, Error *reason);
 
 // As trace_files_list for a folder, but one that is empty or unreadable just has no files.
 TraceFiles trace_files_in(const char *directory);
+size_t trace_files_count(const char *directory);

@@ -170,8 +170,7 @@ static void mark_growth(TraitCache *traits, Blocks *blocks) {
   for (Block *block = blocks->items; block < blocks->items + blocks->count; block++) {
     if (!only_adds(traits, block)) continue;
     for (; call < block->obtained; call++)
-      if (model->calls.items[call].kind == KIND_LAUNCH || model->calls.items[call].kind == KIND_GRAPH_LAUNCH)
-        launch = call;
+      if (call_launches(&model->calls.items[call])) launch = call;
     uint32_t site = call_site(model, block->obtained);
     *map_slot(&steps, site) += *map_slot(&launch_before, site) != launch;
     *map_slot(&launch_before, site) = launch;
@@ -191,7 +190,7 @@ Blocks blocks_collect(TraitCache *traits) {
     if ((call->marks & MARK_FAILED) || (call->flags & CALL_CAPTURED)) continue;
     Space space;
     if (space_obtained(call->kind, &space)) obtain(&walk, index, space);
-    if (call->kind >= KIND_FREE_DEVICE && call->kind <= KIND_FREE_MAPPED) release(&walk, index);
+    if (call_frees(call)) release(&walk, index);
     if (call->kind == KIND_POOL_RELEASE) walk.last_trim = index;
   }
   if (walk.blocks.count && model->streams.count > ABANDONED_STREAMS) {

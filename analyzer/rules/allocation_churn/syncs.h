@@ -7,7 +7,3 @@
 
 // Adds those between two calls to the finding's fix, where that gains much. Returns how many it added.
 size_t churn_drop_syncs(Finding *finding, TraitCache *traits, uint32_t first, uint32_t last);
-
-static inline bool is_sync(CallKind kind) {
-  return kind == KIND_STREAM_SYNC || kind == KIND_EVENT_SYNC || kind == KIND_CONTEXT_SYNC;
-}

@@ -11,14 +11,6 @@ static bool drains_the_gpu(const Model *model, const Wait *wait) {
   return 2 * intervals_overlap(model->busy, after) <= length_of(after);
 }
 
-static bool answers_a_request(const Model *model, const Wait *wait) {
-  size_t count;
-  const Wait *waits = call_waits(model, wait->call, &count);
-  for (size_t i = 0; i < count; i++)
-    if (waits[i].outside) return true;
-  return false;
-}
-
 static Indexes collect(const Analysis *analysis, const Model *model) {
   TraitCache traits = {.model = model};
   Indexes found = {0};
@@ -30,7 +22,7 @@ static Indexes collect(const Analysis *analysis, const Model *model) {
       continue;
     Traits made = stack_traits(&traits, wait->stack);
     if (made.toolkit == TOOLKIT_JAX && !(made.flags & TRAIT_COMPILING) && drains_the_gpu(model, wait) &&
-        !answers_a_request(model, wait))
+        !gap_waits_for_outside(model, wait->call))
       ARRAY_PUSH(found, i);
   }
   trait_cache_free(&traits);

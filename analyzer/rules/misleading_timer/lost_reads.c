@@ -19,7 +19,7 @@ static void mark_losses(const Model *model, Reads *reads) {
   Read *all = reads->reads.items;
   for (size_t i = 0; i < reads->reads.count; i++) {
     bool is_first = !i || all[i - 1].thread != all[i].thread;
-    all[i].follows_loss = reads_pause_between(reads, is_first ? 0 : all[i - 1].time, all[i].time) ||
+    all[i].follows_loss = model_pauses_between(model, is_first ? 0 : all[i - 1].time, all[i].time) ||
                           (is_first && begins_with_work(model, all[i].thread));
   }
   // Where many reads lie between two calls, the later ones have no stack.

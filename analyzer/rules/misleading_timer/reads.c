@@ -120,7 +120,7 @@ static bool only_host_between(const Model *model, const Read *a, const Read *b) 
 static void ignore_polling(const Model *model, Reads *reads) {
   const Read *all = reads->reads.items;
   for (size_t i = 1; i < reads->reads.count; i++) {
-    if (all[i].place != all[i - 1].place || reads_pause_between(reads, all[i - 1].time, all[i].time) ||
+    if (all[i].place != all[i - 1].place || model_pauses_between(model, all[i - 1].time, all[i].time) ||
         !only_host_between(model, &all[i - 1], &all[i]))
       continue;
     reads->places.items[all[i].place].ignored = true;
@@ -143,7 +143,7 @@ static void tally(Reads *reads) {
 }
 
 Reads reads_load(const Model *model) {
-  Reads reads = {.resumptions = resumptions_load(model)};
+  Reads reads = {0};
   load_rows(model, &reads);
   ignore_polling(model, &reads);
   tally(&reads);
@@ -155,11 +155,6 @@ Reads reads_load(const Model *model) {
 void reads_free(Reads *reads) {
   free(reads->places.items);
   free(reads->reads.items);
-  free(reads->resumptions.items);
-}
-
-bool reads_pause_between(const Reads *reads, int64_t from, int64_t to) {
-  return resumptions_until(&reads->resumptions, from) != resumptions_until(&reads->resumptions, to);
 }
 
 bool timer_lines(const Model *model, uint32_t start_stack, uint32_t stop_stack, TimerLines *lines) {

@@ -1,7 +1,7 @@
 // The clock reads that may belong to a timer of the user's: no library's, no polling loop's, no log's.
 #pragma once
 
-#include "analyzer/rules/support/pauses.h"
+#include "analyzer/model/model.h"
 
 // Where one thread reads the clock, with the whole chain of callers.
 typedef struct {
@@ -20,12 +20,10 @@ typedef struct {
 typedef struct {
   ARRAY(Place) places;
   ARRAY(Read) reads;  // by thread, then time
-  Resumptions resumptions;
 } Reads;
 
 Reads reads_load(const Model *model);
 void reads_free(Reads *reads);
-bool reads_pause_between(const Reads *reads, int64_t from, int64_t to);
 
 typedef struct {
   Frame start, stop;

@@ -31,8 +31,7 @@ static void add_calls(const Model *model, const Indexes *calls, Interval when, A
   for (; position < calls->count && model->calls.items[calls->items[position]].start < when.end; position++) {
     const Call *call = &model->calls.items[calls->items[position]];
     const Op *op = &model->ops.items[call->op];
-    bool syncs =
-        call->kind == KIND_STREAM_SYNC || call->kind == KIND_EVENT_SYNC || call->kind == KIND_CONTEXT_SYNC;
+    bool syncs = is_sync(call->kind);
     bool fetches = op->kind == OP_COPY && call_source_memory(call) == MEMORY_DEVICE &&
                    call_destination_memory(call) != MEMORY_DEVICE;
     activity->syncs |= syncs;
@@ -40,7 +39,7 @@ static void add_calls(const Model *model, const Indexes *calls, Interval when, A
     activity->waits_first |= (syncs || fetches) && !activity->kernels;
     if (!op_is_work(op)) continue;
     activity->work++;
-    activity->kernels += op->kind == OP_KERNEL || op->kind == OP_GRAPH;
+    activity->kernels += op_computes(op);
     if (!op->timed || op->waits_for_peer) continue;
     activity->gpu.start = activity->gpu.end ? earlier(activity->gpu.start, op->start) : op->start;
     activity->gpu.end = later(activity->gpu.end, op->end);
@@ -84,7 +83,7 @@ static bool same_count(const Timers *timers, const Place *a, const Place *b) {
   int64_t least = earlier((int64_t)a->count, (int64_t)b->count);
   int64_t excess = later((int64_t)a->count, (int64_t)b->count) - least;
   // The trace, or any of its windows, may end between the two.
-  return excess <= earlier(least / 4, later(1, (int64_t)timers->reads.resumptions.count));
+  return excess <= earlier(least / 4, later(1, (int64_t)timers->model->resumptions.count));
 }
 
 static bool usually_back_to_back(const Timers *timers, uint32_t first, uint32_t second) {

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analyzer/rules/missing_sync/graph_races.h"
-#include "analyzer/rules/support/pauses.h"
 
 // A callback that sleeps this long may be waiting for another thread.
 #define BLOCKED_CALLBACK (100 * MICROSECOND)
@@ -17,7 +16,6 @@ typedef struct {
   LiveMemory memory;
   Footprints *footprints;
   Map callback_by_op;
-  Resumptions resumptions;
   size_t resumed;               // how many of those the sweep has passed
   ARRAY(Mark) unseen_orderers;  // work that may order streams invisibly, and is not known to be complete
   GraphRaces graphs;
@@ -216,8 +214,8 @@ static void follow_order(Sweep *sweep, uint32_t index) {
 
 // Whatever the program did during a pause may have ordered the earlier work, and filled any memory.
 static void follow_pauses(Sweep *sweep, uint32_t index) {
-  while (sweep->resumed < sweep->resumptions.count &&
-         sweep->resumptions.items[sweep->resumed] <= sweep->model->calls.items[index].start) {
+  while (sweep->resumed < sweep->model->resumptions.count &&
+         sweep->model->resumptions.items[sweep->resumed] <= sweep->model->calls.items[index].start) {
     sweep->resumed++;
     sweep->memory.seen_from = index;
   }
@@ -254,7 +252,6 @@ Races races_find(TraitCache *traits) {
     return (Races){0};
   }
   Sweep sweep = {.model = model, .traits = traits, .ordering = ordering_for(model)};
-  sweep.resumptions = resumptions_load(model);
   sweep.footprints = footprints_create(traits, &sweep.memory);
   sweep.graphs = (GraphRaces){model, sweep.footprints, &sweep.memory, .captures = captures};
   for (size_t i = model->callbacks.count; i--;)
@@ -267,7 +264,7 @@ Races races_find(TraitCache *traits) {
     follow_pauses(&sweep, index);
     follow_order(&sweep, index);
     if (call->kind >= KIND_ALLOC_DEVICE && call->kind <= KIND_ALLOC_MAPPED) allocate_memory(&sweep, index);
-    if (call->kind >= KIND_FREE_DEVICE && call->kind <= KIND_FREE_MAPPED) free_memory(&sweep, call);
+    if (call_frees(call)) free_memory(&sweep, call);
   }
   graph_races_free(&sweep.graphs);
   footprints_destroy(sweep.footprints);
@@ -275,7 +272,6 @@ Races races_find(TraitCache *traits) {
   live_memory_free(&sweep.memory);
   map_free(&sweep.callback_by_op);
   map_free(&sweep.race_by_sites);
-  free(sweep.resumptions.items);
   free(sweep.unseen_orderers.items);
   return sweep.races;
 }

@@ -79,8 +79,7 @@ static bool ends_the_search(Collector *collector, uint32_t index) {
   const Call *call = &collector->model->calls.items[index];
   if (index <= collector->covered[call->thread]) return true;
   if (call_traits(collector->traits, index).flags & TRAIT_COMPILING) return false;
-  return call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH ||
-         call_wait_ns(collector->model, index) > 0;
+  return call_launches(call) || call_wait_ns(collector->model, index) > 0;
 }
 
 // A known compiler may upload arguments or time candidates between compiling and loading, so the search
@@ -160,7 +159,7 @@ static bool driver_compiles(Collector *collector, uint32_t call) {
   const Model *model = collector->model;
   const Images *images = &collector->images;
   const Call *made = &model->calls.items[call];
-  if (map_find(&images->jit_ns_by_call, call)) return true;
+  if (map_find(&images->jit_calls, call)) return true;
   if (!images->any_needs_jit) return false;
   uint32_t id = images_id_of_call(images, model, call);
   const Image *image = images_find(images, id);

@@ -16,12 +16,11 @@ static bool lacks_binary(const Model *model, const char *architectures) {
 
 static void load_images(Images *images, const Model *model) {
   ARRAY_PUSH(images->images, (Image){0});
-  FOR_EACH_ROW(row, model, "SELECT id, kind, hash, skeleton_hash, architectures FROM module_images") {
+  FOR_EACH_ROW(row, model, "SELECT id, kind, hash, architectures FROM module_images") {
     Image image = {.is_ptx = strcmp(lookup_text(row, 1), "ptx") == 0,
                    .is_cubin = strcmp(lookup_text(row, 1), "cubin") == 0,
                    .hash = sqlite3_column_int64(row, 2),
-                   .skeleton = sqlite3_column_int64(row, 3),
-                   .lacks_binary = lacks_binary(model, lookup_text(row, 4))};
+                   .lacks_binary = lacks_binary(model, lookup_text(row, 3))};
     images->any_needs_jit |= image.is_ptx || image.lacks_binary;
     *map_slot(&images->index_by_id, sqlite3_column_int64(row, 0)) = (int64_t)images->images.count;
     ARRAY_PUSH(images->images, image);
@@ -50,10 +49,7 @@ static void load_spans(Images *images, const Model *model) {
     int64_t ns = model_duration(sqlite3_column_int64(row, 2));
     int64_t middle = model_time(model, sqlite3_column_int64(row, 1)) + ns / 2;
     uint32_t call = call_around(model, *map_slot(&thread_by_tid, sqlite3_column_int64(row, 0)), middle);
-    if (!call) continue;
-    int64_t *total =
-        map_slot(sqlite3_column_int(row, 3) ? &images->jit_ns_by_call : &images->cache_hits, call);
-    *total = model_duration(*total + ns);
+    if (call) map_slot(sqlite3_column_int(row, 3) ? &images->jit_calls : &images->cache_hits, call);
   }
   map_free(&thread_by_tid);
 }
@@ -70,7 +66,7 @@ void images_free(Images *images) {
   free(images->images.items);
   map_free(&images->index_by_id);
   map_free(&images->image_by_function);
-  map_free(&images->jit_ns_by_call);
+  map_free(&images->jit_calls);
   map_free(&images->cache_hits);
 }
 

@@ -6,7 +6,7 @@
 typedef struct {
   bool is_ptx, is_cubin;
   bool lacks_binary;  // a fatbin with PTX, but no machine code for these GPUs
-  uint64_t hash, skeleton;
+  uint64_t hash;
   uint64_t kernel_name, kernel_skeleton;  // hashes of one of its kernels' names, with and without numbers
 } Image;
 
@@ -14,8 +14,8 @@ typedef struct {
   ARRAY(Image) images;
   Map index_by_id;
   Map image_by_function;
-  Map jit_ns_by_call;  // from CUPTI's records
-  Map cache_hits;      // calls that found their code in the driver's cache
+  Map jit_calls;   // calls in which the driver compiled, by CUPTI's records
+  Map cache_hits;  // calls that found their code in the driver's cache
   bool any_needs_jit;
 } Images;
 

@@ -176,12 +176,10 @@ static void describe_compiler(Finding *finding, const Build *build, sqlite3_stmt
   evidence_text(finding, "path", lookup_text(row, COLUMN_PATH));
   if (build->compiler != COMPILER_NVRTC || !(starts_with(version, "12.2") || starts_with(version, "12.3")))
     return;
-  char *fix = format_text("%s", finding->fix);
   finding_fix(finding,
               "%s Users have reported a regression that makes NVRTC 12.2 and 12.3 several times slower "
               "than 12.1 on some sources: try another version than %s.",
-              fix, lookup_text(row, COLUMN_PATH));
-  free(fix);
+              finding->fix, lookup_text(row, COLUMN_PATH));
 }
 
 // One compile by XLA is a whole jitted function: many kernels, and the candidates that it times for them.

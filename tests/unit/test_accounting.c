@@ -3,14 +3,6 @@
 
 enum { STEPS = 50, ALLOC_LINE = 10 };
 
-static double accounted(Timeline *t, const char *cause) {
-  double sum = 0;
-  FOR_EACH_ITEM(row, field(timeline_report(t), "time")) {
-    if (!cause || field_is(row, "cause", cause)) sum += field_number(row, "seconds");
-  }
-  return sum;
-}
-
 static void plan_then_allocate(Timeline *t, int64_t host, int64_t gpu) {
   for (int step = 0; step < STEPS; step++) {
     timeline_host(t, host);
@@ -24,14 +16,14 @@ static void plan_then_allocate(Timeline *t, int64_t host, int64_t gpu) {
 static void expect_account_to_match(Timeline *t, const char *rule) {
   double saving = number_at(report_entry(timeline_report(t), "findings", rule), "recoverable_s");
   assert_true(saving > 0.1);
-  assert_float_equal(accounted(t, rule), saving, 0.15 * saving);
-  assert_float_equal(accounted(t, NULL), number_at(timeline_report(t), "wall_s"), 1e-6);
+  assert_float_equal(accounted(timeline_report(t), rule), saving, 0.15 * saving);
+  assert_float_equal(accounted(timeline_report(t), NULL), number_at(timeline_report(t), "wall_s"), 1e-6);
 }
 
 WITH_TIMELINE(host_work_that_a_free_exposes_is_the_churns) {
   plan_then_allocate(t, 3 * MS, 5 * MS);
   expect_account_to_match(t, "allocation-churn");
-  assert_true(accounted(t, "gpu-idle") + accounted(t, "other") < 0.01);
+  assert_true(accounted(timeline_report(t), "gpu-idle") + accounted(timeline_report(t), "other") < 0.01);
 }
 
 WITH_TIMELINE(it_is_no_start_up_where_it_is_long) {

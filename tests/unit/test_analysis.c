@@ -1,32 +1,10 @@
 #include "analyzer/util/fields.h"
-#include "tests/unit/support/timeline.h"
-#include "tests/unit/support/unit.h"
+#include "tests/unit/support/scene.h"
 
 enum { STEPS = 30 };
 
-static double accounted(json_t *report, const char *cause) {
-  double total = 0;
-  FOR_EACH_ITEM(row, field(report, "time")) {
-    if (!cause || field_is(row, "cause", cause)) total += field_number(row, "seconds");
-  }
-  return total;
-}
-
-static void syncing_phase(Timeline *t) {
-  for (int step = 0; step < STEPS; step++) {
-    timeline_launch(t, 10, 0, 6 * MS);
-    timeline_sync(t, 11, 0);
-    timeline_host(t, 5 * MS);
-  }
-}
-
-static void healthy_phase(Timeline *t) {
-  for (int step = 0; step < STEPS; step++) timeline_launch(t, 50, 0, 6 * MS);
-  timeline_sync(t, 51, 0);
-}
-
 WITH_TIMELINE(three_faults_are_each_found_and_no_time_is_claimed_twice) {
-  syncing_phase(t);
+  scene_syncing_phase(t, STEPS);
   for (int step = 0; step < STEPS; step++) {
     CALL(t, .kind = KIND_COPY, .line = 20, .flags = COPY_FLAGS(DEVICE, PAGEABLE), .bytes = 50000000,
          .gpu = 10 * MS);
@@ -105,7 +83,7 @@ WITH_TIMELINE(an_empty_trace_has_no_time) {
 }
 
 WITH_TIMELINE(the_run_ends_before_libraries_clean_up_at_exit) {
-  healthy_phase(t);
+  scene_healthy_phase(t, STEPS);
   double end = to_seconds(timeline_now(t));
   timeline_host(t, SECOND);
   CALL(t, .kind = KIND_MODULE_UNLOAD);

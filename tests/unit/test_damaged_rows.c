@@ -65,8 +65,7 @@ static void the_accounts_add_up_whatever_the_rows_hold(void **state) {
     unsigned seed = round;
     for (unsigned i = 0; i < round % DAMAGES; i++) damage(t, &seed);
     json_t *report = timeline_report(t);
-    double total = 0, wall = field_number(report, "wall_s");
-    FOR_EACH_ITEM(row, field(report, "time")) total += field_number(row, "seconds");
+    double total = accounted(report, NULL), wall = field_number(report, "wall_s");
     assert_true(total >= wall * 0.999999 && total <= wall * 1.000001);
     assert_true(field_number(report, "recoverable_s") <= wall);
     timeline_free(t);

@@ -11,20 +11,13 @@ static void steps_that_wait(Timeline *t, const char *kind, uint32_t stack, int64
   }
 }
 
-static double seconds_of(Timeline *t, const char *cause) {
-  FOR_EACH_ITEM(row, field(timeline_report(t), "time")) {
-    if (field_is(row, "cause", cause)) return field_number(row, "seconds");
-  }
-  return 0;
-}
-
 WITH_TIMELINE(only_the_part_of_a_gap_that_the_gpu_sits_out_is_saved) {
   steps_that_wait(t, "file", timeline_stack(t, WAIT_LINE), 15 * MS, false);
   json_t *finding = expect_finding(t, "gpu-idle", "input", LINE, STEPS * 9 * MS);
   assert_int_equal(related_line(finding, "where the host waits"), WAIT_LINE);
   expect_text(finding, "summary", "between two CUDA calls at app.cu:29.");
   assert_int_equal(field_count(finding, "related"), 1);
-  assert_float_equal(seconds_of(t, "gpu-idle"), (STEPS - 1) * 0.009, 0.001);
+  assert_float_equal(accounted(timeline_report(t), "gpu-idle"), (STEPS - 1) * 0.009, 0.001);
 }
 
 WITH_TIMELINE(host_work_behind_gpu_work_is_free) {
@@ -42,7 +35,7 @@ WITH_TIMELINE(a_loop_that_syncs_and_then_loads_is_starved_by_its_input) {
 WITH_TIMELINE(a_server_on_a_socket_is_healthy) {
   steps_that_wait(t, "socket", timeline_stack(t, WAIT_LINE), 8 * MS, true);
   expect_quiet(t);
-  assert_float_equal(seconds_of(t, "outside-input"), (STEPS - 1) * 0.008, 0.001);
+  assert_float_equal(accounted(timeline_report(t), "outside-input"), (STEPS - 1) * 0.008, 0.001);
 }
 
 WITH_TIMELINE(a_server_on_a_queue_is_healthy) {
@@ -105,7 +98,7 @@ WITH_TIMELINE(shorter_host_work_also_frees_the_library_worker_that_waits_for_it)
     timeline_launch(t, LINE, 0, 6 * MS);
   }
   expect_finding(t, "gpu-idle", "sleep", LINE, STEPS * 9 * MS);
-  assert_float_equal(seconds_of(t, "gpu-idle"), STEPS * 0.009, 0.02);
+  assert_float_equal(accounted(timeline_report(t), "gpu-idle"), STEPS * 0.009, 0.02);
 }
 
 WITH_TIMELINE(threads_that_queue_for_the_driver_are_not_at_work) {
@@ -148,7 +141,7 @@ WITH_TIMELINE(a_wait_for_a_compiler_is_not_for_outside_input) {
     timeline_launch(t, LINE, 0, 6 * MS);
     timeline_sync(t, SYNC_LINE, 0);
   }
-  assert_float_equal(seconds_of(t, "outside-input"), 0, 1e-9);
+  assert_float_equal(accounted(timeline_report(t), "outside-input"), 0, 1e-9);
 }
 
 WITH_TIMELINE(a_set_up_may_have_as_many_kernels_as_the_main_work) {

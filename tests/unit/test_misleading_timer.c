@@ -177,11 +177,11 @@ static void a_threads_first_call_is_inside_the_timer(void **state) {
 static void windows_open_and_close_inside_the_timer(void **state) {
   Timeline *t = *state;
   for (int window = 0; window < 3; window++) {
-    int64_t opened = TIMELINE_ORIGIN + timeline_now(t);
+    int64_t opened = timeline_now(t);
     play(t, "k4s", 1, NULL);
     play(t, "0k4s", TRIALS, NULL);
     play(t, "0k", 1, NULL);
-    timeline_sql(t, "INSERT INTO windows VALUES (%lld, %lld)", opened, TIMELINE_ORIGIN + timeline_now(t));
+    timeline_end_window(t, opened);
     timeline_host(t, 20 * MS);
   }
   assert_int_equal(number_at(expect_timer(t, STOP), "count"), 3 * TRIALS);

@@ -342,14 +342,9 @@ static void two_arrays_may_share_one_allocation(void **state) {
   expect_race(t, "read-before-write");
 }
 
-static void record_window(Timeline *t, int64_t start) {
-  timeline_sql(t, "INSERT INTO windows VALUES (%lld, %lld)", TIMELINE_ORIGIN + start,
-               TIMELINE_ORIGIN + timeline_now(t));
-}
-
 // Returns when it ends.
 static int64_t pause_recording(Timeline *t) {
-  record_window(t, 0);
+  timeline_end_window(t, 0);
   timeline_host(t, 100 * US);
   return timeline_now(t);
 }
@@ -359,7 +354,7 @@ static void a_pause_may_hide_the_wait(void **state) {
   upload(t, A, 0, BYTES);
   int64_t resumed = pause_recording(t);
   consume(t, B, 0);
-  record_window(t, resumed);
+  timeline_end_window(t, resumed);
   expect_silence_of(t, RULE);
 }
 
@@ -368,7 +363,7 @@ static void a_race_after_a_pause_is_found(void **state) {
   int64_t resumed = pause_recording(t);
   upload(t, A, 0, BYTES);
   consume(t, B, 0);
-  record_window(t, resumed);
+  timeline_end_window(t, resumed);
   expect_race(t, "read-before-write");
 }
 
@@ -378,7 +373,7 @@ static void memory_may_be_filled_during_a_pause(void **state) {
   int64_t resumed = pause_recording(t);
   KERNEL(t, WRITES, A, "one", POINTER(0, OTHER), POINTER(1, BUFFER));
   KERNEL(t, READS, B, "other", POINTER(0, BUFFER), POINTER(1, PINNED));
-  record_window(t, resumed);
+  timeline_end_window(t, resumed);
   expect_silence_of(t, RULE);
 }
 

@@ -1,27 +1,8 @@
 // Reports on a part of a run: --from and --to, NVTX ranges, and the windows in which recording was on.
 #include "analyzer/util/fields.h"
-#include "tests/unit/support/timeline.h"
-#include "tests/unit/support/unit.h"
+#include "tests/unit/support/scene.h"
 
 enum { STEPS = 30 };
-
-static void syncing_phase(Timeline *t) {
-  for (int step = 0; step < STEPS; step++) {
-    timeline_launch(t, 10, 0, 6 * MS);
-    timeline_sync(t, 11, 0);
-    timeline_host(t, 5 * MS);
-  }
-}
-
-static void healthy_phase(Timeline *t) {
-  for (int step = 0; step < STEPS; step++) timeline_launch(t, 50, 0, 6 * MS);
-  timeline_sync(t, 51, 0);
-}
-
-static void end_window(Timeline *t, int64_t start) {
-  timeline_sql(t, "INSERT INTO windows VALUES (%lld, %lld)", TIMELINE_ORIGIN + start,
-               TIMELINE_ORIGIN + timeline_now(t));
-}
 
 static void end_range(Timeline *t, int64_t start) {
   timeline_sql(t,
@@ -45,9 +26,9 @@ static void enqueue_with_barriers(Timeline *t, const uint32_t streams[4]) {
   }
 
 WITH_TIMELINE(from_and_to_select_a_part) {
-  syncing_phase(t);
+  scene_syncing_phase(t, STEPS);
   double middle = to_seconds(timeline_now(t));
-  healthy_phase(t);
+  scene_healthy_phase(t, STEPS);
   json_t *report = timeline_report_with(t, (AnalysisOptions){.to_s = middle});
   assert_non_null(report_entry(report, "findings", "hidden-sync"));
   assert_float_equal(field_number(report, "wall_s"), middle, 1e-6);
@@ -76,9 +57,9 @@ WITH_TIMELINE(a_range_is_named_only_if_it_is_the_users_and_holds_most_of_the_tim
 }
 
 WITH_TIMELINE(a_finding_has_its_innermost_range_and_a_range_selects) {
-  syncing_phase(t);
+  scene_syncing_phase(t, STEPS);
   int64_t middle = timeline_now(t);
-  healthy_phase(t);
+  scene_healthy_phase(t, STEPS);
   timeline_sql(
       t,
       "INSERT INTO range_names VALUES (1, NULL, 'all'), (2, NULL, 'train'), (3, NULL, 'test');"
@@ -94,8 +75,8 @@ WITH_TIMELINE(a_finding_has_its_innermost_range_and_a_range_selects) {
 WITH_TIMELINE(pauses_in_recording_are_not_idle_time) {
   for (int window = 0; window < 8; window++) {
     int64_t start = timeline_now(t);
-    healthy_phase(t);
-    end_window(t, start);
+    scene_healthy_phase(t, STEPS);
+    timeline_end_window(t, start);
     timeline_host(t, SECOND);
   }
   expect_quiet(t);
@@ -110,7 +91,7 @@ WITH_TIMELINE(work_cannot_overlap_a_pause) {
       timeline_sync(t, 11, 0);
     }
     timeline_host(t, US);
-    end_window(t, start);
+    timeline_end_window(t, start);
     timeline_host(t, 160 * MS);
   }
   expect_quiet(t);
@@ -120,8 +101,8 @@ WITH_TIMELINE(work_cannot_overlap_a_pause) {
 WITH_TIMELINE(a_fault_in_each_window_is_worth_what_the_windows_lose) {
   for (int window = 0; window < 3; window++) {
     int64_t start = timeline_now(t);
-    syncing_phase(t);
-    end_window(t, start);
+    scene_syncing_phase(t, STEPS);
+    timeline_end_window(t, start);
     timeline_host(t, 50 * MS);
   }
   expect_finding(t, "hidden-sync", "explicit-sync", 11, 5 * MS * 3 * (STEPS - 1));
@@ -132,7 +113,7 @@ WITH_TIMELINE(a_window_includes_its_work_that_runs_after_it) {
   for (int window = 0; window < 5; window++) {
     int64_t start = timeline_now(t);
     enqueue_with_barriers(t, streams);
-    end_window(t, start);
+    timeline_end_window(t, start);
     timeline_host(t, 200 * MS);
   }
   expect_finding(t, "default-stream", "barrier", 11, 600 * MS);
@@ -175,8 +156,8 @@ WITH_TIMELINE(work_from_before_a_window_is_not_idle_time) {
   CALL(t, .kind = KIND_COPY, .line = 49, .stream = timeline_stream(t, "non-blocking"),
        .flags = COPY_FLAGS(DEVICE, PINNED), .bytes = 64, .gpu = US);
   CALL(t, .kind = KIND_LAUNCH, .line = 50, .gpu = 6 * MS, .delay = 200 * MS);
-  healthy_phase(t);
-  end_window(t, start);
+  scene_healthy_phase(t, STEPS);
+  timeline_end_window(t, start);
   json_t *report = timeline_report(t);
   assert_float_equal(field_number(report, "wall_s"), 0.2 + (STEPS + 1) * 0.006, 0.001);
   assert_float_equal(field_number(report, "gpu_busy_s"), field_number(report, "wall_s"), 0.001);

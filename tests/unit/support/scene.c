@@ -61,3 +61,16 @@ int64_t scene_jax_launch(Timeline *timeline, int line, int64_t gpu) {
 void scene_jax_wait(Timeline *timeline, int line, int64_t until) {
   timeline_wait_until(timeline, until, in_jax(timeline, line));
 }
+
+void scene_syncing_phase(Timeline *timeline, int steps) {
+  for (int step = 0; step < steps; step++) {
+    timeline_launch(timeline, 10, 0, 6 * MS);
+    timeline_sync(timeline, 11, 0);
+    timeline_host(timeline, 5 * MS);
+  }
+}
+
+void scene_healthy_phase(Timeline *timeline, int steps) {
+  for (int step = 0; step < steps; step++) timeline_launch(timeline, 50, 0, 6 * MS);
+  timeline_sync(timeline, 51, 0);
+}

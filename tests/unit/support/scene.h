@@ -23,6 +23,10 @@ int64_t scene_jax_launch(Timeline *timeline, int line, int64_t gpu);
 // Sleeps in JAX until then.
 void scene_jax_wait(Timeline *timeline, int line, int64_t until);
 
+// Steps of 6 ms on the GPU: each with a sync at line 11 and 5 ms of host work, or all queued at once.
+void scene_syncing_phase(Timeline *timeline, int steps);
+void scene_healthy_phase(Timeline *timeline, int steps);
+
 // Each looks at one rule alone, whatever the others find.
 void expect_no_finding_of(Timeline *timeline, const char *rule);
 void expect_silence_of(Timeline *timeline, const char *rule);  // nor a note

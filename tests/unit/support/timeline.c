@@ -231,3 +231,8 @@ void timeline_free(Timeline *timeline) {
   map_free(&timeline->known);
   free(timeline);
 }
+
+void timeline_end_window(Timeline *timeline, int64_t start) {
+  timeline_sql(timeline, "INSERT INTO windows VALUES (%lld, %lld)", TIMELINE_ORIGIN + start,
+               TIMELINE_ORIGIN + timeline_now(timeline));
+}

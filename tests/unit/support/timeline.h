@@ -78,6 +78,9 @@ Made timeline_call(Timeline *timeline, CallSpec spec);
 Made timeline_launch(Timeline *timeline, int line, uint32_t stream, int64_t gpu);
 Made timeline_sync(Timeline *timeline, int line, uint32_t stream);  // stream 0 for the whole device
 
+// Recording was on from `start` until now.
+void timeline_end_window(Timeline *timeline, int64_t start);
+
 // Any other rows, with sqlite3_mprintf's formats.
 void timeline_sql(Timeline *timeline, const char *format, ...);
 
@@ -91,6 +94,9 @@ json_t *timeline_report_with(Timeline *timeline, AnalysisOptions options);  // N
 json_t *report_entry(json_t *report, const char *list, const char *rule);
 double number_at(json_t *object, const char *key);
 const char *text_at(json_t *object, const char *key);
+
+// The seconds that the account of time gives to a cause, or with NULL to all.
+double accounted(json_t *report, const char *cause);
 
 // Checks the first finding, and returns it. A saving of 0 expects null; any other, within 10%.
 json_t *expect_finding(Timeline *timeline, const char *rule, const char *cause, int line, int64_t saving);

@@ -54,6 +54,14 @@ static void expect_of_report(json_t *report, bool held, const char *expectation)
   assert_string_equal(expectation, "");
 }
 
+double accounted(json_t *report, const char *cause) {
+  double total = 0;
+  FOR_EACH_ITEM(row, field(report, "time")) {
+    if (!cause || field_is(row, "cause", cause)) total += field_number(row, "seconds");
+  }
+  return total;
+}
+
 json_t *expect_finding(Timeline *timeline, const char *rule, const char *cause, int line, int64_t saving) {
   json_t *report = timeline_report(timeline), *finding = json_array_get(field(report, "findings"), 0);
   expect_of_report(report, field_is(finding, "rule", rule), rule);

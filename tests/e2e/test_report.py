@@ -176,19 +176,11 @@ def test_a_crash_names_its_signal_and_the_work_in_flight(sim):
     assert f"In flight: spin at {at('endings.c', 'in-flight')}" in verdict
 
 
-def blocked(job, count):
-    def probe():
-        text = job.trace.text()
-        return text if text.count("Blocked: ") == count else None
-
-    return eventually(probe)
-
-
 def test_a_running_program_names_the_kernel_that_it_waits_for(sim):
     with sim.start("verdicts", "long_kernel") as job:
         job.wait_for("launched")
         job.resume()
-        text = blocked(job, 1)
+        text = job.trace.blocked_text(1)
     assert "still running" in text
     assert f"cudaDeviceSynchronize at {at('verdicts.c', 'endless-sync')}" in text
     assert f"the last work queued is spin at {at('verdicts.c', 'endless')}" in text
@@ -197,7 +189,7 @@ def test_a_running_program_names_the_kernel_that_it_waits_for(sim):
 def test_a_running_program_names_the_callback_that_it_waits_for(sim):
     with sim.start("endings", "stuck_callback") as job:
         job.wait_for("stuck")
-        text = blocked(job, 2)
+        text = job.trace.blocked_text(2)
     assert f"cudaStreamSynchronize at {at('endings.c', 'stuck-sync')}" in text
     assert f"It waits for the callback enqueued at {at('endings.c', 'stuck-callback')}" in text
 
@@ -206,7 +198,7 @@ def test_the_gil_deadlock_is_explained(sim):
     with sim.start("interpreter.py", "gil_deadlock") as job:
         job.wait_for("waiting")
         eventually(lambda: job.trace.files)
-        text = blocked(job, 2)
+        text = job.trace.blocked_text(2)
     assert f"the callback enqueued at {at('interpreter.py', 'enqueue')}" in text
     assert f"deadlock: cudaStreamSynchronize at {at('interpreter.py', 'wait')} holds the GIL" in text
 

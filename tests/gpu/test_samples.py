@@ -5,11 +5,13 @@ import statistics
 from pathlib import Path
 
 import pytest
-from support.gpu import ROOT, each, listed_programs, printed, run
+from support.gpu import PROGRAMS, ROOT, each, listed_programs, printed, run
+from support.sim import line_of
 
 SAMPLES = listed_programs(ROOT / "samples/cases.tsv")
 FAULTY = [sample for sample in SAMPLES if sample["rule"] != "none"]
 FOUND_BY_EVENTS = ("callback-serialization", "allocation-churn", "slow-jit")
+FOUND_BY_LIGHT = (*FOUND_BY_EVENTS, "queue-backpressure")
 SAVING_TOLERANCE = 0.25
 
 
@@ -54,6 +56,21 @@ def test_cause_line_and_saving(gpu, sample):
 @each("sample", [sample for sample in FAULTY if sample["rule"] in FOUND_BY_EVENTS])
 def test_events_find_the_same_cause(gpu, sample):
     assert blamed_finding(sample, findings(gpu, sample, "slow", "events"))
+
+
+@each("sample", [sample for sample in FAULTY if sample["rule"] in FOUND_BY_LIGHT])
+def test_light_finds_the_same_cause(gpu, sample):
+    assert blamed_finding(sample, findings(gpu, sample, "slow", "light"))
+
+
+@pytest.mark.parametrize(("options", "listed_in"), [([], "notes"), (["--graph-nodes"], "findings")])
+def test_a_race_inside_a_graph_is_a_note_until_node_times_show_it(gpu, options, listed_in):
+    source = PROGRAMS / "race_inside_graph.cu"
+    slow, fixed = (gpu.trace([*gpu.command(source), twin], *options).report() for twin in ("slow", "fixed"))
+    (race,) = [entry for entry in slow[listed_in] if entry["rule"] == "missing-sync"]
+    lines = {place["location"]["line"] for place in (race, *race["related"])}
+    assert lines >= {line_of(source, "write"), line_of(source, "read")}
+    assert "missing-sync" not in [entry["rule"] for entry in fixed["findings"] + fixed["notes"]]
 
 
 @each("sample", SAMPLES)

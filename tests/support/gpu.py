@@ -12,13 +12,13 @@ import subprocess
 
 import pytest
 
-from support.sim import ROOT, Trace
+from support.sim import ROOT, Job, Trace
 
 PROGRAMS = ROOT / "tests/gpu/programs"
 TIMEOUT_S = 300
 # The framework may be installed for another Python than the one that runs the tests.
 PYTHON = os.environ.get("CUWHY_TEST_GPU_PYTHON", "python3")
-FRAMEWORKS = {"torch", "cupy", "jax", "triton"}
+FRAMEWORKS = {"torch", "cupy", "jax", "triton", "numba"}
 # Without the last option the compiler merges a sample's two branches, and with them their line numbers.
 NVCC = ["nvcc", "-O2", "-g", "-Xcompiler", "-fno-crossjumping,-fno-tree-tail-merge"]
 
@@ -75,6 +75,7 @@ def run_plain(*command):
 class Gpu:
     def __init__(self, build_dir, folder):
         self.cuwhy = build_dir / "bin/cuwhy"
+        self.library = build_dir / "lib/libcuwhy.so"
         self.binaries = build_dir / "tests/gpu"
         self.folder = folder
         self.traces = 0
@@ -103,10 +104,19 @@ class Gpu:
         assert built.returncode == 0, built.stderr
         draft.replace(binary)
 
+    def next_trace(self):
+        self.traces += 1
+        return Trace(self, self.folder / f"trace{self.traces}")
+
+    def start(self, command, *options):
+        trace = self.next_trace()
+        words = [self.cuwhy, "run", *options, "-o", trace.path, "--", *command]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return Job(subprocess.Popen(words, bufsize=0, start_new_session=True, **pipes), trace)
+
     def trace(self, command, *options, around=()):
         """`around` is a tool that starts `cuwhy run`."""
-        self.traces += 1
-        trace = Trace(self, self.folder / f"trace{self.traces}")
+        trace = self.next_trace()
         done = run([*around, self.cuwhy, "run", "-q", *options, "-o", trace.path, "--", *command])
         trace.returncode, trace.stdout, trace.stderr = done.returncode, done.stdout, done.stderr
         return trace

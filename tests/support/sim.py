@@ -27,7 +27,7 @@ MB = 1 << 20
 
 
 def line_of(source, mark):
-    """The line of a file in tests/programs that a comment such as `// @launch` names."""
+    """The line that a comment such as `// @launch` names. A relative path starts in tests/programs."""
     lines = (PROGRAMS / source).read_text().splitlines()
     (number,) = [
         n for n, text in enumerate(lines, 1) if re.search(rf"(//|#).* @{re.escape(mark)}(?!\S)", text)
@@ -110,6 +110,15 @@ class Trace:
 
     def text(self, *options):
         return self.cuwhy("report", *options, self.path)
+
+    def blocked_text(self, count):
+        """The report on a running program, once it names that many blocked calls and callbacks."""
+
+        def probe():
+            text = self.text()
+            return text if text.count("Blocked: ") == count else None
+
+        return eventually(probe)
 
 
 class Job:

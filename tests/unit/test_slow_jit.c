@@ -137,6 +137,13 @@ static void a_fatbin_for_other_gpus(void **state) {
   expect_finding(*state, RULE, "no-binary", LINE, 300 * MS);
 }
 
+static void machine_code_that_the_driver_is_told_to_pass_over(void **state) {
+  timeline_sql(*state, "INSERT INTO meta VALUES ('env.CUDA_FORCE_PTX_JIT', '1')");
+  load(*state, (Module){"fatbin", .architectures = "sm_90 compute_90", .cost = 300 * MS});
+  use(*state);
+  expect_text(expect_finding(*state, RULE, "no-binary", LINE, 300 * MS), "fix", "Unset CUDA_FORCE_PTX_JIT");
+}
+
 static void lazy_loads_after_host_work_are_no_compiles(void **state) {
   for (int i = 0; i < BUILDS; i++) {
     use(*state);
@@ -276,6 +283,7 @@ int main(void) {
       TIMELINE_TEST(a_cache_that_is_off),
       TIMELINE_TEST(cupti_shows_jit_inside_a_first_launch),
       TIMELINE_TEST(a_fatbin_for_other_gpus),
+      TIMELINE_TEST(machine_code_that_the_driver_is_told_to_pass_over),
       TIMELINE_TEST(lazy_loads_after_host_work_are_no_compiles),
       TIMELINE_TEST(triton_shows_as_host_time_before_a_load),
       TIMELINE_TEST(an_unknown_compiler_is_believed_where_it_repeats),

@@ -48,5 +48,3 @@ typedef ARRAY(Build) Builds;
 Builds builds_collect(TraitCache *traits);
 void builds_classify(TraitCache *traits, Builds *builds);
 void builds_free(Builds *builds);
-
-bool driver_cache_is_off(const Model *model);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyzer/rules/slow_jit/builds.h"
+#include "analyzer/rules/slow_jit/images.h"
 #include "analyzer/rules/support/habit.h"
 
 enum {
@@ -17,11 +18,6 @@ typedef struct {
   bool in_use;      // its tuning is over
   bool judged, is_start_up;
 } Family;
-
-bool driver_cache_is_off(const Model *model) {
-  const char *setting = trace_meta(model->trace, "env.CUDA_CACHE_DISABLE");
-  return setting && *setting && strcmp(setting, "0") != 0;
-}
 
 // Whether the GPU was given real work between two calls, and not only an autotuner's trials.
 static bool works_between(TraitCache *traits, uint32_t first, uint32_t last) {

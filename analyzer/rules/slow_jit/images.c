@@ -4,8 +4,21 @@
 #include "analyzer/rules/support/hash.h"
 #include "analyzer/rules/support/lookup.h"
 
+static bool is_set(const Model *model, const char *key) {
+  const char *setting = trace_meta(model->trace, key);
+  return setting && *setting && strcmp(setting, "0") != 0;
+}
+
+bool driver_cache_is_off(const Model *model) { return is_set(model, "env.CUDA_CACHE_DISABLE"); }
+
+const char *driver_jit_forced_by(const Model *model) {
+  if (is_set(model, "env.CUDA_FORCE_PTX_JIT")) return "CUDA_FORCE_PTX_JIT";
+  return is_set(model, "env.CUDA_FORCE_JIT") ? "CUDA_FORCE_JIT" : NULL;
+}
+
 // Machine code runs on GPUs of its own major version.
 static bool lacks_binary(const Model *model, const char *architectures) {
+  if (driver_jit_forced_by(model)) return strstr(architectures, "compute_");
   for (const char *at = architectures; (at = strstr(at, "sm_")); at++) {
     long major = strtol(at + strlen("sm_"), NULL, 10) / 10;
     for (size_t i = 0; i < model->devices.count; i++)

@@ -5,7 +5,7 @@
 
 typedef struct {
   bool is_ptx, is_cubin;
-  bool lacks_binary;  // a fatbin with PTX, but no machine code for these GPUs
+  bool lacks_binary;  // a fatbin with PTX, but no machine code that the driver will use
   uint64_t hash;
   uint64_t kernel_name, kernel_skeleton;  // hashes of one of its kernels' names, with and without numbers
 } Image;
@@ -18,6 +18,10 @@ typedef struct {
   Map cache_hits;  // calls that found their code in the driver's cache
   bool any_needs_jit;
 } Images;
+
+bool driver_cache_is_off(const Model *model);
+// The variable that makes the driver pass over machine code, or NULL.
+const char *driver_jit_forced_by(const Model *model);
 
 Images images_load(const Model *model);
 void images_free(Images *images);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyzer/rules/slow_jit/images.h"
 #include "analyzer/rules/support/lookup.h"
 #include "analyzer/util/text.h"
 
@@ -127,6 +128,7 @@ static void describe_cause(Finding *finding, const Model *model, const Build *bu
                            const char *opening) {
   bool cache_off = build->compiler == COMPILER_DRIVER && driver_cache_is_off(model);
   const char *cache_remark = cache_off ? " CUDA_CACHE_DISABLE is set, so every run pays again." : "";
+  const char *forced_by = driver_jit_forced_by(model);
   switch (build->cause) {
     case JIT_HEADER_PROBING:
       finding_summary(finding,
@@ -154,6 +156,12 @@ static void describe_cause(Finding *finding, const Model *model, const Build *bu
       finding_fix(finding, "Load the module once and keep it, and unset CUDA_CACHE_DISABLE.");
       break;
     case JIT_NO_BINARY:
+      if (forced_by) {
+        finding_summary(finding, "%s of PTX, because %s makes the driver pass over machine code.%s", opening,
+                        forced_by, cache_remark);
+        finding_fix(finding, "Unset %s, and ship machine code for this GPU.", forced_by);
+        break;
+      }
       finding_summary(finding, "%s of PTX that came with no machine code for this GPU.%s", opening,
                       cache_remark);
       finding_fix(finding,

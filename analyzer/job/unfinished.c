@@ -9,6 +9,8 @@
 #include "analyzer/util/map.h"
 #include "analyzer/util/memory.h"
 
+#define LEAST_QUEUE_WAIT_S 1e-3
+
 // The last work of each stream that has no GPU times and that no sync has waited for, newest first.
 static json_t *queued_work(Trace *trace) {
   json_t *queued = json_array();
@@ -98,6 +100,8 @@ static void set_wait(json_t *row, const char *waits_for, const json_t *other) {
 static void explain_call(json_t *call, json_t *rows, json_t *queued) {
   CallKind kind = call_kind_named(field_text(call, "kind"));
   const char *awaited = awaited_by_kind(kind);
+  // A launch that has only just begun, as where the program crashed inside it, says nothing about the queue.
+  if (strcmp(awaited, "queue") == 0 && field_number(call, "seconds") < LEAST_QUEUE_WAIT_S) awaited = "driver";
   if (strcmp(awaited, "gpu") != 0 && strcmp(awaited, "queue") != 0) {
     set_wait(call, awaited, NULL);
     return;

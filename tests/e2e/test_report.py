@@ -176,6 +176,15 @@ def test_a_crash_names_its_signal_and_the_work_in_flight(sim):
     assert f"In flight: spin at {at('endings.c', 'in-flight')}" in verdict
 
 
+@pytest.mark.parametrize(("lasted_ns", "waits_for"), [(5_000, "driver"), (3_000_000_000, "queue")])
+def test_only_a_launch_that_lasts_waits_for_the_queue(cuwhy, tmp_path, lasted_ns, waits_for):
+    with WrittenTrace(tmp_path / "a.db", ending="cut-short", signal=11, ended_ns=1000 + lasted_ns) as trace:
+        api_id = trace.add("apis", name="cudaGraphLaunch", kind="graph-launch")
+        trace.add("unfinished", what="call", api_id=api_id, start_ns=1000, stream_id=1)
+    (process,) = json.loads(cuwhy("report", "--json", tmp_path).stdout)["processes"]
+    assert [call["waits_for"] for call in process["unfinished"]] == [waits_for]
+
+
 def test_a_running_program_names_the_kernel_that_it_waits_for(sim):
     with sim.start("verdicts", "long_kernel") as job:
         job.wait_for("launched")

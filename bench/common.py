@@ -1,6 +1,8 @@
 """What the benchmarks share: their options, and reading and printing figures."""
 
 import argparse
+import itertools
+import math
 import os
 import re
 import shutil
@@ -29,6 +31,14 @@ def summarize(samples):
     median = statistics.median(samples)
     spread = (max(samples) - min(samples)) / 2 / median if median else 0
     return {"median": median, "spread": spread, "samples": samples}
+
+
+def median_interval(samples):
+    """Two samples that hold the true median between them 95 times in 100, or None where there are too few."""
+    count, ordered = len(samples), sorted(samples)
+    tails = itertools.accumulate(math.comb(count, below) / 2**count for below in range(count))
+    outside = sum(tail <= 0.025 for tail in tails)
+    return (ordered[outside - 1], ordered[-outside]) if outside else None
 
 
 def number(value):

@@ -4,13 +4,23 @@
 import collections
 import contextlib
 import json
+import random
 import re
 import statistics
 import subprocess
 import sys
 import time
 
-from common import BENCH, argument_parser, find_nsys, markdown_table, number, processor, summarize
+from common import (
+    BENCH,
+    argument_parser,
+    find_nsys,
+    markdown_table,
+    median_interval,
+    number,
+    processor,
+    summarize,
+)
 from tools import NSYS_OPTIONS, TOOLS, TORCH_PROFILERS, Resident, RunFailed, run_once
 
 # These take minutes to digest a long run, and differ from the others by far more than the noise.
@@ -63,6 +73,7 @@ class Results:
             ratios = [value / untraced for value, untraced in found if untraced]
             figures[name][tool] = summarize([value for value, _ in found])
             figures[name][tool]["ratio"] = statistics.median(ratios) if ratios else None
+            figures[name][tool]["ratio_interval"] = median_interval(ratios)
         return figures
 
     def save(self):
@@ -71,10 +82,9 @@ class Results:
             self.path.write_text(json.dumps(results, indent=1))
 
 
-def rotated(items, steps):
-    """Each round starts with another tool."""
-    first = steps % len(items) if items else 0
-    return items[first:] + items[:first]
+def shuffled(items, session, round_number):
+    """No tool always comes first, or always follows the same one."""
+    return random.Random(f"{session} {round_number}").sample(items, len(items))
 
 
 def sits_out(tool, round_number):
@@ -94,7 +104,7 @@ def launches(args, tools, session, results):
     command = launches_command(args.build)
     tools = [tool for tool in tools if tool not in TORCH_PROFILERS]
     for round_number in range(args.rounds):
-        for tool in rotated(tools, round_number) if results.has_time() else []:
+        for tool in shuffled(tools, session, round_number) if results.has_time() else []:
             if sits_out(tool, round_number):
                 continue
             try:
@@ -128,7 +138,7 @@ def training(args, tools, session, results):
         for_all(lambda run: run.start(command))
         for_all(Resident.await_ready)
         for round_number in range(args.turns):
-            for run in rotated(runs, round_number) if results.has_time() else []:
+            for run in shuffled(runs, session, round_number) if results.has_time() else []:
                 if not sits_out(run.tool, round_number) and (figures := attempt(run, Resident.take_turn)):
                     results.add("training", run.tool, session, round_number, figures)
         runs[:] = [run for run in runs if run.tool not in HEAVY_TOOLS]  # those are killed
@@ -136,16 +146,20 @@ def training(args, tools, session, results):
         for_all(Resident.finish)
 
 
-def table(figures):
-    def text(tool, cell):
-        if not cell:
-            return "–"
-        ratio = f" ({cell['ratio']:.2f}×)" if cell["ratio"] and tool != "untraced" else ""
-        return f"{number(cell['median'])} ±{cell['spread']:.0%}{ratio}"
+def median_text(tool, cell):
+    ratio = f" ({cell['ratio']:.2f}×)" if cell["ratio"] and tool != "untraced" else ""
+    return f"{number(cell['median'])} ±{cell['spread']:.0%}{ratio}"
 
+
+def interval_text(tool, cell):
+    interval = cell["ratio_interval"]
+    return f"{interval[0]:.3f}–{interval[1]:.3f}" if interval and tool != "untraced" else "–"
+
+
+def table(figures, text):
     tools = [tool for tool in TOOLS if any(tool in by_tool for by_tool in figures.values())]
     rows = [
-        [label, *(text(tool, figures[name].get(tool)) for tool in tools)]
+        [label, *(text(tool, figures[name][tool]) if tool in figures[name] else "–" for tool in tools)]
         for name, label in FIGURES.items()
         if name in figures
     ]
@@ -174,8 +188,8 @@ def main():
     parser.add_argument(
         "--sessions", type=int, default=3, help="how often to start afresh and run all rounds"
     )
-    parser.add_argument("--steps", type=int, default=15, help="timed PyTorch steps in a turn")
-    parser.add_argument("--turns", type=int, default=12, help="rounds of the PyTorch workload")
+    parser.add_argument("--steps", type=int, default=5, help="timed PyTorch steps in a turn")
+    parser.add_argument("--turns", type=int, default=24, help="rounds of the PyTorch workload")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no round after this long")
     args = parser.parse_args()
     results, tools = Results(args), chosen_tools(args.tools)
@@ -187,7 +201,9 @@ def main():
     print(f"\n{results.hardware}. Medians, ± half the range, and the median ratio to untraced.")
     rounds = collections.Counter(workload for workload, tool, *_ in results.turns if tool == "untraced")
     print("Rounds:", ", ".join(f"{count} of {workload}" for workload, count in rounds.items()), end="\n\n")
-    print(table(results.figures()), *(f"\nFailed: {failure}" for failure in results.failures), sep="\n")
+    figures = results.figures()
+    print(table(figures, median_text), "\n95% confidence intervals of the ratios:\n", sep="\n")
+    print(table(figures, interval_text), *(f"\nFailed: {failure}" for failure in results.failures), sep="\n")
     return 1 if results.failures or not results.turns else 0
 
 

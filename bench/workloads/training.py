@@ -5,6 +5,7 @@ With --socket it stays alive, and measures once for each line that it receives.
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import socket
@@ -14,6 +15,7 @@ import time
 import torch
 
 WARM_UP_ROUNDS = 3
+GPU_BOUND_PERIOD = 4  # that step is long and steady, so it needs fewer turns
 
 
 def median_ms(step, rounds):
@@ -41,6 +43,18 @@ def trainer(width, batch, length):
     return step
 
 
+def keep_to_one_core():
+    """Pins the main thread and autograd's, which take turns, and leaves a tracer's threads free.
+
+    Otherwise a step's time depends by 10% or more on how far apart their two cores happen to lie.
+    """
+    core = {max(os.sched_getaffinity(0))}
+    leaf = torch.ones(1, device="cuda", requires_grad=True)
+    leaf.register_hook(lambda _: os.sched_setaffinity(0, core))
+    (2 * leaf).sum().backward()
+    os.sched_setaffinity(0, core)
+
+
 def take_turns(path, measure):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(path)
@@ -64,15 +78,20 @@ def main():
         for _ in range(1000):
             x.add_(1)
 
+    turns = itertools.count()
+
     def measure():
-        return {
+        figures = {
             "add_us": median_ms(thousand_adds, args.steps),
             "launch_bound_ms": median_ms(small, args.steps),
-            "gpu_bound_ms": median_ms(large, max(3, args.steps * 7 // 60)),
         }
+        if next(turns) % GPU_BOUND_PERIOD == 0:
+            figures["gpu_bound_ms"] = median_ms(large, max(3, args.steps * 7 // 60))
+        return figures
 
     profiler = args.profiler and torch.profiler.profile(with_stack=args.profiler == "stacks")
     with profiler or contextlib.nullcontext():
+        keep_to_one_core()
         if args.socket:
             take_turns(args.socket, measure)
         else:

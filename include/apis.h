@@ -185,4 +185,5 @@
   X(cuptiActivityEnable, OTHER)                    \
   X(cuptiActivityRegisterCallbacks, OTHER)         \
   X(cuptiActivityRegisterTimestampCallback, OTHER) \
+  X(cuptiUnsubscribe, OTHER)                       \
   X(cuptiFinalize, OTHER)

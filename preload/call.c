@@ -127,6 +127,7 @@ void call_start(Call *call) {
     thread->work_calls++;
   }
   if (!(traits[kind] & STACK_LATER) && deserves_stack(call)) call_stack(call);
+  if (kind == KIND_GRAPH_INSTANTIATE) gpu_before_instantiation();
   if (kind_is_gpu_work(kind) && !(call->record.flags & (CALL_CAPTURED | CALL_OUTSIDE_WINDOW)))
     gpu_before_work(call);
   call->record.start_ns = now_ns();

@@ -9,7 +9,8 @@
 atomic_bool window_is_open;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int64_t opened_ns;
+static _Atomic int64_t opened_ns;
+static _Atomic int64_t closed_ns;
 static bool has_rows;  // a recording that is on throughout has none
 static _Atomic int64_t open_at_ns;
 static _Atomic int64_t close_at_ns;
@@ -23,6 +24,10 @@ static void mark_open(void) {
   opened_ns = now_ns();
   close_at_ns = options.duration_ns ? opened_ns + options.duration_ns : 0;
   window_is_open = true;
+}
+
+bool window_pause_holds(int64_t time_ns) {
+  return time_ns > closed_ns && (!window_is_open || time_ns < opened_ns);
 }
 
 void window_begin(Ring *ring, Store *store) {
@@ -51,9 +56,10 @@ void window_set(Ring *ring, bool open) {
     mark_open();
     record_window(ring, value_null());
   } else if (!open && window_is_open) {
+    closed_ns = now_ns();
     window_is_open = false;
     close_at_ns = 0;
-    record_window(ring, value_int(now_ns()));
+    record_window(ring, value_int(closed_ns));
     gpu_follow_window(false);
   }
   pthread_mutex_unlock(&lock);

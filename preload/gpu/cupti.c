@@ -1,10 +1,9 @@
 #include "preload/gpu/cupti.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "preload/gpu/collector.h"
-#include "preload/gpu/cupti_library.h"
+#include "preload/gpu/cupti_buffers.h"
 #include "preload/gpu/cupti_records.h"
 #include "preload/hooks/deep_binding.h"
 #include "preload/hooks/host.h"
@@ -12,35 +11,18 @@
 #include "preload/recorder.h"
 #include "preload/window.h"
 
-// A flush withholds any buffer with an unfinished record, so small buffers lose less in a crash.
-enum {
-  BUFFER_BYTES = 128 << 10,
-  MOST_SPARE_BUFFERS = 64,
-  MOST_QUEUED_BUFFERS = 192,
-  CALLBACK_ID_LIMIT = 1200
-};
+enum { CALLBACK_ID_LIMIT = 1200 };
 #define FLUSH_PERIOD_NS (250 * NS_PER_MS)
-
-typedef struct Buffer {
-  struct Buffer *next;
-  size_t used;
-  _Alignas(16) uint8_t records[BUFFER_BYTES];
-} Buffer;
-
-static struct {
-  pthread_mutex_t lock;  // never held across a call of CUPTI
-  Buffer *spare;
-  Buffer *queued;
-  Buffer *last_queued;
-  int spare_count;
-  int queued_count;
-  atomic_int lent_count;  // those that CUPTI holds
-} buffers = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static CUpti_SubscriberHandle subscriber;
 static atomic_bool active;
+static bool is_enabled;
 static pthread_mutex_t collect_lock = PTHREAD_MUTEX_INITIALIZER;  // one reader of records at a time
 static int64_t flushed_ns;
+
+static uint8_t callback_kinds[CALLBACK_ID_LIMIT];
+static atomic_bool has_graphs;  // from then on nothing is turned off, until another client takes over
+static atomic_bool has_unprepared_graph;
 
 static _Atomic uint64_t uncorrelated;
 static _Atomic uint64_t unhooked;
@@ -50,62 +32,6 @@ static THREAD_LOCAL uint32_t correlation;
 static THREAD_LOCAL bool calling_cupti;
 
 bool cupti_is_being_called(void) { return calling_cupti; }
-
-static void CUPTIAPI request_buffer(uint8_t **records, size_t *size, size_t *most_records) {
-  pthread_mutex_lock(&buffers.lock);
-  Buffer *buffer = buffers.spare;
-  if (buffer) {
-    buffers.spare = buffer->next;
-    buffers.spare_count--;
-  }
-  pthread_mutex_unlock(&buffers.lock);
-  if (!buffer) buffer = malloc(sizeof *buffer);
-  *records = buffer ? buffer->records : NULL;
-  *size = buffer ? BUFFER_BYTES : 0;
-  *most_records = 0;
-  buffers.lent_count += buffer != NULL;
-}
-
-static void CUPTIAPI complete_buffer(CUcontext context, uint32_t stream, uint8_t *records, size_t size,
-                                     size_t used) {
-  (void)context, (void)stream, (void)size;
-  if (!records) return;
-  Buffer *buffer = (Buffer *)(records - offsetof(Buffer, records));
-  buffer->used = used;
-  buffer->next = NULL;
-  pthread_mutex_lock(&buffers.lock);
-  *(buffers.queued ? &buffers.last_queued->next : &buffers.queued) = buffer;
-  buffers.last_queued = buffer;
-  int queued = ++buffers.queued_count;
-  buffers.lent_count--;
-  pthread_mutex_unlock(&buffers.lock);
-  if (queued == MOST_SPARE_BUFFERS / 2) collector_wake();
-  if (queued > MOST_QUEUED_BUFFERS) collector_behind = true;
-}
-
-// Takes back a buffer that has been read, if any, and returns the next to read.
-static Buffer *exchange_buffer(Buffer *read) {
-  pthread_mutex_lock(&buffers.lock);
-  if (read && buffers.spare_count < MOST_SPARE_BUFFERS) {
-    read->next = buffers.spare;
-    buffers.spare = read;
-    buffers.spare_count++;
-    read = NULL;
-  }
-  Buffer *next = buffers.queued;
-  if (next) {
-    buffers.queued = next->next;
-    buffers.queued_count--;
-  }
-  pthread_mutex_unlock(&buffers.lock);
-  free(read);
-  return next;
-}
-
-static void read_buffers(Ring *ring) {
-  for (Buffer *buffer = exchange_buffer(NULL); buffer; buffer = exchange_buffer(buffer))
-    cupti_read_records(ring, buffer->records, buffer->used);
-}
 
 static void flush(Ring *ring, uint32_t flags) {
   calling_cupti = true;
@@ -121,20 +47,34 @@ static void flush(Ring *ring, uint32_t flags) {
   if (unseen)
     record_loss(ring, "calls", unseen, "a library loaded with RTLD_DEEPBIND went past cuwhy to the driver");
   flushed_ns = now_ns();
-  read_buffers(ring);
+  cupti_read_buffers(ring);
+}
+
+static void on_work_call(uint32_t id) {
+  if (wants_correlation) {
+    wants_correlation = false;
+    correlation = id;
+    cupti_expect_records(id);
+  } else if (!window_open()) {
+    if (id != correlation) cupti_ignore_records(id);
+  } else if (deep_binding_is_used && !inside_cuwhy) {
+    unhooked++;
+  }
 }
 
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data) {
-  (void)unused, (void)id;
+  (void)unused;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     cupti_note_cloned_node(((const CUpti_ResourceData *)data)->resourceDescriptor);
-  } else if (wants_correlation) {
-    wants_correlation = false;
-    correlation = ((const CUpti_CallbackData *)data)->correlationId;
-  } else if (deep_binding_is_used && !inside_cuwhy) {
-    unhooked += ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_ENTER;
+    return;
   }
+  const CUpti_CallbackData *call = data;
+  if (call->callbackSite != CUPTI_API_ENTER) return;
+  if (id >= CALLBACK_ID_LIMIT || callback_kinds[id] != KIND_GRAPH_INSTANTIATE)
+    on_work_call(call->correlationId);
+  else if (!has_graphs)
+    has_unprepared_graph = true;
 }
 
 void cupti_before_work(Call *call) {
@@ -153,16 +93,28 @@ void cupti_after_work(Call *call) {
   call->record.work_id = cupti_new_work_id(correlation);
 }
 
-// Callbacks serve only to learn the correlation ids of calls that enqueue work.
-static bool enable_callbacks(bool enabled) {
-  bool any = false;
+static void learn_callback_kinds(void) {
   for (uint32_t id = 1; id < CALLBACK_ID_LIMIT; id++) {
     const char *name = NULL;
-    if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name) continue;
-    if (kind_is_gpu_work(api_table[api_by_symbol(name)].kind))
-      any |= cupti.cuptiEnableCallback(enabled, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
+    bool named = cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS && name;
+    callback_kinds[id] = named ? api_table[api_by_symbol(name)].kind : KIND_OTHER;
   }
+}
+
+// These serve only to learn the correlation ids of calls that enqueue work.
+static bool enable_callbacks(bool enabled) {
+  bool any = false;
+  for (uint32_t id = 1; id < CALLBACK_ID_LIMIT; id++)
+    if (kind_is_gpu_work(callback_kinds[id]))
+      any |= cupti.cuptiEnableCallback(enabled, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
   return any;
+}
+
+// CUPTI also sees those that go past the hooks.
+static void watch_instantiations(void) {
+  for (uint32_t id = 1; id < CALLBACK_ID_LIMIT; id++)
+    if (callback_kinds[id] == KIND_GRAPH_INSTANTIATE)
+      cupti.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
 
 // Returns whether kernels can be timed. The other kinds are extras that some platforms lack.
@@ -173,16 +125,35 @@ static bool enable_activities(bool enabled) {
   __typeof__(cuptiActivityEnable) *set = enabled ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable;
   if (set(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) != CUPTI_SUCCESS && enabled) return false;
   for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) set(kinds[i]);
-  if (!options.graph_nodes) set(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
   return true;
 }
 
-void cupti_set_enabled(bool enabled) {
-  calling_cupti = true;
+static void set_enabled(bool enabled) {
+  if (enabled == is_enabled) return;
+  is_enabled = enabled;
   enable_callbacks(enabled);
   enable_activities(enabled);
+}
+
+void cupti_follow_window(bool open) {
+  calling_cupti = true;
+  if (!has_graphs) set_enabled(open);
   calling_cupti = false;
 }
+
+// CUPTI 13.0 crashes in the launch of a graph that it times whole but did not see instantiated with that
+// timing on. Where the timing is older than the context, it crashes even after it was turned off.
+void cupti_prepare_for_graphs(void) {
+  if (has_graphs) return;
+  calling_cupti = true;
+  set_enabled(true);
+  if (!options.graph_nodes && !has_unprepared_graph)
+    cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  calling_cupti = false;
+  has_graphs = true;
+}
+
+bool cupti_has_graphs(void) { return has_graphs; }
 
 static CuptiStart subscribe(void) {
   CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback, NULL);
@@ -193,8 +164,11 @@ static CuptiStart subscribe(void) {
   if (options.graph_nodes)
     cupti.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                               CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
-  if (cupti.cuptiActivityRegisterCallbacks(request_buffer, complete_buffer) == CUPTI_SUCCESS &&
-      (!window_open() || (enable_callbacks(true) && enable_activities(true))))
+  learn_callback_kinds();
+  watch_instantiations();
+  is_enabled = window_open();
+  if (cupti.cuptiActivityRegisterCallbacks(cupti_request_buffer, cupti_complete_buffer) == CUPTI_SUCCESS &&
+      (!is_enabled || (enable_callbacks(true) && enable_activities(true))))
     return CUPTI_STARTED;
   cupti.cuptiUnsubscribe(subscriber);
   return CUPTI_UNUSABLE;
@@ -214,7 +188,7 @@ CuptiStart cupti_start(Ring *ring, int driver_version, const char **problem) {
 void cupti_collect(Ring *ring) {
   if (!active) return;
   pthread_mutex_lock(&collect_lock);
-  if (active) read_buffers(ring);
+  if (active) cupti_read_buffers(ring);
   if (active && now_ns() - flushed_ns > FLUSH_PERIOD_NS) flush(ring, 0);
   pthread_mutex_unlock(&collect_lock);
 }
@@ -225,16 +199,16 @@ bool cupti_drain(Ring *ring, int64_t patience_ns) {
   pthread_mutex_lock(&collect_lock);
   while (active) {
     flush(ring, 0);
-    if (!buffers.lent_count || now_ns() > deadline_ns) break;
+    if (!cupti_holds_buffers() || now_ns() > deadline_ns) break;
     sleep_ns(NS_PER_MS);
   }
   pthread_mutex_unlock(&collect_lock);
-  return !active || !buffers.lent_count;
+  return !active || !cupti_holds_buffers();
 }
 
 void cupti_flush_by_force(Ring *ring) {
   pthread_mutex_lock(&collect_lock);
-  if (active && buffers.lent_count) flush(ring, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  if (active && cupti_holds_buffers()) flush(ring, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   pthread_mutex_unlock(&collect_lock);
 }
 
@@ -245,10 +219,24 @@ void cupti_flush_for_good(Ring *ring) {
 }
 
 void cupti_stop(Ring *ring) {
-  cupti_set_enabled(false);
+  calling_cupti = true;
+  set_enabled(false);
+  if (has_graphs) cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  calling_cupti = false;
   cupti_flush_for_good(ring);
+  cupti_discard_buffers();
   calling_cupti = true;
   cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
   cupti.cuptiUnsubscribe(subscriber);
   calling_cupti = false;
+}
+
+// A graph that was instantiated under CUPTI uses its memory, and faults once CUPTI is finalized.
+bool cupti_stand_in_for_finalize(const void *finalize, void *their_subscriber) {
+  if (!has_graphs || calling_cupti || finalize != (void *)cupti.cuptiFinalize) return false;
+  calling_cupti = true;
+  if (their_subscriber) cupti.cuptiUnsubscribe(their_subscriber);
+  for (int kind = 1; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++) cupti.cuptiActivityDisable(kind);
+  calling_cupti = false;
+  return true;
 }

@@ -7,7 +7,12 @@ typedef enum { CUPTI_STARTED, CUPTI_TAKEN, CUPTI_UNUSABLE } CuptiStart;
 
 // Sets `problem` where it returns CUPTI_UNUSABLE.
 CuptiStart cupti_start(Ring *ring, int driver_version, const char **problem);
-void cupti_set_enabled(bool enabled);
+
+// These two and cupti_stop take one thread at a time.
+void cupti_follow_window(bool open);
+// Before a graph is instantiated. CUPTI then stays on, and what it records outside a window is ignored.
+void cupti_prepare_for_graphs(void);
+bool cupti_has_graphs(void);
 
 void cupti_before_work(Call *call);
 void cupti_after_work(Call *call);
@@ -25,6 +30,10 @@ void cupti_flush_for_good(Ring *ring);
 
 // The same, and leaves CUPTI free for another client.
 void cupti_stop(Ring *ring);
+
+// Where the program's graphs would not survive another client's call of `finalize`, ends that client's
+// subscription and activities in its place, and returns true.
+bool cupti_stand_in_for_finalize(const void *finalize, void *their_subscriber);
 
 // Whether this thread is inside a call that cuwhy made to CUPTI.
 bool cupti_is_being_called(void);

@@ -14,6 +14,7 @@
   X(cuptiGetVersion)                   \
   X(cuptiSubscribe)                    \
   X(cuptiUnsubscribe)                  \
+  X(cuptiFinalize)                     \
   X(cuptiEnableCallback)               \
   X(cuptiGetCallbackName)              \
   X(cuptiActivityRegisterCallbacks)    \

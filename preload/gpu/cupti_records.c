@@ -5,6 +5,7 @@
 #include "preload/options.h"
 #include "preload/process.h"
 #include "preload/recorder.h"
+#include "preload/window.h"
 
 // The oldest layouts that cuwhy accepts. Later ones only grow at the end.
 typedef CUpti_ActivityKernel9 KernelRecord;
@@ -15,12 +16,16 @@ typedef CUpti_ActivityGraphTrace2 GraphRecord;
 typedef CUpti_ActivityJit2 JitRecord;
 typedef CUpti_ActivityOverhead3 OverheadRecord;
 
-enum { BATCH = 256, NODE_SLOTS = 1 << 16 };
+enum { BATCH = 256, NODE_SLOTS = 1 << 16, IGNORED_BITS = 1 << 24 };
 
 // The newest correlation id, counted on past each wrap. It is kept only to within the slack, so that
 // threads seldom write it.
 static _Atomic uint64_t newest_correlation;
 #define CORRELATION_SLACK (UINT32_C(1) << 20)
+
+// One bit for each recent correlation id. Its pages are touched only where recording has paused.
+static _Atomic uint64_t ignored[IGNORED_BITS / 64];
+static atomic_bool any_ignored;
 
 // A clone that was pushed out of its slot has no stack of its own, and gets the launch's.
 static struct {
@@ -50,6 +55,24 @@ static uint64_t past_work_id(uint32_t correlation) {
   uint64_t bound = newest_correlation + (UINT64_C(1) << 30);
   uint32_t behind = (uint32_t)bound - correlation;
   return 2 * (behind <= bound ? bound - behind : correlation);
+}
+
+static _Atomic uint64_t *ignored_word(uint32_t correlation) {
+  return &ignored[correlation % IGNORED_BITS / 64];
+}
+static uint64_t ignored_bit(uint32_t correlation) { return UINT64_C(1) << correlation % 64; }
+
+static bool is_ignored(uint32_t correlation) {
+  return any_ignored && (*ignored_word(correlation) & ignored_bit(correlation));
+}
+
+void cupti_expect_records(uint32_t correlation) {
+  if (is_ignored(correlation)) *ignored_word(correlation) &= ~ignored_bit(correlation);
+}
+
+void cupti_ignore_records(uint32_t correlation) {
+  if (!any_ignored) any_ignored = true;
+  *ignored_word(correlation) |= ignored_bit(correlation);
 }
 
 static size_t node_slot(uint64_t node_id) {
@@ -105,6 +128,7 @@ typedef struct {
 static void read_work(Reader *reader, Work work) {
   GpuTime time;
   if (!work.correlation) return;  // launched from the device, or by the driver itself
+  if (is_ignored(work.correlation)) return;
   if (!convert(reader, work.correlation, work.start, work.end, &time)) {
     reader->unfinished++;
     return;
@@ -143,13 +167,14 @@ static void read_jit(const Reader *reader, const JitRecord *jit) {
   GpuTime time;
   size_t operation = jit->jitOperationType;
   if (operation < sizeof kinds / sizeof *kinds && kinds[operation] &&
-      convert(reader, jit->correlationId, jit->start, jit->end, &time))
+      convert(reader, jit->correlationId, jit->start, jit->end, &time) && !window_pause_holds(time.start_ns))
     record_span(reader, kinds[operation], time, jit->threadId, jit->cachePath);
 }
 
 static void read_overhead(const Reader *reader, const OverheadRecord *overhead) {
   GpuTime time;
   if (!convert(reader, overhead->correlationId, overhead->start, overhead->end, &time)) return;
+  if (window_pause_holds(time.start_ns)) return;
   uint32_t tid = overhead->objectKind == CUPTI_ACTIVITY_OBJECT_THREAD ? overhead->objectId.pt.threadId : 0;
   switch (overhead->overheadKind) {
     case CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL:

@@ -6,6 +6,10 @@
 // The work_id of a call that CUPTI has just given this correlation id. The id has 32 bits and wraps.
 uint64_t cupti_new_work_id(uint32_t correlation);
 
+// Each call that enqueues work says whether its records are to be kept, before they can be read.
+void cupti_expect_records(uint32_t correlation);
+void cupti_ignore_records(uint32_t correlation);
+
 // One thread at a time.
 void cupti_read_records(Ring *ring, uint8_t *records, size_t bytes);
 

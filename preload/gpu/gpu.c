@@ -200,7 +200,14 @@ void gpu_step_aside(void) {
 void gpu_follow_window(bool open) {
   if (forked) return;
   pthread_mutex_lock(&source_lock);
-  if (source == SOURCE_CUPTI) cupti_set_enabled(open);
+  if (source == SOURCE_CUPTI) cupti_follow_window(open);
+  pthread_mutex_unlock(&source_lock);
+}
+
+void gpu_before_instantiation(void) {
+  if (source != SOURCE_CUPTI || cupti_has_graphs()) return;
+  pthread_mutex_lock(&source_lock);
+  if (source == SOURCE_CUPTI) cupti_prepare_for_graphs();
   pthread_mutex_unlock(&source_lock);
 }
 

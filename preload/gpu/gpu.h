@@ -13,8 +13,10 @@ void gpu_after_work(Call *call);
 // Hands CUPTI to the program's own profiler for good, and goes on with events.
 void gpu_step_aside(void);
 
-// CUPTI costs the program time on every launch, so it is off outside a window.
+// CUPTI costs the program time on every launch, so it is off outside a window, until the first graph is
+// instantiated.
 void gpu_follow_window(bool open);
+void gpu_before_instantiation(void);
 
 // Around a call that may end the context. The second takes NULL too.
 void gpu_before_context_end(Thread *thread, Context *context);

@@ -1,6 +1,9 @@
-// Hooks on the calls with which a program starts its own CUPTI client. CUPTI serves one at a time.
+// Hooks on the calls with which a program starts and ends its own CUPTI client. CUPTI serves one at a time.
+#include "preload/gpu/cupti.h"
 #include "preload/gpu/gpu.h"
 #include "preload/hooks/hook.h"
+
+static void *_Atomic their_subscriber;
 
 #define STEP_ASIDE_FOR(symbol, ...)      \
   LIBRARY_HOOK(symbol, __VA_ARGS__) {    \
@@ -8,10 +11,27 @@
     return real(ARGUMENTS(__VA_ARGS__)); \
   }
 
-STEP_ASIDE_FOR(cuptiSubscribe, (void *, subscriber), (void *, callback), (void *, data))
-STEP_ASIDE_FOR(cuptiSubscribe_v2, (void *, subscriber), (void *, callback), (void *, data),
-               (void *, parameters))
 STEP_ASIDE_FOR(cuptiActivityEnable, (int, kind))
 STEP_ASIDE_FOR(cuptiActivityRegisterCallbacks, (void *, request), (void *, complete))
 STEP_ASIDE_FOR(cuptiActivityRegisterTimestampCallback, (void *, timestamp))
-STEP_ASIDE_FOR(cuptiFinalize)
+
+#define SUBSCRIBE(symbol, ...)                                                   \
+  LIBRARY_HOOK(symbol, (void **, subscriber), __VA_ARGS__) {                     \
+    gpu_step_aside();                                                            \
+    int result = real(subscriber, ARGUMENTS(__VA_ARGS__));                       \
+    if (result == 0 && !cupti_is_being_called()) their_subscriber = *subscriber; \
+    return result;                                                               \
+  }
+
+SUBSCRIBE(cuptiSubscribe, (void *, callback), (void *, data))
+SUBSCRIBE(cuptiSubscribe_v2, (void *, callback), (void *, data), (void *, parameters))
+
+LIBRARY_HOOK(cuptiUnsubscribe, (void *, subscriber)) {
+  atomic_compare_exchange_strong(&their_subscriber, &(void *){subscriber}, NULL);
+  return real(subscriber);
+}
+
+LIBRARY_HOOK(cuptiFinalize) {
+  gpu_step_aside();
+  return cupti_stand_in_for_finalize((void *)real, atomic_exchange(&their_subscriber, NULL)) ? 0 : real();
+}

@@ -15,6 +15,18 @@ def test_the_program_keeps_its_own_profiler(sim, start, sources):
     assert trace.rows("SELECT * FROM losses") == []
 
 
+@pytest.mark.parametrize("options", [[], ["--graph-nodes"]])
+def test_graphs_outlive_a_profiler_that_finalizes_cupti(sim, options):
+    trace = sim.run("own_profiler", "graphs", options=options)
+    assert trace.stdout == sim.untraced("own_profiler", "graphs").stdout == "10 records\n"
+    assert trace.count("graph_launches WHERE end_ns > start_ns") == 7
+
+
+def test_a_graph_that_was_instantiated_past_the_hooks_is_timed_by_its_nodes(sim):
+    trace = sim.run("windows", "first_graph_past_the_hooks")
+    assert trace.column("SELECT node_count FROM graph_launches WHERE end_ns > start_ns") == [None, 3]
+
+
 @pytest.mark.parametrize("env", [{"SIM_CUPTI_ERROR": TAKEN}, {"CUDA_INJECTION64_PATH": "nsight.so"}])
 def test_a_profiler_around_the_program_keeps_cupti(sim, env):
     trace = sim.run("basic", env=env)

@@ -23,6 +23,14 @@ def test_capture_range_records_each_range_and_knows_earlier_state(sim, mode):
     assert trace.rows("SELECT * FROM losses") == []
 
 
+@pytest.mark.parametrize(("options", "node_runs"), [([], 0), (["--graph-nodes"], 9)])
+def test_graphs_from_a_pause_are_timed_and_its_work_leaves_no_rows(sim, options, node_runs):
+    trace = sim.run("windows", "new_graph_in_each_pause", options=["--capture-range", *options])
+    assert trace.count("graph_launches WHERE end_ns > start_ns") == 3
+    assert (trace.count("gpu_times"), trace.count("node_runs")) == (6, node_runs)
+    assert trace.rows("SELECT * FROM losses") == []
+
+
 @pytest.mark.parametrize("how", ["destroy", "reset"])
 def test_a_capture_ends_with_its_stream_or_context(sim, how):
     trace = sim.run("windows", "abandoned_capture", how, options=["--capture-range"])

@@ -37,6 +37,11 @@ def blamed_finding(sample, found):
     return matches[0]
 
 
+def is_for_light(sample):
+    """Callbacks with empty bodies cost only the delays around them, which take GPU times to see."""
+    return sample["rule"] in FOUND_BY_LIGHT and sample["file"] != "callback_per_item.cu"
+
+
 def measured_saving(gpu, sample):
     command = gpu.command(sample["source"], sample["flags"])
     rounds = 1 if sample["source"].suffix == ".py" else 3
@@ -58,7 +63,7 @@ def test_events_find_the_same_cause(gpu, sample):
     assert blamed_finding(sample, findings(gpu, sample, "slow", "events"))
 
 
-@each("sample", [sample for sample in FAULTY if sample["rule"] in FOUND_BY_LIGHT])
+@each("sample", [sample for sample in FAULTY if is_for_light(sample)])
 def test_light_finds_the_same_cause(gpu, sample):
     assert blamed_finding(sample, findings(gpu, sample, "slow", "light"))
 

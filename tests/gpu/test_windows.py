@@ -30,3 +30,15 @@ def test_stop_and_start_steer_a_running_program(gpu, mode):
         job.finish()
     assert trace.column(PHASES) == [1, 3, 4, 5]
     assert trace.rows("SELECT * FROM losses") == []
+
+
+@pytest.mark.parametrize("options", [[], ["--graph-nodes"]], ids=["whole", "nodes"])
+def test_windows_may_open_and_close_while_threads_launch_and_instantiate(gpu, mode, options):
+    command = [*gpu.command(PROGRAMS / "stages.cu"), "flicker"]
+    trace = gpu.trace(command, "--mode", mode, "--capture-range", *options)
+    assert (trace.returncode, trace.stdout) == (0, "kernels: 240000\n"), trace.stderr
+    for view in ("kernels", "graph_launches"):
+        untimed = trace.count(f"{view} WHERE end_ns IS NULL")
+        assert trace.count(view) > 1000
+        # Each of the two threads may be inside a launch when a window closes.
+        assert untimed <= 2 * trace.count("windows")

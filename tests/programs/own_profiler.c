@@ -1,4 +1,5 @@
-// A program with its own CUPTI client, which profiles 10 of its 30 kernels. Usage: own_profiler late|early
+// A program with its own CUPTI client, which profiles 10 of its 30 kernels.
+// Usage: own_profiler late|early|graphs
 #include <cupti.h>
 #include <dlfcn.h>
 
@@ -38,8 +39,29 @@ static void ten_kernels(void) {
   SYNC();
 }
 
+// Ends each of two profiles by cuptiFinalize alone. A new graph follows each.
+static void profile_graphs(void) {
+  CUgraphExec graphs[3];
+  use_device(0);
+  CUstream stream = new_stream(0);
+  CHECK(cuGraphInstantiate(&graphs[0], captured_spins(stream, 5), 0));
+  for (int profile = 1; profile <= 2; profile++) {
+    connect_profiler();
+    CHECK(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+    CHECK(cuGraphLaunch(graphs[0], stream));
+    SYNC();
+    CHECK(CUPTI(cuptiActivityFlushAll)(0));
+    CHECK(CUPTI(cuptiFinalize)());
+    CHECK(cuGraphInstantiate(&graphs[profile], captured_spins(stream, 1), 0));
+    REPEAT(profile + 1) CHECK(cuGraphLaunch(graphs[i], stream));
+    SYNC();
+  }
+  printf("%d records\n", kernels_seen);
+}
+
 int main(int argc, char **argv) {
   variant = argv[argc - 1];
+  if (is("graphs")) return profile_graphs(), 0;
   if (is("early")) connect_profiler();
   use_device(0);
   ten_kernels();

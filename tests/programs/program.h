@@ -72,6 +72,14 @@ static inline CUevent new_event(void) {
   return event;
 }
 
+static inline CUgraph captured_spins(CUstream stream, int count) {
+  CUgraph graph;
+  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  REPEAT(count) SPIN(stream, US);
+  CHECK(cuStreamEndCapture(stream, &graph));
+  return graph;
+}
+
 static inline CUdeviceptr device_memory(size_t bytes) {
   CUdeviceptr address;
   CHECK(cuMemAlloc(&address, bytes));

@@ -1,5 +1,6 @@
 // Makes a stream, a buffer and a graph, then uses them in five phases. Phase N's kernel has N blocks.
 #include <cudaProfiler.h>
+#include <dlfcn.h>
 
 #include "tests/programs/program.h"
 
@@ -8,14 +9,10 @@ static CUdeviceptr data;
 static CUgraphExec executable;
 
 static void set_up(void) {
-  CUgraph graph;
   use_device(0);
   stream = new_stream(CU_STREAM_NON_BLOCKING);
   CHECK(cuMemAlloc(&data, MB));  // @allocation
-  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-  REPEAT(3) SPIN(stream, US);
-  CHECK(cuStreamEndCapture(stream, &graph));
-  CHECK(cuGraphInstantiate(&executable, graph, 0));
+  CHECK(cuGraphInstantiate(&executable, captured_spins(stream, 3), 0));
 }
 
 static void phase(unsigned number) {
@@ -49,4 +46,27 @@ static void abandoned_capture(void) {
   phase(1);
 }
 
-SCENARIOS(SCENARIO(abandoned_capture), SCENARIO(profiler_ranges), SCENARIO(when_told))
+static void new_graph_in_each_pause(void) {
+  for (unsigned number = 1; number <= 3; number++) {
+    set_up();
+    phase(9);
+    CHECK(cuProfilerStart());
+    phase(number);
+    CHECK(cuProfilerStop());
+  }
+}
+
+static void first_graph_past_the_hooks(void) {
+  __typeof__(&dlsym) unhooked_dlsym = dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.2.5");
+  __typeof__(&cuGraphInstantiateWithFlags) instantiate =
+      unhooked_dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGraphInstantiateWithFlags");
+  CUgraphExec unseen;
+  use_device(0);
+  CHECK(instantiate(&unseen, captured_spins(new_stream(0), 3), 0));
+  set_up();
+  CHECK(cuGraphLaunch(unseen, stream));
+  phase(1);
+}
+
+SCENARIOS(SCENARIO(new_graph_in_each_pause), SCENARIO(first_graph_past_the_hooks),
+          SCENARIO(abandoned_capture), SCENARIO(profiler_ranges), SCENARIO(when_told))

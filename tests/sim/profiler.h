@@ -44,6 +44,7 @@ typedef struct {
 } Profiler;
 
 EXPORTED void sim_attach_profiler(const Profiler *profiler);
+EXPORTED void sim_end_profiler_session(void);
 // Returns false until the work has finished. Times are of CLOCK_MONOTONIC.
 EXPORTED bool sim_activity_times(const Activity *activity, int64_t *start_ns, int64_t *end_ns);
 EXPORTED void sim_activity_release(const Activity *activity);

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import fcntl
 import functools
 import json
 import os
@@ -90,14 +91,17 @@ class Gpu:
             return [PYTHON, source]
         binary = self.binaries / source.stem
         inputs = [source, *source.parent.glob("*.h")]
-        if not binary.exists() or any(path.stat().st_mtime > binary.stat().st_mtime for path in inputs):
-            self.compile(source, flags, binary)
+        self.binaries.mkdir(parents=True, exist_ok=True)
+        # Otherwise a parallel test could replace the binary while this one runs it.
+        with binary.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not binary.exists() or any(path.stat().st_mtime > binary.stat().st_mtime for path in inputs):
+                self.compile(source, flags, binary)
         return [binary]
 
     def compile(self, source, flags, binary):
         if not shutil.which("nvcc"):
             pytest.skip("nvcc is not on PATH")
-        binary.parent.mkdir(parents=True, exist_ok=True)
         architecture = [] if "-gencode" in flags else ["-arch=native"]
         draft = binary.with_suffix(f".{os.getpid()}")
         built = run([*NVCC, *architecture, *flags, source, "-o", draft])

@@ -2,6 +2,9 @@
 import numpy as np
 from numba import cuda
 
+# numba-cuda uses this name, which NumPy 2.5 no longer has.
+vars(np).setdefault("row_stack", np.vstack)
+
 
 @cuda.jit
 def marker(counter):

@@ -198,6 +198,13 @@ static CUptiResult set_enabled(CUpti_ActivityKind kind, bool enable) {
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return set_enabled(kind, true); }
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return set_enabled(kind, false); }
 
+CUptiResult cuptiFinalize(void) {
+  for (int kind = 0; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++) enabled[kind] = false;
+  drop_subscriber();
+  sim_end_profiler_session();
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   if (owner != getpid()) return CUPTI_ERROR_NOT_INITIALIZED;
   flush(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? FLUSH_FORCED : FLUSH_FINISHED);

@@ -9,5 +9,6 @@
 
 bool activity_wanted(ActivityType type);
 void activity_add(const Activity *activity);
+void drop_subscriber(void);
 // Connects to the driver, or says why this CUPTI cannot be used.
 CUptiResult attach_to_driver(void);

@@ -78,10 +78,15 @@ CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle handle
   return result;
 }
 
+void drop_subscriber(void) {
+  cuptiEnableAllDomains(0, (CUpti_SubscriberHandle)&subscriber);
+  subscriber = NULL;
+}
+
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
-  CUptiResult result = cuptiEnableAllDomains(0, handle);
-  if (!result) subscriber = NULL;
-  return result;
+  if (!handle || !subscriber) return CUPTI_ERROR_INVALID_PARAMETER;
+  drop_subscriber();
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {

@@ -35,6 +35,11 @@ __attribute__((constructor)) static void read_settings(void) {
 
 void sim_attach_profiler(const Profiler *attached) { profiler = attached; }
 
+static _Atomic uint32_t session = 1;
+
+uint32_t profiler_session(void) { return session; }
+void sim_end_profiler_session(void) { session++; }
+
 static void announce_call(Call *call) {
   CUcontext context = current_context();
   do call->api.correlation = next_correlation++;

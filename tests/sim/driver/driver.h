@@ -110,6 +110,7 @@ CUresult call_enter(Call *call, const Export *export, Needs needs, bool per_thre
 CUresult call_leave(Call *call, CUresult result);
 // Makes the current call take longer.
 void spend(int64_t ns);
+uint32_t profiler_session(void);
 bool profiler_wants(ActivityType type);
 void report_activity(Activity activity);
 // Reports something that the driver did on this thread.
@@ -174,6 +175,7 @@ struct CUctx_st {
   CUstream legacy;
   Op *orphans;  // ends with the work of destroyed streams
   Op *fault;    // the first kernel that faults
+  bool always_times_graphs;
 };
 
 #define ON_DEVICE(device, body) \
@@ -297,6 +299,7 @@ struct CUmod_st {
 struct CUgraph_st {
   Object object;
   List nodes;
+  uint32_t timed_by;  // the session of the profiler that was timing graphs at its instantiation, or 0
 };
 
 struct CUgraphNode_st {

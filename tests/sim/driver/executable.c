@@ -1,4 +1,6 @@
 // Executable graphs. Each is a clone of its graph, with a handle of another type.
+#include <signal.h>
+
 #include "tests/sim/driver/driver.h"
 
 static const int64_t INSTANTIATE_NS = 100 * US, INSTANTIATE_NODE_NS = 20 * US;
@@ -6,7 +8,9 @@ static const int64_t INSTANTIATE_NS = 100 * US, INSTANTIATE_NODE_NS = 20 * US;
 static CUresult instantiate(CUgraphExec *executable, CUgraph graph) {
   CHECK_HANDLE(graph, GRAPH);
   spend(INSTANTIATE_NS + INSTANTIATE_NODE_NS * (int64_t)graph->nodes.count);
-  return ANSWER(executable, (CUgraphExec)graph_clone(graph, EXEC));
+  CUgraph clone = graph_clone(graph, EXEC);
+  if (profiler_wants(ACTIVITY_GRAPH)) clone->timed_by = profiler_session();
+  return ANSWER(executable, (CUgraphExec)clone);
 }
 
 static bool same_topology(CUgraph old, CUgraph new) {
@@ -62,6 +66,11 @@ static CUresult launch(CUgraph executable, CUstream stream) {
   TRY(stream_use(&stream));
   if (stream->capture)
     return capture_work(stream, &(Work){.type = CU_GRAPH_NODE_TYPE_GRAPH, .graph.graph = executable});
+  // As under CUPTI 13.0.
+  if (!executable->timed_by &&
+      (profiler_wants(ACTIVITY_GRAPH) || stream->object.context->always_times_graphs))
+    raise(SIGSEGV);
+  if (executable->timed_by && executable->timed_by != profiler_session()) return CUDA_ERROR_ILLEGAL_ADDRESS;
   stream_reserve_slot(stream);
   spend(settings.launch_ns);
   Op *begin = op_commit(stream_op(stream, 0));

@@ -62,18 +62,27 @@ class Results:
         self.save()
 
     def figures(self):
-        """A ratio is the median of the ratios within each round, which drift does not enter."""
-        pairs = collections.defaultdict(list)
-        for (workload, tool, *when), turn in self.turns.items():
-            untraced = self.turns.get((workload, "untraced", *when), {})
+        """Ratios are taken within a round, which drift does not enter.
+
+        Each process then counts once, since its turns share its luck.
+        """
+        values = collections.defaultdict(list)
+        ratios = collections.defaultdict(lambda: collections.defaultdict(list))
+        for (workload, tool, session, round_number), turn in self.turns.items():
+            untraced = self.turns.get((workload, "untraced", session, round_number), {})
+            process = (session,) if workload == "training" else (session, round_number)
             for name in FIGURES.keys() & turn.keys():
-                pairs[name, tool].append((turn[name], untraced.get(name)))
+                values[name, tool].append(turn[name])
+                if name in untraced:
+                    ratios[name, tool][process].append(turn[name] / untraced[name])
         figures = collections.defaultdict(dict)
-        for (name, tool), found in pairs.items():
-            ratios = [value / untraced for value, untraced in found if untraced]
-            figures[name][tool] = summarize([value for value, _ in found])
-            figures[name][tool]["ratio"] = statistics.median(ratios) if ratios else None
-            figures[name][tool]["ratio_interval"] = median_interval(ratios)
+        for (name, tool), found in values.items():
+            by_process = [statistics.median(each) for each in ratios[name, tool].values()]
+            figures[name][tool] = summarize(found) | {
+                "ratio": statistics.median(by_process) if by_process else None,
+                "ratio_interval": median_interval(by_process),
+                "ratio_by_process": by_process,
+            }
         return figures
 
     def save(self):
@@ -183,13 +192,13 @@ def chosen_tools(pattern):
 
 
 def main():
-    parser = argument_parser(__doc__, rounds=5)
+    parser = argument_parser(__doc__, rounds=2)
     parser.add_argument("--tools", default=".*", metavar="REGEX", help=f"any of {', '.join(TOOLS[1:])}")
     parser.add_argument(
-        "--sessions", type=int, default=3, help="how often to start afresh and run all rounds"
+        "--sessions", type=int, default=6, help="how often to start afresh and run all rounds"
     )
     parser.add_argument("--steps", type=int, default=5, help="timed PyTorch steps in a turn")
-    parser.add_argument("--turns", type=int, default=24, help="rounds of the PyTorch workload")
+    parser.add_argument("--turns", type=int, default=16, help="rounds of the PyTorch workload")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no round after this long")
     args = parser.parse_args()
     results, tools = Results(args), chosen_tools(args.tools)

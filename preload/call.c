@@ -60,7 +60,9 @@ bool call_enter(Call *call, Api api) {
   const ApiInfo *info = &api_table[api];
   bool open = window_open();
   // A graph that is captured outside a window may be launched inside one.
-  if (!thread || !thread->ring || (!open && (traits[info->kind] & TRANSIENT) && !captures_are_open())) {
+  bool skipped = !open && (traits[info->kind] & TRANSIENT) && !captures_are_open();
+  if (skipped) window_note_skipped_call(info->kind == KIND_CALLBACK);
+  if (!thread || !thread->ring || skipped) {
     errno = saved_errno;
     inside_cuwhy = false;
     return false;

@@ -138,6 +138,8 @@ static void set_enabled(bool enabled) {
 void cupti_follow_window(bool open) {
   calling_cupti = true;
   if (!has_graphs) set_enabled(open);
+  // Otherwise the window's records would share a buffer with later work, and be withheld until that ends.
+  if (has_graphs && !open) cupti.cuptiActivityFlushAll(0);
   calling_cupti = false;
 }
 
@@ -154,6 +156,8 @@ void cupti_prepare_for_graphs(void) {
 }
 
 bool cupti_has_graphs(void) { return has_graphs; }
+
+void cupti_expect_unprepared_graphs(void) { has_unprepared_graph = true; }
 
 static CuptiStart subscribe(void) {
   CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_callback, NULL);
@@ -223,8 +227,9 @@ void cupti_stop(Ring *ring) {
   set_enabled(false);
   if (has_graphs) cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
   calling_cupti = false;
+  cupti_flush_by_force(ring);
+  cupti_refuse_buffers();
   cupti_flush_for_good(ring);
-  cupti_discard_buffers();
   calling_cupti = true;
   cupti.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
   cupti.cuptiUnsubscribe(subscriber);

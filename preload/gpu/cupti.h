@@ -13,6 +13,8 @@ void cupti_follow_window(bool open);
 // Before a graph is instantiated. CUPTI then stays on, and what it records outside a window is ignored.
 void cupti_prepare_for_graphs(void);
 bool cupti_has_graphs(void);
+// Graphs may exist already, so all will be timed by their nodes.
+void cupti_expect_unprepared_graphs(void);
 
 void cupti_before_work(Call *call);
 void cupti_after_work(Call *call);

@@ -23,10 +23,10 @@ static struct {
   int spare_count;
   int queued_count;
   atomic_int lent_count;  // those that CUPTI holds
-  atomic_bool unwanted;
+  atomic_bool refused;
 } buffers = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-void CUPTIAPI cupti_request_buffer(uint8_t **records, size_t *size, size_t *most_records) {
+static Buffer *take_buffer(void) {
   pthread_mutex_lock(&buffers.lock);
   Buffer *buffer = buffers.spare;
   if (buffer) {
@@ -34,7 +34,11 @@ void CUPTIAPI cupti_request_buffer(uint8_t **records, size_t *size, size_t *most
     buffers.spare_count--;
   }
   pthread_mutex_unlock(&buffers.lock);
-  if (!buffer) buffer = malloc(sizeof *buffer);
+  return buffer ? buffer : malloc(sizeof *buffer);
+}
+
+void CUPTIAPI cupti_request_buffer(uint8_t **records, size_t *size, size_t *most_records) {
+  Buffer *buffer = buffers.refused ? NULL : take_buffer();
   *records = buffer ? buffer->records : NULL;
   *size = buffer ? BUFFER_BYTES : 0;
   *most_records = 0;
@@ -46,10 +50,6 @@ void CUPTIAPI cupti_complete_buffer(CUcontext context, uint32_t stream, uint8_t 
   (void)context, (void)stream, (void)size;
   if (!records) return;
   Buffer *buffer = (Buffer *)(records - offsetof(Buffer, records));
-  if (buffers.unwanted) {
-    free(buffer);
-    return;
-  }
   buffer->used = used;
   buffer->next = NULL;
   pthread_mutex_lock(&buffers.lock);
@@ -88,4 +88,4 @@ void cupti_read_buffers(Ring *ring) {
 
 bool cupti_holds_buffers(void) { return buffers.lent_count; }
 
-void cupti_discard_buffers(void) { buffers.unwanted = true; }
+void cupti_refuse_buffers(void) { buffers.refused = true; }

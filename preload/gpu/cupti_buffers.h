@@ -11,5 +11,5 @@ void CUPTIAPI cupti_complete_buffer(CUcontext context, uint32_t stream, uint8_t 
 bool cupti_holds_buffers(void);
 // Turns the queued buffers into rows. One thread at a time.
 void cupti_read_buffers(Ring *ring);
-// CUPTI can go on filling buffers after it was told to stop. From now on they are thrown away.
-void cupti_discard_buffers(void);
+// CUPTI can go on asking for buffers after it was told to stop, and would hand them to its next client.
+void cupti_refuse_buffers(void);

@@ -178,7 +178,7 @@ static void read_overhead(const Reader *reader, const OverheadRecord *overhead) 
   uint32_t tid = overhead->objectKind == CUPTI_ACTIVITY_OBJECT_THREAD ? overhead->objectId.pt.threadId : 0;
   switch (overhead->overheadKind) {
     case CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL:
-      record_span(reader, "queue-full", time, tid, NULL);
+      if (!is_ignored(overhead->correlationId)) record_span(reader, "queue-full", time, tid, NULL);
       break;
     case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING:
     case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:

@@ -89,7 +89,7 @@ static bool drain_cupti(Ring *ring) {
 // Waiting for queued work would let a callback run, or a blocked thread go on, which untraced never would.
 static bool waiting_would_show(void) {
   Store *store = recorder_store();
-  return callbacks_may_be_queued() || (store && store_has_call_in_flight(store));
+  return callbacks_may_be_queued() || window_may_hide_waiters() || (store && store_has_call_in_flight(store));
 }
 
 // At the end of the process. Work that has outlasted one wait gets only a moment, in case an exit handler has
@@ -132,7 +132,7 @@ static bool lock_for_start(Ring *ring) {
   return !gave_up;
 }
 
-void gpu_start(Thread *thread) {
+void gpu_start(Thread *thread, bool is_late) {
   if (started) return;
   int64_t start_ns = now_ns();
   int cancel_state = 0;
@@ -143,6 +143,7 @@ void gpu_start(Thread *thread) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   if (lock_for_start(thread->ring)) {
+    if (!started && is_late) cupti_expect_unprepared_graphs();
     if (!started) start(thread->ring);
     pthread_mutex_unlock(&source_lock);
   }

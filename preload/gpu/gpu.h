@@ -3,8 +3,9 @@
 
 #include "preload/call.h"
 
-// Chooses the source and starts the collector. Later calls do nothing.
-void gpu_start(Thread *thread);
+// Chooses the source and starts the collector. Later calls do nothing. `is_late` says that CUDA has been used
+// past the hooks.
+void gpu_start(Thread *thread, bool is_late);
 
 // Around a call that gives the GPU work. The second sets its work_id.
 void gpu_before_work(Call *call);

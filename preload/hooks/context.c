@@ -15,16 +15,25 @@ static struct {
 
 static bool is_device(CUdevice device) { return device >= 0 && device < MAX_DEVICES; }
 
+static bool any_context_lives(void) {
+  CUcontext current = NULL;
+  unsigned flags = 0;
+  int active = 0;
+  for (CUdevice device = 0; !active && DRIVER_OK(cuDevicePrimaryCtxGetState, device, &flags, &active);)
+    device++;
+  return active || (DRIVER_OK(cuCtxGetCurrent, &current) && current);
+}
+
 HOOK(cuInit, ONE, (unsigned, flags)) {
   CUresult result = FORWARD(flags);
-  if (result == CUDA_SUCCESS) gpu_start(call->thread);
+  if (result == CUDA_SUCCESS) gpu_start(call->thread, any_context_lives());
   return result;
 }
 
 // Timing starts here if a compiler library made the only call of cuInit.
 static CUresult created(Call *call, CUresult result, const CUcontext *handle) {
   if (result != CUDA_SUCCESS) return result;
-  gpu_start(call->thread);
+  gpu_start(call->thread, false);
   const Context *context = context_of(call->thread->ring, *handle);
   if (context) call->record.stream_id = context->legacy_stream_id;
   return result;

@@ -22,9 +22,14 @@ def test_graphs_outlive_a_profiler_that_finalizes_cupti(sim, options):
     assert trace.count("graph_launches WHERE end_ns > start_ns") == 7
 
 
-def test_a_graph_that_was_instantiated_past_the_hooks_is_timed_by_its_nodes(sim):
-    trace = sim.run("windows", "first_graph_past_the_hooks")
-    assert trace.column("SELECT node_count FROM graph_launches WHERE end_ns > start_ns") == [None, 3]
+@pytest.mark.parametrize("when", ["before-init", "after-init"])
+def test_after_a_graph_that_went_past_the_hooks_all_are_timed_by_their_nodes(sim, when):
+    trace = sim.run("windows", "first_graph_past_the_hooks", when)
+    assert trace.column("SELECT node_count FROM graph_launches WHERE end_ns > start_ns") == [3]
+
+
+def test_no_buffer_of_cuwhys_reaches_the_programs_profiler(sim):
+    assert sim.run("own_profiler", "buffers-last").stdout == "10 records\n"
 
 
 @pytest.mark.parametrize("env", [{"SIM_CUPTI_ERROR": TAKEN}, {"CUDA_INJECTION64_PATH": "nsight.so"}])

@@ -31,6 +31,25 @@ def test_graphs_from_a_pause_are_timed_and_its_work_leaves_no_rows(sim, options,
     assert trace.rows("SELECT * FROM losses") == []
 
 
+@pytest.mark.parametrize("waiter", ["callback", "thread"])
+def test_the_end_does_not_wait_for_work_from_a_pause(sim, mode, waiter):
+    trace = sim.run("windows", "end_in_a_pause", waiter, mode=mode, options=["--capture-range"], status=0)
+    assert trace.column(PHASES) == [1]
+    assert trace.rows("SELECT * FROM losses") == []
+
+
+def test_work_from_a_pause_does_not_withhold_a_windows_times(sim):
+    with sim.start("windows", "hang_in_a_pause", options=["--capture-range"]) as job:
+        job.wait_for("paused")
+        assert eventually(lambda: job.trace.column(PHASES)) == [1]
+
+
+def test_a_full_queue_in_a_pause_leaves_no_rows(sim):
+    options, env = ["--capture-range"], {"SIM_QUEUE_DEPTH": 8}
+    trace = sim.run("windows", "full_queue_in_each_pause", options=options, env=env)
+    assert (trace.count("kernels"), trace.count("driver_spans")) == (10, 0)
+
+
 @pytest.mark.parametrize("how", ["destroy", "reset"])
 def test_a_capture_ends_with_its_stream_or_context(sim, how):
     trace = sim.run("windows", "abandoned_capture", how, options=["--capture-range"])

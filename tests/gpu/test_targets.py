@@ -26,4 +26,5 @@ def test_graphs_outlive_the_programs_own_profiler(gpu, framework, options):
     command = [*gpu.command(PROGRAMS / "profiled_graphs.py", needs=["cupy", framework]), framework]
     trace = gpu.trace(command, *options)
     assert (trace.returncode, trace.stdout) == (0, run_plain(*command).stdout), trace.stderr
+    assert "saw 0" not in trace.stdout
     assert trace.count("graph_launches WHERE end_ns > start_ns") == 9

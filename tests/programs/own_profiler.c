@@ -1,5 +1,5 @@
 // A program with its own CUPTI client, which profiles 10 of its 30 kernels.
-// Usage: own_profiler late|early|graphs
+// Usage: own_profiler late|early|graphs|buffers-last
 #include <cupti.h>
 #include <dlfcn.h>
 
@@ -59,9 +59,21 @@ static void profile_graphs(void) {
   printf("%d records\n", kernels_seen);
 }
 
+static void enable_before_giving_buffers(void) {
+  use_device(0);
+  cupti = dlopen("libcupti.so.13", RTLD_NOW);
+  CHECK(CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+  ten_kernels();
+  connect_profiler();
+  ten_kernels();
+  CHECK(CUPTI(cuptiActivityFlushAll)(0));
+  printf("%d records\n", kernels_seen);
+}
+
 int main(int argc, char **argv) {
   variant = argv[argc - 1];
   if (is("graphs")) return profile_graphs(), 0;
+  if (is("buffers-last")) return enable_before_giving_buffers(), 0;
   if (is("early")) connect_profiler();
   use_device(0);
   ten_kernels();

@@ -56,17 +56,68 @@ static void new_graph_in_each_pause(void) {
   }
 }
 
-static void first_graph_past_the_hooks(void) {
+static void *past_the_hooks(const char *name) {
   __typeof__(&dlsym) unhooked_dlsym = dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.2.5");
-  __typeof__(&cuGraphInstantiateWithFlags) instantiate =
-      unhooked_dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGraphInstantiateWithFlags");
+  return unhooked_dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+}
+
+#define UNHOOKED(function) ((__typeof__(&(function)))past_the_hooks(#function))
+
+static void first_graph_past_the_hooks(void) {
+  CUcontext context;
+  CUgraph graph;
   CUgraphExec unseen;
-  use_device(0);
-  CHECK(instantiate(&unseen, captured_spins(new_stream(0), 3), 0));
+  CHECK((is("before-init") ? UNHOOKED(cuInit) : cuInit)(0));
+  CHECK(UNHOOKED(cuDevicePrimaryCtxRetain)(&context, 0));
+  CHECK(cuCtxSetCurrent(context));
+  CHECK(UNHOOKED(cuGraphCreate)(&graph, 0));
+  CHECK(UNHOOKED(cuGraphInstantiateWithFlags)(&unseen, graph, 0));
   set_up();
   CHECK(cuGraphLaunch(unseen, stream));
   phase(1);
 }
 
-SCENARIOS(SCENARIO(new_graph_in_each_pause), SCENARIO(first_graph_past_the_hooks),
+static void one_range_then_long_work(void) {
+  set_up();
+  CHECK(cuProfilerStart());
+  phase(1);
+  CHECK(cuProfilerStop());
+  SPIN(stream, 1500 * MS);
+}
+
+static void leave_at_once(void *unused) { _Exit(unused ? 8 : 9); }
+
+static void *wait_and_leave(void *unused) {
+  CHECK(cuCtxSetCurrent(gpu.context));
+  CHECK(cuStreamSynchronize(stream));
+  leave_at_once(unused);
+  return NULL;
+}
+
+static void end_in_a_pause(void) {
+  one_range_then_long_work();
+  if (is("callback")) CHECK(cuLaunchHostFunc(stream, leave_at_once, NULL));
+  if (is("thread")) start_thread(wait_and_leave, NULL);
+  sleep_ns(20 * MS);
+}
+
+static void hang_in_a_pause(void) {
+  one_range_then_long_work();
+  SPIN(stream, 100000 * MS);
+  checkpoint("paused");
+}
+
+static void full_queue_in_each_pause(void) {
+  set_up();
+  for (int range = 0; range < 10; range++) {
+    REPEAT(50) SPIN(stream, 100 * US);
+    SYNC();
+    CHECK(cuProfilerStart());
+    phase(1);
+    CHECK(cuProfilerStop());
+  }
+}
+
+SCENARIOS(SCENARIO(end_in_a_pause), SCENARIO(hang_in_a_pause), SCENARIO(full_queue_in_each_pause),
+          SCENARIO(new_graph_in_each_pause), SCENARIO(first_graph_past_the_hooks),
           SCENARIO(abandoned_capture), SCENARIO(profiler_ranges), SCENARIO(when_told))

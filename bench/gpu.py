@@ -198,7 +198,7 @@ def main():
         "--sessions", type=int, default=6, help="how often to start afresh and run all rounds"
     )
     parser.add_argument("--steps", type=int, default=5, help="timed PyTorch steps in a turn")
-    parser.add_argument("--turns", type=int, default=16, help="rounds of the PyTorch workload")
+    parser.add_argument("--turns", type=int, default=20, help="rounds of the PyTorch workload")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no round after this long")
     args = parser.parse_args()
     results, tools = Results(args), chosen_tools(args.tools)

@@ -199,6 +199,8 @@ void call_leave(Call *call) {
   Thread *thread = call->thread;
   CallRecord *record = &call->record;
   uint8_t trait = traits[call->api->kind];
+  // Such work is hooked only because some other stream is being captured.
+  if ((record->flags & CALL_OUTSIDE_WINDOW) && (trait & WORK) && !call_captured(call)) call->discard = true;
   if (!call->discard && !((trait & QUERY) && merge_poll(call))) {
     bool failed = record->result != 0 && record->result != RESULT_NOT_READY;
     if (!record->stack_id &&

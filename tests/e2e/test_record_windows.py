@@ -44,6 +44,17 @@ def test_work_from_a_pause_does_not_withhold_a_windows_times(sim):
         assert eventually(lambda: job.trace.column(PHASES)) == [1]
 
 
+def test_work_beside_a_capture_in_a_pause_leaves_no_rows(sim):
+    trace = sim.run("windows", "work_beside_a_capture", options=["--capture-range"])
+    assert (trace.count("kernels"), trace.count("graph_launches")) == (0, 0)
+
+
+def test_events_time_a_short_run_on_a_shared_gpu(sim):
+    options, env = ["--capture-range"], {"SIM_FIRST_TURN_US": 10_000}
+    trace = sim.run("windows", "profiler_ranges", mode="events", options=options, env=env)
+    assert trace.column(PHASES) == [2, 4]
+
+
 def test_a_full_queue_in_a_pause_leaves_no_rows(sim):
     options, env = ["--capture-range"], {"SIM_QUEUE_DEPTH": 8}
     trace = sim.run("windows", "full_queue_in_each_pause", options=options, env=env)

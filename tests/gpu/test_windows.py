@@ -11,6 +11,7 @@ pytestmark = pytest.mark.parametrize("mode", ["full", "events"])
 
 def test_capture_range_records_each_range_and_knows_earlier_state(gpu, mode):
     trace = gpu.trace([*gpu.command(PROGRAMS / "stages.cu"), "phases"], "--mode", mode, "--capture-range")
+    assert trace.returncode == 0, trace.stderr
     assert trace.column(PHASES) == [2, 4]
     assert trace.column("SELECT node_count FROM graph_launches WHERE end_ns > start_ns") == [3, 3]
     assert trace.count("allocations") == 1
@@ -37,8 +38,7 @@ def test_windows_may_open_and_close_while_threads_launch_and_instantiate(gpu, mo
     command = [*gpu.command(PROGRAMS / "stages.cu"), "flicker"]
     trace = gpu.trace(command, "--mode", mode, "--capture-range", *options)
     assert (trace.returncode, trace.stdout) == (0, "kernels: 240000\n"), trace.stderr
-    for view in ("kernels", "graph_launches"):
-        untimed = trace.count(f"{view} WHERE end_ns IS NULL")
-        assert trace.count(view) > 1000
+    for rows in ("kernels WHERE NOT in_graph", "graph_launches WHERE node_count = 3"):
+        assert trace.count(rows) > 1000
         # Each of the two threads may be inside a launch when a window closes.
-        assert untimed <= 2 * trace.count("windows")
+        assert trace.count(f"{rows} AND end_ns IS NULL") <= 2 * trace.count("windows")

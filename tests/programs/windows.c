@@ -118,6 +118,16 @@ static void full_queue_in_each_pause(void) {
   }
 }
 
-SCENARIOS(SCENARIO(end_in_a_pause), SCENARIO(hang_in_a_pause), SCENARIO(full_queue_in_each_pause),
-          SCENARIO(new_graph_in_each_pause), SCENARIO(first_graph_past_the_hooks),
-          SCENARIO(abandoned_capture), SCENARIO(profiler_ranges), SCENARIO(when_told))
+static void work_beside_a_capture(void) {
+  CUgraph graph;
+  set_up();
+  CUstream captured = new_stream(CU_STREAM_NON_BLOCKING);
+  CHECK(cuStreamBeginCapture(captured, CU_STREAM_CAPTURE_MODE_RELAXED));
+  phase(1);
+  CHECK(cuStreamEndCapture(captured, &graph));
+}
+
+SCENARIOS(SCENARIO(work_beside_a_capture), SCENARIO(end_in_a_pause), SCENARIO(hang_in_a_pause),
+          SCENARIO(full_queue_in_each_pause), SCENARIO(new_graph_in_each_pause),
+          SCENARIO(first_graph_past_the_hooks), SCENARIO(abandoned_capture), SCENARIO(profiler_ranges),
+          SCENARIO(when_told))

@@ -27,6 +27,7 @@ __attribute__((constructor)) static void read_settings(void) {
       .launch_ns = sim_setting("SIM_LAUNCH_US", 3) * US,
       .jit_ns = sim_setting("SIM_JIT_US", 20000) * US,
       .callback_delay_ns = sim_setting("SIM_CALLBACK_DELAY_US", 0) * US,
+      .first_turn_ns = sim_setting("SIM_FIRST_TURN_US", 0) * US,
       .driver_version = sim_setting("SIM_DRIVER_VERSION", CUDA_VERSION),
       .instant = sim_setting("SIM_INSTANT", 0),
   };

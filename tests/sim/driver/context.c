@@ -40,7 +40,7 @@ static void activate(CUcontext context, CUdevice device) {
   context->device = device;
   context->active = true;
   context->lifetime = ++lifetimes;
-  context->always_times_graphs = profiler_wants(ACTIVITY_GRAPH);
+  context->always_times_graphs = lifetimes == 1 && profiler_wants(ACTIVITY_GRAPH);
   context->legacy = stream_new(context, CU_STREAM_DEFAULT);
   spend(3 * MS);
 }

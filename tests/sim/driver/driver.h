@@ -29,7 +29,7 @@
 enum { MAX_DEVICES = 8, MAX_PARAMETERS = 32, DEVICE_BYTES_PER_NS = 1000 };
 
 typedef struct {
-  int64_t devices, queue_depth, launch_ns, jit_ns, callback_delay_ns, driver_version;
+  int64_t devices, queue_depth, launch_ns, jit_ns, callback_delay_ns, first_turn_ns, driver_version;
   bool instant;
 } Settings;
 

@@ -73,6 +73,7 @@ static void follow_stream(Op *op, CUstream stream) {
 
 Op *stream_op(CUstream stream, int64_t duration_ns) {
   Op *op = op_new(now() + (settings.instant ? 0 : this_call->cost_ns + LAUNCH_LATENCY_NS), duration_ns);
+  if (!stream->last) op->start_ns += settings.first_turn_ns;
   follow_stream(op, stream);
   return op;
 }

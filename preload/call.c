@@ -52,6 +52,21 @@ static struct { _Alignas(64) _Atomic uint64_t id; } last_call;
 static _Atomic int64_t sampled_ns;
 static _Atomic int64_t samples;
 
+static atomic_int threads_in_skipped_work;
+static atomic_bool skipped_a_callback;
+
+static void set_skipped_work(Thread *thread, bool is_inside) {
+  if (thread->may_be_in_skipped_work == is_inside) return;
+  thread->may_be_in_skipped_work = is_inside;
+  threads_in_skipped_work += is_inside ? 1 : -1;
+}
+
+void calls_note_thread_is_outside(void) {
+  if (this_thread) set_skipped_work(this_thread, false);
+}
+
+bool calls_may_hide_waiters(void) { return threads_in_skipped_work || skipped_a_callback; }
+
 bool call_enter(Call *call, Api api) {
   if (inside_cuwhy || (driver_lost_by_fork && api < API_DRIVER_END)) return false;
   inside_cuwhy = true;
@@ -61,7 +76,8 @@ bool call_enter(Call *call, Api api) {
   bool open = window_open();
   // A graph that is captured outside a window may be launched inside one.
   bool skipped = !open && (traits[info->kind] & TRANSIENT) && !captures_are_open();
-  if (skipped) window_note_skipped_call(info->kind == KIND_CALLBACK);
+  if (thread) set_skipped_work(thread, skipped && (traits[info->kind] & WORK));
+  if (skipped && info->kind == KIND_CALLBACK) skipped_a_callback = true;
   if (!thread || !thread->ring || skipped) {
     errno = saved_errno;
     inside_cuwhy = false;

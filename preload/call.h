@@ -41,6 +41,11 @@ static inline bool call_captured(const Call *call) { return call->record.flags &
 // Captures the stack now, for a hook body that needs it before call_start.
 uint32_t call_stack(Call *call);
 
+// A call that is skipped in a pause is not seen to return. Until its thread shows up again it may be blocked,
+// and a callback may be queued for ever after.
+bool calls_may_hide_waiters(void);
+void calls_note_thread_is_outside(void);
+
 uint64_t calls_entered(void);  // by all threads so far
 void calls_flush_polls(Thread *thread);
 void calls_record_cost(Ring *ring);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "preload/call.h"
 #include "preload/gpu/collector.h"
 #include "preload/hooks/host.h"
 #include "store/system.h"
@@ -40,6 +41,7 @@ static void follow_first_leaver(void) {
 }
 
 void ending_prepare(const char *left_by, int status) {
+  calls_note_thread_is_outside();
   if (collector_is_ours() && ending_take_lead()) {
     collector_settle(left_by, status);
     ending_release_lead();

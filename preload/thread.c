@@ -37,6 +37,7 @@ static void end_thread(void *state) {
   thread_flush(thread);
   record_thread(thread, value_int(now_ns()));
   thread->call_in_flight->start_ns = 0;  // it may have been cancelled inside a call
+  calls_note_thread_is_outside();
   this_thread = NULL;
   stack_cache_destroy(thread->stacks);
   ring_release(thread->ring);

@@ -21,6 +21,7 @@ typedef struct Thread {
 
   // Rises with each call that enqueues GPU work or waits for it: the clock hook keeps the reads around them.
   uint64_t work_calls;
+  bool may_be_in_skipped_work;
 
   // Set while the thread runs one of the program's stream callbacks.
   InFlight *callback_in_flight;

@@ -14,8 +14,6 @@ static _Atomic int64_t closed_ns;
 static bool has_rows;  // a recording that is on throughout has none
 static _Atomic int64_t open_at_ns;
 static _Atomic int64_t close_at_ns;
-static atomic_bool skipped_in_pause;
-static atomic_bool skipped_callback;
 
 static void record_window(Ring *ring, Value end_ns) {
   has_rows = true;
@@ -26,19 +24,11 @@ static void mark_open(void) {
   opened_ns = now_ns();
   close_at_ns = options.duration_ns ? opened_ns + options.duration_ns : 0;
   window_is_open = true;
-  skipped_in_pause = false;
 }
 
 bool window_pause_holds(int64_t time_ns) {
   return time_ns > closed_ns && (!window_is_open || time_ns < opened_ns);
 }
-
-void window_note_skipped_call(bool is_callback) {
-  atomic_bool *flag = is_callback ? &skipped_callback : &skipped_in_pause;
-  if (!atomic_load_explicit(flag, memory_order_relaxed)) *flag = true;
-}
-
-bool window_may_hide_waiters(void) { return skipped_callback || skipped_in_pause; }
 
 void window_begin(Ring *ring, Store *store) {
   pthread_mutex_init(&lock, NULL);  // a forked child may have inherited it locked

@@ -13,10 +13,6 @@ static inline bool window_open(void) { return atomic_load_explicit(&window_is_op
 // Whether a recent moment lies in the current pause, or in the one before the current window.
 bool window_pause_holds(int64_t time_ns);
 
-void window_note_skipped_call(bool is_callback);
-// Whether a call that was skipped may still be blocked, or its callback still queued.
-bool window_may_hide_waiters(void);
-
 void window_begin(Ring *ring, Store *store);
 void window_end(Ring *ring);
 void window_set(Ring *ring, bool open);

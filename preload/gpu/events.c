@@ -39,8 +39,6 @@ typedef struct TimerPool {
   EventClock clock;
 } TimerPool;
 
-#define FIRST_ANCHOR_PATIENCE_NS (50 * NS_PER_MS)
-
 static TimerPool *_Atomic pools;
 static pthread_mutex_t collect_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t untimed;
@@ -229,11 +227,7 @@ bool events_collect(Ring *ring) {
 }
 
 static void drain_pool(Ring *ring, TimerPool *pool, int64_t deadline_ns) {
-  // Even finished work cannot be timed before the first anchor, which is late on a GPU shared with others.
-  int64_t anchor_deadline_ns = now_ns() + FIRST_ANCHOR_PATIENCE_NS;
-  while (collect_pool(ring, pool) && pool->pending.count &&
-         (now_ns() < deadline_ns || (!pool->clock.anchor_ns && now_ns() < anchor_deadline_ns)))
-    sleep_ns(200 * NS_PER_US);
+  while (collect_pool(ring, pool) && pool->pending.count && now_ns() < deadline_ns) sleep_ns(200 * NS_PER_US);
 }
 
 // Returns how much work has not finished.

@@ -89,7 +89,7 @@ static bool drain_cupti(Ring *ring) {
 // Waiting for queued work would let a callback run, or a blocked thread go on, which untraced never would.
 static bool waiting_would_show(void) {
   Store *store = recorder_store();
-  return callbacks_may_be_queued() || window_may_hide_waiters() || (store && store_has_call_in_flight(store));
+  return callbacks_may_be_queued() || calls_may_hide_waiters() || (store && store_has_call_in_flight(store));
 }
 
 // At the end of the process. Work that has outlasted one wait gets only a moment, in case an exit handler has
@@ -239,6 +239,7 @@ static void finish(Thread *thread) {
 void gpu_finish(void) {
   static atomic_bool finished;
   if (!started || forked || atomic_exchange(&finished, true)) return;
+  calls_note_thread_is_outside();
   bool leads = ending_take_lead();
   as_cuwhy(finish);
   if (leads) ending_release_lead();

@@ -31,11 +31,18 @@ def test_graphs_from_a_pause_are_timed_and_its_work_leaves_no_rows(sim, options,
     assert trace.rows("SELECT * FROM losses") == []
 
 
-@pytest.mark.parametrize("waiter", ["callback", "thread"])
-def test_the_end_does_not_wait_for_work_from_a_pause(sim, mode, waiter):
-    trace = sim.run("windows", "end_in_a_pause", waiter, mode=mode, options=["--capture-range"], status=0)
+@pytest.mark.parametrize("waiter", ["callback", "thread", "thread-then-window"])
+def test_the_end_does_not_let_a_waiter_from_a_pause_go_on(sim, mode, waiter):
+    scenario = ("windows", "end_with_a_waiter_from_a_pause", waiter)
+    trace = sim.run(*scenario, mode=mode, options=["--capture-range"])
+    assert trace.stdout == ""
     assert trace.column(PHASES) == [1]
     assert trace.rows("SELECT * FROM losses") == []
+
+
+def test_the_end_waits_for_a_range_that_is_still_queued(sim, mode):
+    trace = sim.run("windows", "end_with_a_range_queued", mode=mode, options=["--capture-range"])
+    assert trace.tuples("SELECT count(*), count(end_ns) FROM kernels") == [(20, 20)]
 
 
 def test_work_from_a_pause_does_not_withhold_a_windows_times(sim):

@@ -1,6 +1,7 @@
 // Makes a stream, a buffer and a graph, then uses them in five phases. Phase N's kernel has N blocks.
 #include <cudaProfiler.h>
 #include <dlfcn.h>
+#include <stdatomic.h>
 
 #include "tests/programs/program.h"
 
@@ -85,20 +86,40 @@ static void one_range_then_long_work(void) {
   SPIN(stream, 1500 * MS);
 }
 
-static void leave_at_once(void *unused) { _Exit(unused ? 8 : 9); }
+static void say_it_ran(void *unused) {
+  (void)unused;
+  dprintf(STDOUT_FILENO, "ran\n");
+}
 
-static void *wait_and_leave(void *unused) {
+static atomic_bool about_to_wait;
+
+static void *wait_and_say_so(void *unused) {
   CHECK(cuCtxSetCurrent(gpu.context));
+  about_to_wait = true;
   CHECK(cuStreamSynchronize(stream));
-  leave_at_once(unused);
+  say_it_ran(unused);
   return NULL;
 }
 
-static void end_in_a_pause(void) {
+static void end_with_a_waiter_from_a_pause(void) {
   one_range_then_long_work();
-  if (is("callback")) CHECK(cuLaunchHostFunc(stream, leave_at_once, NULL));
-  if (is("thread")) start_thread(wait_and_leave, NULL);
-  sleep_ns(20 * MS);
+  if (is("callback")) {
+    CHECK(cuLaunchHostFunc(stream, say_it_ran, NULL));
+    return;
+  }
+  start_thread(wait_and_say_so, NULL);
+  while (!about_to_wait) sleep_ns(MS);
+  sleep_ns(50 * MS);
+  if (is("thread-then-window")) CHECK(cuProfilerStart());
+}
+
+static void end_with_a_range_queued(void) {
+  set_up();
+  CHECK(cuProfilerStart());
+  REPEAT(20) SPIN(stream, 2 * MS);
+  CHECK(cuProfilerStop());
+  CHECK(cuEventDestroy(new_event()));
+  SPIN(stream, US);
 }
 
 static void hang_in_a_pause(void) {
@@ -127,7 +148,7 @@ static void work_beside_a_capture(void) {
   CHECK(cuStreamEndCapture(captured, &graph));
 }
 
-SCENARIOS(SCENARIO(work_beside_a_capture), SCENARIO(end_in_a_pause), SCENARIO(hang_in_a_pause),
-          SCENARIO(full_queue_in_each_pause), SCENARIO(new_graph_in_each_pause),
-          SCENARIO(first_graph_past_the_hooks), SCENARIO(abandoned_capture), SCENARIO(profiler_ranges),
-          SCENARIO(when_told))
+SCENARIOS(SCENARIO(work_beside_a_capture), SCENARIO(end_with_a_waiter_from_a_pause),
+          SCENARIO(end_with_a_range_queued), SCENARIO(hang_in_a_pause), SCENARIO(full_queue_in_each_pause),
+          SCENARIO(new_graph_in_each_pause), SCENARIO(first_graph_past_the_hooks),
+          SCENARIO(abandoned_capture), SCENARIO(profiler_ranges), SCENARIO(when_told))

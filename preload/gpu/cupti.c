@@ -237,11 +237,12 @@ void cupti_stop(Ring *ring) {
 }
 
 // A graph that was instantiated under CUPTI uses its memory, and faults once CUPTI is finalized.
-bool cupti_stand_in_for_finalize(const void *finalize, void *their_subscriber) {
+bool cupti_stand_in_for_finalize(const void *finalize, OtherClient client) {
   if (!has_graphs || calling_cupti || finalize != (void *)cupti.cuptiFinalize) return false;
   calling_cupti = true;
-  if (their_subscriber) cupti.cuptiUnsubscribe(their_subscriber);
-  for (int kind = 1; kind < CUPTI_ACTIVITY_KIND_COUNT; kind++) cupti.cuptiActivityDisable(kind);
+  if (client.subscriber) cupti.cuptiUnsubscribe(client.subscriber);
+  for (int kind = 0; kind < TRACKED_KINDS; kind++)
+    if (client.kinds >> kind & 1) cupti.cuptiActivityDisable(kind);
   calling_cupti = false;
   return true;
 }

@@ -33,9 +33,16 @@ void cupti_flush_for_good(Ring *ring);
 // The same, and leaves CUPTI free for another client.
 void cupti_stop(Ring *ring);
 
+enum { TRACKED_KINDS = 64 };
+
+typedef struct {
+  void *subscriber;
+  uint64_t kinds;  // a bit for each kind of activity that it has enabled
+} OtherClient;
+
 // Where the program's graphs would not survive another client's call of `finalize`, ends that client's
 // subscription and activities in its place, and returns true.
-bool cupti_stand_in_for_finalize(const void *finalize, void *their_subscriber);
+bool cupti_stand_in_for_finalize(const void *finalize, OtherClient client);
 
 // Whether this thread is inside a call that cuwhy made to CUPTI.
 bool cupti_is_being_called(void);

@@ -4,6 +4,7 @@
 #include "preload/hooks/hook.h"
 
 static void *_Atomic their_subscriber;
+static _Atomic uint64_t their_kinds;
 
 #define STEP_ASIDE_FOR(symbol, ...)      \
   LIBRARY_HOOK(symbol, __VA_ARGS__) {    \
@@ -11,7 +12,6 @@ static void *_Atomic their_subscriber;
     return real(ARGUMENTS(__VA_ARGS__)); \
   }
 
-STEP_ASIDE_FOR(cuptiActivityEnable, (int, kind))
 STEP_ASIDE_FOR(cuptiActivityRegisterCallbacks, (void *, request), (void *, complete))
 STEP_ASIDE_FOR(cuptiActivityRegisterTimestampCallback, (void *, timestamp))
 
@@ -26,6 +26,12 @@ STEP_ASIDE_FOR(cuptiActivityRegisterTimestampCallback, (void *, timestamp))
 SUBSCRIBE(cuptiSubscribe, (void *, callback), (void *, data))
 SUBSCRIBE(cuptiSubscribe_v2, (void *, callback), (void *, data), (void *, parameters))
 
+LIBRARY_HOOK(cuptiActivityEnable, (int, kind)) {
+  gpu_step_aside();
+  if ((unsigned)kind < TRACKED_KINDS && !cupti_is_being_called()) their_kinds |= UINT64_C(1) << kind;
+  return real(kind);
+}
+
 LIBRARY_HOOK(cuptiUnsubscribe, (void *, subscriber)) {
   atomic_compare_exchange_strong(&their_subscriber, &(void *){subscriber}, NULL);
   return real(subscriber);
@@ -33,5 +39,6 @@ LIBRARY_HOOK(cuptiUnsubscribe, (void *, subscriber)) {
 
 LIBRARY_HOOK(cuptiFinalize) {
   gpu_step_aside();
-  return cupti_stand_in_for_finalize((void *)real, atomic_exchange(&their_subscriber, NULL)) ? 0 : real();
+  OtherClient client = {atomic_exchange(&their_subscriber, NULL), atomic_exchange(&their_kinds, 0)};
+  return cupti_stand_in_for_finalize((void *)real, client) ? 0 : real();
 }

@@ -111,7 +111,18 @@ static void abandon(Ring *ring) {
   events_abandon(ring);
 }
 
-static void start(Ring *ring) {
+static bool any_context_lives(void) {
+  CUcontext current = NULL;
+  unsigned flags = 0;
+  int active = 0;
+  for (CUdevice device = 0; !active && DRIVER_OK(cuDevicePrimaryCtxGetState, device, &flags, &active);)
+    device++;
+  return active || (DRIVER_OK(cuCtxGetCurrent, &current) && current);
+}
+
+static void start(Ring *ring, bool by_init) {
+  // A context that is older than the first hooked cuInit was made past the hooks, and so may its graphs be.
+  if (by_init && any_context_lives()) cupti_expect_unprepared_graphs();
   int version = 0;
   if (DRIVER_OK(cuDriverGetVersion, &version)) record_meta(ring, "driver_version", value_int(version));
   choose_source(ring, version);
@@ -132,7 +143,7 @@ static bool lock_for_start(Ring *ring) {
   return !gave_up;
 }
 
-void gpu_start(Thread *thread, bool is_late) {
+void gpu_start(Thread *thread, bool by_init) {
   if (started) return;
   int64_t start_ns = now_ns();
   int cancel_state = 0;
@@ -143,8 +154,7 @@ void gpu_start(Thread *thread, bool is_late) {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   if (lock_for_start(thread->ring)) {
-    if (!started && is_late) cupti_expect_unprepared_graphs();
-    if (!started) start(thread->ring);
+    if (!started) start(thread->ring, by_init);
     pthread_mutex_unlock(&source_lock);
   }
   pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -3,9 +3,9 @@
 
 #include "preload/call.h"
 
-// Chooses the source and starts the collector. Later calls do nothing. `is_late` says that CUDA has been used
-// past the hooks.
-void gpu_start(Thread *thread, bool is_late);
+// Chooses the source and starts the collector. Later calls do nothing. `by_init` is false where the call has
+// just created a context.
+void gpu_start(Thread *thread, bool by_init);
 
 // Around a call that gives the GPU work. The second sets its work_id.
 void gpu_before_work(Call *call);

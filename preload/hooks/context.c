@@ -15,18 +15,9 @@ static struct {
 
 static bool is_device(CUdevice device) { return device >= 0 && device < MAX_DEVICES; }
 
-static bool any_context_lives(void) {
-  CUcontext current = NULL;
-  unsigned flags = 0;
-  int active = 0;
-  for (CUdevice device = 0; !active && DRIVER_OK(cuDevicePrimaryCtxGetState, device, &flags, &active);)
-    device++;
-  return active || (DRIVER_OK(cuCtxGetCurrent, &current) && current);
-}
-
 HOOK(cuInit, ONE, (unsigned, flags)) {
   CUresult result = FORWARD(flags);
-  if (result == CUDA_SUCCESS) gpu_start(call->thread, any_context_lives());
+  if (result == CUDA_SUCCESS) gpu_start(call->thread, true);
   return result;
 }
 

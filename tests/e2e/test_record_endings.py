@@ -5,13 +5,9 @@ import pty
 import signal
 
 import pytest
-from support.sim import Trace, eventually, line_of
+from support.sim import Trace, at, eventually, line_of
 
 ENDINGS = {"_exit": 7, "abort": -signal.SIGABRT, "segfault": -signal.SIGSEGV, "kill": -signal.SIGKILL}
-
-
-def place(source, mark):
-    return f"{source}:{line_of(source, mark)}"
 
 
 @pytest.mark.parametrize("how", ["run", "preload"])
@@ -36,13 +32,13 @@ def test_gpu_times_are_saved_while_the_program_runs(sim, mode):
         trace = job.finish(-signal.SIGABRT)
     assert trace.tuples("SELECT count(*), count(end_ns) FROM kernels") == [(101, 100)]
     assert "SIGABRT" in trace.stderr
-    assert place("endings.c", "in-flight") in trace.stderr
+    assert at("endings.c", "in-flight") in trace.stderr
 
 
 def test_a_running_program_is_told_where_it_hangs(sim, mode):
     with sim.start("endings", "stuck_callback", mode=mode) as job:
         job.wait_for("stuck")
-        places = [place("endings.c", "stuck-sync"), place("endings.c", "stuck-callback")]
+        places = [at("endings.c", "stuck-sync"), at("endings.c", "stuck-callback")]
         eventually(lambda: all(text in job.trace.text() for text in places))
         assert job.trace.column("SELECT what FROM unfinished ORDER BY 1") == ["call", "callback"]
         job.resume()
@@ -57,8 +53,8 @@ def test_a_deadlock_on_the_gil_is_named(sim):
         blocked = [("call", "held"), ("callback", "awaited")]
         eventually(lambda: job.trace.tuples("SELECT what, gil FROM unfinished ORDER BY 1") == blocked)
         eventually(lambda: "GIL" in job.trace.text())
-        assert place("interpreter.py", "wait") in job.trace.text()
-        assert place("interpreter.py", "enqueue") in job.trace.text()
+        assert at("interpreter.py", "wait") in job.trace.text()
+        assert at("interpreter.py", "enqueue") in job.trace.text()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

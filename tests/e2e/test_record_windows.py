@@ -1,9 +1,9 @@
 """Recording only part of a run."""
 
 import pytest
+from support.phases import PHASES, pause_for_second_phase
 from support.sim import eventually, line_of
 
-PHASES = "SELECT grid_x FROM kernels WHERE end_ns > start_ns ORDER BY call_id"
 OPEN_WINDOWS = "windows WHERE end_ns IS NULL"
 
 
@@ -81,15 +81,8 @@ def test_without_capture_range_the_profiler_calls_change_nothing(sim):
 
 def test_stop_and_start_steer_a_running_program(sim, mode):
     with sim.start("windows", "when_told", mode=mode) as job:
-        trace = job.trace
-        job.wait_for("phase")
-        trace.cuwhy("stop", trace.path)
-        eventually(lambda: trace.count("windows WHERE end_ns > 0") == 1)
-        job.resume()
-        job.wait_for("phase")
-        trace.cuwhy("start", trace.path)
-        eventually(lambda: trace.count("windows") == 2)
-        finish(job)
+        pause_for_second_phase(job)
+        trace = finish(job)
     assert trace.column(PHASES) == [1, 3, 4, 5]
 
 

@@ -7,16 +7,12 @@ import shutil
 import subprocess
 
 import pytest
-from support.sim import ROOT, eventually, line_of
+from support.sim import ROOT, at, eventually, line_of
 from support.traces import edited, with_hostile_names
 from support.written import WrittenTrace, assert_refused, printed_rows
 
 CHURN = ("host_faults", "device_churn", "slow")
 GPU_BOUND = ("verdicts", "gpu_bound")
-
-
-def at(source, mark):
-    return f"{source}:{line_of(source, mark)}"
 
 
 def test_run_gives_the_finding_its_line_and_a_fix_on_stderr(sim):

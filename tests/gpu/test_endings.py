@@ -4,16 +4,12 @@ import signal
 
 import pytest
 from support.gpu import PROGRAMS, kernel_counts, printed, run
-from support.sim import eventually, line_of
+from support.sim import at, eventually
 
 STAGES, SOAK, GIL_DEADLOCK = (PROGRAMS / name for name in ("stages.cu", "soak.cu", "gil_deadlock.py"))
 CRASHES = {"abort": signal.SIGABRT, "segfault": signal.SIGSEGV, "kill": signal.SIGKILL}
 
 pytestmark = pytest.mark.parametrize("mode", ["full", "events"])
-
-
-def at(source, mark):
-    return f"{source.name}:{line_of(source, mark)}"
 
 
 @pytest.mark.parametrize("how", CRASHES)

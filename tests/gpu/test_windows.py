@@ -2,9 +2,7 @@
 
 import pytest
 from support.gpu import PROGRAMS
-from support.sim import eventually
-
-PHASES = "SELECT grid_x FROM kernels WHERE end_ns > start_ns ORDER BY call_id"
+from support.phases import PHASES, pause_for_second_phase
 
 pytestmark = pytest.mark.parametrize("mode", ["full", "events"])
 
@@ -20,15 +18,8 @@ def test_capture_range_records_each_range_and_knows_earlier_state(gpu, mode):
 
 def test_stop_and_start_steer_a_running_program(gpu, mode):
     with gpu.start([*gpu.command(PROGRAMS / "stages.cu"), "phases", "steered"], "--mode", mode) as job:
-        trace = job.trace
-        job.wait_for("phase")
-        trace.cuwhy("stop", trace.path)
-        eventually(lambda: trace.count("windows WHERE end_ns > 0") == 1)
-        job.resume()
-        job.wait_for("phase")
-        trace.cuwhy("start", trace.path)
-        eventually(lambda: trace.count("windows") == 2)
-        job.finish()
+        pause_for_second_phase(job)
+        trace = job.finish()
     assert trace.column(PHASES) == [1, 3, 4, 5]
     assert trace.rows("SELECT * FROM losses") == []
 

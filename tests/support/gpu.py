@@ -114,9 +114,7 @@ class Gpu:
 
     def start(self, command, *options):
         trace = self.next_trace()
-        words = [self.cuwhy, "run", *options, "-o", trace.path, "--", *command]
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        return Job(subprocess.Popen(words, bufsize=0, start_new_session=True, **pipes), trace)
+        return Job([self.cuwhy, "run", *options, "-o", trace.path, "--", *command], trace)
 
     def trace(self, command, *options, around=()):
         """`around` is a tool that starts `cuwhy run`."""

@@ -35,6 +35,11 @@ def line_of(source, mark):
     return number
 
 
+def at(source, mark):
+    """That line, as a report prints it."""
+    return f"{Path(source).name}:{line_of(source, mark)}"
+
+
 def eventually(probe):
     """Returns the probe's first true answer."""
     deadline = time.monotonic() + TIMEOUT_S / 2
@@ -124,8 +129,10 @@ class Trace:
 class Job:
     """A program that is still running. Leaving the `with` block kills what is left of it."""
 
-    def __init__(self, process, trace):
-        self.process = process
+    def __init__(self, words, trace, **options):
+        """Keywords go to subprocess.Popen."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        self.process = subprocess.Popen(words, bufsize=0, start_new_session=True, **pipes, **options)
         self.trace = trace
 
     def __enter__(self):
@@ -204,12 +211,7 @@ class Sim:
         elif how == "preload":
             env = {"CUWHY_OUTPUT": trace.path, "CUWHY_MODE": mode} | (env or {})
             preloads = [self.library, *preloads]
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        environment = self.environment(env, preloads)
-        process = subprocess.Popen(
-            words, env=environment, cwd=self.folder, bufsize=0, start_new_session=True, **pipes
-        )
-        return Job(process, trace)
+        return Job(words, trace, env=self.environment(env, preloads), cwd=self.folder)
 
     def run(self, *command, status=0, options=("-q",), **settings):
         with self.start(*command, options=options, **settings) as job:

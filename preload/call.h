@@ -16,7 +16,8 @@ typedef struct {
   int64_t sampled_entry_ns;  // 0 unless the hook's own cost is being measured
   int saved_errno;
   bool timed_by_cupti;
-  bool untimed;  // events should have timed it, and could not
+  bool untimed;          // events should have timed it, and could not
+  bool between_devices;  // a copy that may go from one GPU to another, which only events can time
   bool has_stream;
   bool discard;  // set by a hook body for a call that is not worth a row
   CallRecord record;

@@ -9,6 +9,7 @@
 // What the recorder itself asks of the driver. An old driver lacks some.
 #define DRIVER_QUERIES(X)              \
   X(cuDriverGetVersion)                \
+  X(cuDeviceGetCount)                  \
   X(cuDeviceGetAttribute)              \
   X(cuDeviceGetName)                   \
   X(cuDeviceGetUuid_v2)                \

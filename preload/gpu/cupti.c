@@ -29,6 +29,7 @@ static _Atomic uint64_t unhooked;
 
 static THREAD_LOCAL bool wants_correlation;
 static THREAD_LOCAL uint32_t correlation;
+static THREAD_LOCAL bool ignores_work;
 static THREAD_LOCAL bool calling_cupti;
 
 bool cupti_is_being_called(void) { return calling_cupti; }
@@ -55,7 +56,7 @@ static void on_work_call(uint32_t id) {
     wants_correlation = false;
     correlation = id;
     cupti_expect_records(id);
-  } else if (!window_open()) {
+  } else if (ignores_work || !window_open()) {
     if (id != correlation) cupti_ignore_records(id);
   } else if (deep_binding_is_used && !inside_cuwhy) {
     unhooked++;
@@ -93,6 +94,8 @@ void cupti_after_work(Call *call) {
   call->record.work_id = cupti_new_work_id(correlation);
 }
 
+void cupti_ignore_work(bool ignores) { ignores_work = ignores; }
+
 static void learn_callback_kinds(void) {
   for (uint32_t id = 1; id < CALLBACK_ID_LIMIT; id++) {
     const char *name = NULL;
@@ -118,10 +121,11 @@ static void watch_instantiations(void) {
 }
 
 // Returns whether kernels can be timed. The other kinds are extras that some platforms lack.
+// MEMCPY2, for copies between devices, must stay off: with it and MEMCPY both on, CUPTI 13.0 and 13.1 make
+// the GPU fault at a graph's first launch, if buffers were flushed since a copy.
 static bool enable_activities(bool enabled) {
-  static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
-                                             CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_JIT,
-                                             CUPTI_ACTIVITY_KIND_OVERHEAD};
+  static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
+                                             CUPTI_ACTIVITY_KIND_JIT, CUPTI_ACTIVITY_KIND_OVERHEAD};
   __typeof__(cuptiActivityEnable) *set = enabled ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable;
   if (set(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) != CUPTI_SUCCESS && enabled) return false;
   for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) set(kinds[i]);

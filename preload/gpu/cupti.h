@@ -18,6 +18,8 @@ void cupti_expect_unprepared_graphs(void);
 
 void cupti_before_work(Call *call);
 void cupti_after_work(Call *call);
+// Set around a call of this thread whose work is timed in another way.
+void cupti_ignore_work(bool ignores);
 
 // Writes the buffers that CUPTI has handed back, and now and then asks for more.
 void cupti_collect(Ring *ring);

@@ -10,7 +10,6 @@
 // The oldest layouts that cuwhy accepts. Later ones only grow at the end.
 typedef CUpti_ActivityKernel9 KernelRecord;
 typedef CUpti_ActivityMemcpy5 CopyRecord;
-typedef CUpti_ActivityMemcpyPtoP4 PeerCopyRecord;
 typedef CUpti_ActivityMemset4 MemsetRecord;
 typedef CUpti_ActivityGraphTrace2 GraphRecord;
 typedef CUpti_ActivityJit2 JitRecord;
@@ -203,9 +202,6 @@ static void read_record(Reader *reader, const CUpti_Activity *record) {
       break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
       read_work(reader, TRANSFER("copy", (const CopyRecord *)record));
-      break;
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:
-      read_work(reader, TRANSFER("copy", (const PeerCopyRecord *)record));
       break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
       read_work(reader, TRANSFER("memset", (const MemsetRecord *)record));

@@ -165,17 +165,21 @@ void gpu_start(Thread *thread, bool by_init) {
 void gpu_before_work(Call *call) {
   if (collector_is_behind()) collector_wait(call->thread);
   Source current = atomic_load_explicit(&source, memory_order_relaxed);
-  if (current == SOURCE_CUPTI)
+  if (current == SOURCE_CUPTI && !call->between_devices) {
     cupti_before_work(call);
-  else if (current == SOURCE_EVENTS)
+  } else if (current != SOURCE_NONE) {
+    cupti_ignore_work(true);
     events_before_work(call);
+  }
 }
 
 void gpu_after_work(Call *call) {
-  if (call->timed_by_cupti)
+  if (call->timed_by_cupti) {
     cupti_after_work(call);
-  else
+  } else {
     events_after_work(call);
+    cupti_ignore_work(false);
+  }
 }
 
 // Runs an action that may be called from outside a hook, as if from inside one.

@@ -6,6 +6,7 @@ static void enqueue(Call *call, CUstream stream, Transfer transfer) {
   call_on_stream(call, stream);
   transfer_describe(&transfer, &call->record);
   call->record.detail_id = transfer_pitches(call->thread->ring, &transfer);
+  if (!call->between_devices) call->between_devices = transfer_is_between_devices(&call->record);
 }
 
 static void block(Call *call, Transfer transfer) {
@@ -52,16 +53,29 @@ LINEAR_COPIES(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, CUdeviceptr, device, CUdevi
 BLOCKING_SHAPED_COPY(cuMemcpy2DUnaligned_v2, CUDA_MEMCPY2D, transfer_2d)
 SHAPED_COPIES(cuMemcpy2D_v2, cuMemcpy2DAsync_v2, CUDA_MEMCPY2D, transfer_2d)
 SHAPED_COPIES(cuMemcpy3D_v2, cuMemcpy3DAsync_v2, CUDA_MEMCPY3D, transfer_3d)
-SHAPED_COPIES(cuMemcpy3DPeer, cuMemcpy3DPeerAsync, CUDA_MEMCPY3D_PEER, transfer_3d_peer)
+
+HOOK(cuMemcpy3DPeer, PTDS, (const CUDA_MEMCPY3D_PEER *, copy)) {
+  call->between_devices = true;
+  block(call, transfer_3d_peer(copy));
+  return FORWARD(copy);
+}
+
+HOOK(cuMemcpy3DPeerAsync, PTSZ, (const CUDA_MEMCPY3D_PEER *, copy), (CUstream, stream)) {
+  call->between_devices = true;
+  enqueue(call, stream, transfer_3d_peer(copy));
+  return FORWARD(copy, stream);
+}
 
 HOOK(cuMemcpyPeer, PTDS, (CUdeviceptr, to), (CUcontext, to_context), (CUdeviceptr, from),
      (CUcontext, from_context), (size_t, bytes)) {
+  call->between_devices = true;
   block(call, linear(device(to), device(from), bytes));
   return FORWARD(to, to_context, from, from_context, bytes);
 }
 
 HOOK(cuMemcpyPeerAsync, PTSZ, (CUdeviceptr, to), (CUcontext, to_context), (CUdeviceptr, from),
      (CUcontext, from_context), (size_t, bytes), (CUstream, stream)) {
+  call->between_devices = true;
   enqueue(call, stream, linear(device(to), device(from), bytes));
   return FORWARD(to, to_context, from, from_context, bytes, stream);
 }
@@ -104,6 +118,12 @@ HOOK(cuMemcpyAtoHAsync_v2, PTSZ, (void *, to), (CUarray, from), (size_t, offset)
   return FORWARD(to, from, offset, bytes, stream);
 }
 
+// Asking the driver about each pointer would cost more than the events do.
+static void enqueue_batch(Call *call, CUstream stream) {
+  call_on_stream(call, stream);
+  call->between_devices = devices_are_several();
+}
+
 // A batch takes the memory kinds of its first copy.
 static CUresult batched(Call *call, CUresult result, const CUdeviceptr *to, const CUdeviceptr *from,
                         const size_t *sizes, size_t count) {
@@ -120,7 +140,7 @@ static CUresult batched(Call *call, CUresult result, const CUdeviceptr *to, cons
 HOOK(cuMemcpyBatchAsync, PTSZ, (CUdeviceptr *, to), (CUdeviceptr *, from), (size_t *, sizes), (size_t, count),
      (CUmemcpyAttributes *, attributes), (size_t *, indices), (size_t, attribute_count), (size_t *, failed),
      (CUstream, stream)) {
-  call_on_stream(call, stream);
+  enqueue_batch(call, stream);
   CUresult result = FORWARD(to, from, sizes, count, attributes, indices, attribute_count, failed, stream);
   return batched(call, result, to, from, sizes, count);
 }
@@ -128,7 +148,7 @@ HOOK(cuMemcpyBatchAsync, PTSZ, (CUdeviceptr *, to), (CUdeviceptr *, from), (size
 HOOK(cuMemcpyBatchAsync_v2, PTSZ, (CUdeviceptr *, to), (CUdeviceptr *, from), (size_t *, sizes),
      (size_t, count), (CUmemcpyAttributes *, attributes), (size_t *, indices), (size_t, attribute_count),
      (CUstream, stream)) {
-  call_on_stream(call, stream);
+  enqueue_batch(call, stream);
   CUresult result = FORWARD(to, from, sizes, count, attributes, indices, attribute_count, stream);
   return batched(call, result, to, from, sizes, count);
 }
@@ -143,13 +163,13 @@ static CUresult batched_3d(Call *call, CUresult result, const CUDA_MEMCPY3D_BATC
 
 HOOK(cuMemcpy3DBatchAsync, PTSZ, (size_t, count), (CUDA_MEMCPY3D_BATCH_OP *, copies), (size_t *, failed),
      (unsigned long long, flags), (CUstream, stream)) {
-  call_on_stream(call, stream);
+  enqueue_batch(call, stream);
   return batched_3d(call, FORWARD(count, copies, failed, flags, stream), copies, count);
 }
 
 HOOK(cuMemcpy3DBatchAsync_v2, PTSZ, (size_t, count), (CUDA_MEMCPY3D_BATCH_OP *, copies),
      (unsigned long long, flags), (CUstream, stream)) {
-  call_on_stream(call, stream);
+  enqueue_batch(call, stream);
   return batched_3d(call, FORWARD(count, copies, flags, stream), copies, count);
 }
 

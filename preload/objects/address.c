@@ -22,3 +22,10 @@ MemoryKind address_kind(uint64_t address) {
   if (type == CU_MEMORYTYPE_HOST) return MEMORY_PINNED;
   return type == CU_MEMORYTYPE_DEVICE ? MEMORY_DEVICE : MEMORY_PAGEABLE;
 }
+
+int address_device(uint64_t address) {
+  int device = CU_DEVICE_INVALID;
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL;
+  return DRIVER_OK(cuPointerGetAttributes, 1, &attribute, (void *[]){&device}, address) ? device
+                                                                                        : CU_DEVICE_INVALID;
+}

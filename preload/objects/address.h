@@ -21,5 +21,6 @@ static inline bool address_may_be_cuda(uint64_t value) {
          atomic_load_explicit(&cuda_granules[granule / 64], memory_order_relaxed) >> granule % 64 & 1;
 }
 
-// Asks the driver.
+// These ask the driver.
 MemoryKind address_kind(uint64_t address);
+int address_device(uint64_t address);  // negative where it is on none

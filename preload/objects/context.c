@@ -37,6 +37,13 @@ static void describe_device(Ring *ring, CUdevice device) {
            attribute(device, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT));
 }
 
+bool devices_are_several(void) {
+  static atomic_int known_count;
+  int count = atomic_load_explicit(&known_count, memory_order_relaxed);
+  if (!count && DRIVER_OK(cuDeviceGetCount, &count)) known_count = count;
+  return count > 1;
+}
+
 static bool find_device(CUcontext handle, CUdevice *device) {
   if (!DRIVER_OK(cuCtxPushCurrent_v2, handle)) return false;
   bool found = DRIVER_OK(cuCtxGetDevice, device);

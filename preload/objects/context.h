@@ -19,5 +19,8 @@ typedef struct {
 Context *context_of(Ring *ring, CUcontext handle);
 Context *context_current(Ring *ring);
 
+// Whether the process can see more than one GPU.
+bool devices_are_several(void);
+
 // NULL unless it is known and alive.
 Context *context_find(CUcontext handle);

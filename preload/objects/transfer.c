@@ -2,6 +2,7 @@
 
 #include "preload/hash.h"
 #include "preload/objects/address.h"
+#include "preload/objects/context.h"
 
 static Endpoint endpoint(CUmemorytype type, const void *host, CUdeviceptr device, size_t pitch,
                          size_t offset) {
@@ -39,6 +40,16 @@ void transfer_describe(const Transfer *transfer, CallRecord *record) {
   record->memory.bytes = transfer->row_bytes * transfer->rows;
   record->flags |= kind_of(&transfer->destination) << CALL_DESTINATION_SHIFT | kind_of(&transfer->source)
                                                                                    << CALL_SOURCE_SHIFT;
+}
+
+static bool is_on_a_device(const CallRecord *copy, int side_shift) {
+  MemoryKind kind = copy->flags >> side_shift & CALL_MEMORY_MASK;
+  return kind == MEMORY_DEVICE || kind == MEMORY_MANAGED;
+}
+
+bool transfer_is_between_devices(const CallRecord *copy) {
+  return is_on_a_device(copy, CALL_SOURCE_SHIFT) && is_on_a_device(copy, CALL_DESTINATION_SHIFT) &&
+         devices_are_several() && address_device(copy->memory.source) != address_device(copy->memory.address);
 }
 
 uint32_t transfer_pitches(Ring *ring, const Transfer *transfer) {

@@ -25,5 +25,8 @@ Transfer transfer_3d_peer(const CUDA_MEMCPY3D_PEER *copy);
 // Fills the record's addresses, bytes and memory kinds.
 void transfer_describe(const Transfer *transfer, CallRecord *record);
 
+// Whether a copy that has been described goes from one GPU's memory to another's.
+bool transfer_is_between_devices(const CallRecord *copy);
+
 // The id in `pitches` of a transfer whose rows have gaps between them, or else 0.
 uint32_t transfer_pitches(Ring *ring, const Transfer *transfer);

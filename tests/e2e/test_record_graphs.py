@@ -1,7 +1,7 @@
 """Stream capture and graphs. The programs check for themselves that their host nodes ran."""
 
 import pytest
-from support.sim import MS, US, line_of
+from support.sim import MS, US, eventually, line_of
 
 NODES = """SELECT n.kind, f.name, b.line FROM graph_nodes n
            LEFT JOIN kernel_functions f ON f.id = n.function_id
@@ -78,3 +78,13 @@ def test_an_updated_graph_keeps_its_id_and_runs_its_new_nodes(sim, mode):
 
 def test_a_host_node_reads_back_as_the_program_set_it(sim):
     assert sim.run("graphs", "read_back").column("SELECT name FROM callbacks") == ["add_hundred"]
+
+
+@pytest.mark.parametrize("options", [[], ["--graph-nodes"]])
+def test_a_graph_runs_after_cupti_was_flushed_behind_a_copy(sim, options):
+    with sim.start("graphs", "first_launch_after_a_copy", options=options) as job:
+        job.wait_for("copied")
+        eventually(lambda: job.trace.count("copies WHERE end_ns > start_ns") == 1)
+        job.resume()
+        trace = job.finish()
+    assert trace.count("graph_launches WHERE end_ns > start_ns") == 1

@@ -1,7 +1,7 @@
 """Allocations, copies and memsets."""
 
 import pytest
-from support.sim import MB, line_of
+from support.sim import MB, MS, US, line_of
 
 
 @pytest.mark.parametrize("mode", ["full", "light"])
@@ -68,6 +68,17 @@ def test_pitched_and_batched_work_has_its_extent(sim, mode):
     ]
     _, destination = trace.column("SELECT address FROM allocations ORDER BY call_id")
     assert trace.value("SELECT destination FROM copies WHERE bytes = 1000") == destination + 2 * 256 + 8
+
+
+def test_events_time_the_copies_that_may_go_between_devices(sim):
+    trace = sim.run("memory", "between_devices", env={"SIM_DEVICES": 2})
+    copies = trace.tuples("SELECT duration_ns, work_id % 2 FROM enqueued ORDER BY call_id")
+    assert [by_events for _, by_events in copies] == [1] * 8 + [0]
+    for number, (duration_ns, _) in enumerate(copies, 1):
+        assert duration_ns > number * MS - 10 * US
+    assert trace.count("gpu_times") == 9
+    assert trace.column("SELECT source FROM gpu_sources") == ["cupti"]
+    assert trace.rows("SELECT * FROM losses") == []
 
 
 def test_arrays_are_allocations_and_sides_of_copies(sim):

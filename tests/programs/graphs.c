@@ -139,5 +139,14 @@ static void read_back(void) {
   EXPECT(100, sum);
 }
 
-SCENARIOS(SCENARIO(capture), SCENARIO(invalidated), SCENARIO(query_from_another_thread), SCENARIO(nested),
-          SCENARIO(update), SCENARIO(read_back))
+static void first_launch_after_a_copy(void) {
+  use_device(0);
+  CUgraphExec executable = instantiate(captured_spins(new_stream(CU_STREAM_DEFAULT), 3));
+  CHECK(cuMemcpyHtoD(device_memory(MB), pinned_memory(MB), MB));
+  checkpoint("copied");
+  CHECK(cuGraphLaunch(executable, NULL));
+  SYNC();
+}
+
+SCENARIOS(SCENARIO(first_launch_after_a_copy), SCENARIO(capture), SCENARIO(invalidated),
+          SCENARIO(query_from_another_thread), SCENARIO(nested), SCENARIO(update), SCENARIO(read_back))

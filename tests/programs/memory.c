@@ -86,6 +86,33 @@ static void shapes(void) {
   SYNC();
 }
 
+// The Nth copy has N units, and takes N milliseconds.
+static void between_devices(void) {
+  const size_t unit = 1000 * MS;
+  use_device(1);
+  CUcontext other = gpu.context;
+  CUdeviceptr far = device_memory(9 * unit);
+  use_device(0);
+  CUdeviceptr near = device_memory(9 * unit), beside = device_memory(9 * unit);
+  CUstream stream = new_stream(CU_STREAM_DEFAULT);
+#define ACROSS(count)                                                                             \
+  .srcMemoryType = CU_MEMORYTYPE_DEVICE, .srcDevice = far, .dstMemoryType = CU_MEMORYTYPE_DEVICE, \
+  .dstDevice = near, .WidthInBytes = (count)*unit, .Height = 1
+  CUmemcpyAttributes in_order = {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  CHECK(cuMemcpyPeer(near, gpu.context, far, other, unit));
+  CHECK(cuMemcpyPeerAsync(near, gpu.context, far, other, 2 * unit, stream));
+  CHECK(cuMemcpy3DPeerAsync(
+      &(CUDA_MEMCPY3D_PEER){ACROSS(3), .Depth = 1, .srcContext = other, .dstContext = gpu.context}, stream));
+  CHECK(cuMemcpyDtoDAsync(far, near, 4 * unit, stream));
+  CHECK(cuMemcpyAsync(near, far, 5 * unit, stream));
+  CHECK(cuMemcpy2DAsync(&(CUDA_MEMCPY2D){ACROSS(6)}, stream));
+  CHECK(cuMemcpyBatchAsync((CUdeviceptr[]){beside, near}, (CUdeviceptr[]){near, far},
+                           (size_t[]){unit, 6 * unit}, 2, &in_order, &(size_t){0}, 1, stream));
+  CHECK(cuMemcpyPeerAsync(near, gpu.context, beside, gpu.context, 8 * unit, stream));
+  CHECK(cuMemcpyDtoDAsync(near, beside, 9 * unit, stream));
+  SYNC();
+}
+
 static void arrays(void) {
   use_device(0);
   CUarray array;
@@ -106,4 +133,4 @@ static void hints_and_values(void) {
 }
 
 SCENARIOS(SCENARIO(arrays), SCENARIO(hints_and_values), SCENARIO(allocations), SCENARIO(copies),
-          SCENARIO(shapes))
+          SCENARIO(shapes), SCENARIO(between_devices))

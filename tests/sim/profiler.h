@@ -11,6 +11,7 @@ typedef struct Op Op;
 typedef enum {
   ACTIVITY_KERNEL,
   ACTIVITY_COPY,
+  ACTIVITY_PEER_COPY,
   ACTIVITY_MEMSET,
   ACTIVITY_GRAPH,
   ACTIVITY_JIT,
@@ -35,9 +36,10 @@ typedef struct {
   uint64_t scratch;
 } ApiCall;
 
-// The driver calls these without its lock, except for wants.
+// The driver calls these without its lock, except for the first two.
 typedef struct {
   bool (*wants)(ActivityType type);
+  bool (*spoils_first_launches)(void);
   void (*api)(ApiCall *call, bool entering);
   void (*activity)(const Activity *activity);
   void (*node_created)(void *graph, void *node, int type, void *original_node);

@@ -11,6 +11,7 @@
 typedef union {
   CUpti_ActivityKernel10 kernel;
   CUpti_ActivityMemcpy6 copy;
+  CUpti_ActivityMemcpyPtoP4 peer_copy;
   CUpti_ActivityMemset4 memset;
   CUpti_ActivityGraphTrace2 graph;
   CUpti_ActivityJit2 jit;
@@ -25,23 +26,27 @@ typedef struct Buffer {
 } Buffer;
 
 static const CUpti_ActivityKind KINDS[ACTIVITY_TYPES] = {
-    [ACTIVITY_KERNEL] = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-    [ACTIVITY_COPY] = CUPTI_ACTIVITY_KIND_MEMCPY,
-    [ACTIVITY_MEMSET] = CUPTI_ACTIVITY_KIND_MEMSET,
-    [ACTIVITY_GRAPH] = CUPTI_ACTIVITY_KIND_GRAPH_TRACE,
-    [ACTIVITY_JIT] = CUPTI_ACTIVITY_KIND_JIT,
+    [ACTIVITY_KERNEL] = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, [ACTIVITY_COPY] = CUPTI_ACTIVITY_KIND_MEMCPY,
+    [ACTIVITY_PEER_COPY] = CUPTI_ACTIVITY_KIND_MEMCPY2,        [ACTIVITY_MEMSET] = CUPTI_ACTIVITY_KIND_MEMSET,
+    [ACTIVITY_GRAPH] = CUPTI_ACTIVITY_KIND_GRAPH_TRACE,        [ACTIVITY_JIT] = CUPTI_ACTIVITY_KIND_JIT,
     [ACTIVITY_QUEUE_FULL] = CUPTI_ACTIVITY_KIND_OVERHEAD};
 
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static _Atomic CUpti_BuffersCallbackRequestFunc request_buffer;
 static _Atomic CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static atomic_size_t dropped;
+static atomic_bool saw_copy, flushed_after_copy;
 static pid_t owner;
 // A flush returns only after every delivery that began before it.
 static pthread_mutex_t delivery_lock = PTHREAD_MUTEX_INITIALIZER, buffers_lock = PTHREAD_MUTEX_INITIALIZER;
 static Buffer *buffers, *filling;
 
 bool activity_wanted(ActivityType type) { return enabled[KINDS[type]] && request_buffer; }
+
+// As under CUPTI 13.0 and 13.1.
+bool activity_spoils_first_launches(void) {
+  return flushed_after_copy && activity_wanted(ACTIVITY_COPY) && activity_wanted(ACTIVITY_PEER_COPY);
+}
 
 static int64_t read_clock(clockid_t clock) {
   struct timespec time;
@@ -76,6 +81,8 @@ static Record make_record(const Activity *activity, uint64_t start, uint64_t end
                                  .blockY = (int)activity->block[1], .blockZ = (int)activity->block[2]}};
     case ACTIVITY_COPY:
       return (Record){.copy = {TIMES, PLACE, .graphNodeId = activity->node, .bytes = activity->bytes}};
+    case ACTIVITY_PEER_COPY:
+      return (Record){.peer_copy = {TIMES, PLACE, .graphNodeId = activity->node, .bytes = activity->bytes}};
     case ACTIVITY_MEMSET:
       return (Record){.memset = {TIMES, PLACE, .graphNodeId = activity->node, .bytes = activity->bytes}};
     case ACTIVITY_GRAPH:
@@ -162,6 +169,7 @@ static Buffer *new_buffer(void) {
 }
 
 void activity_add(const Activity *activity) {
+  if (activity->type == ACTIVITY_COPY) saw_copy = true;
   pthread_mutex_lock(&buffers_lock);
   if (!filling) filling = new_buffer();
   if (filling) {
@@ -207,6 +215,7 @@ CUptiResult cuptiFinalize(void) {
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   if (owner != getpid()) return CUPTI_ERROR_NOT_INITIALIZED;
+  if (saw_copy) flushed_after_copy = true;
   flush(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? FLUSH_FORCED : FLUSH_FINISHED);
   return CUPTI_SUCCESS;
 }

@@ -8,6 +8,7 @@
 #include "tests/sim/profiler.h"
 
 bool activity_wanted(ActivityType type);
+bool activity_spoils_first_launches(void);
 void activity_add(const Activity *activity);
 void drop_subscriber(void);
 // Connects to the driver, or says why this CUPTI cannot be used.

@@ -35,7 +35,8 @@ static void on_node(void *graph, void *node, int type, void *original_node) {
 }
 
 CUptiResult attach_to_driver(void) {
-  static const Profiler profiler = {activity_wanted, on_api, activity_add, on_node};
+  static const Profiler profiler = {activity_wanted, activity_spoils_first_launches, on_api, activity_add,
+                                    on_node};
   CUptiResult refusal = (CUptiResult)sim_setting("SIM_CUPTI_ERROR", CUPTI_SUCCESS);
   if (!refusal) sim_attach_profiler(&profiler);
   return refusal;

@@ -19,6 +19,12 @@ static MemoryType destination_type(const CUDA_MEMCPY3D *copy) {
 
 size_t copy_bytes(const CUDA_MEMCPY3D *copy) { return copy->WidthInBytes * copy->Height * copy->Depth; }
 
+bool copy_is_between_devices(const CUDA_MEMCPY3D *copy) {
+  const Allocation *from = allocation_at(copy->srcDevice), *to = allocation_at(copy->dstDevice);
+  return from && to && source_type(copy) == DEVICE && destination_type(copy) == DEVICE &&
+         from->context->device != to->context->device;
+}
+
 int64_t copy_duration(const CUDA_MEMCPY3D *copy) {
   MemoryType from = source_type(copy), to = destination_type(copy);
   size_t rate = from == DEVICE && to == DEVICE ? DEVICE_BYTES_PER_NS : PINNED_BYTES_PER_NS;
@@ -54,6 +60,13 @@ static CUresult copy_2d(const CUDA_MEMCPY2D *copy, CUstream stream, bool asynchr
   .side##Pitch = copy->side##Pitch
   CUDA_MEMCPY3D full = {SIDE(src), SIDE(dst), .WidthInBytes = copy->WidthInBytes, .Height = copy->Height,
                         .Depth = 1};
+  return copy_3d(&full, stream, asynchronous);
+}
+
+static CUresult copy_3d_peer(const CUDA_MEMCPY3D_PEER *copy, CUstream stream, bool asynchronous) {
+  if (!copy) return CUDA_ERROR_INVALID_VALUE;
+  CUDA_MEMCPY3D full = {SIDE(src), SIDE(dst), .WidthInBytes = copy->WidthInBytes, .Height = copy->Height,
+                        .Depth = copy->Depth};
   return copy_3d(&full, stream, asynchronous);
 }
 
@@ -112,6 +125,9 @@ DEFAULT_STREAM_API(cuMemcpy2DUnaligned_v2, (const CUDA_MEMCPY2D *copy), copy_2d(
 DEFAULT_STREAM_API(cuMemcpy3D_v2, (const CUDA_MEMCPY3D *copy), copy_3d(copy, NULL, false))
 STREAM_API(cuMemcpy2DAsync_v2, (const CUDA_MEMCPY2D *copy, CUstream stream), copy_2d(copy, stream, true))
 STREAM_API(cuMemcpy3DAsync_v2, (const CUDA_MEMCPY3D *copy, CUstream stream), copy_3d(copy, stream, true))
+DEFAULT_STREAM_API(cuMemcpy3DPeer, (const CUDA_MEMCPY3D_PEER *copy), copy_3d_peer(copy, NULL, false))
+STREAM_API(cuMemcpy3DPeerAsync, (const CUDA_MEMCPY3D_PEER *copy, CUstream stream),
+           copy_3d_peer(copy, stream, true))
 DEFAULT_STREAM_API(cuMemcpyPeer,
                    (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
                     size_t bytes),

@@ -273,6 +273,7 @@ void memory_free_context(CUcontext context);
 void pool_take_back(Allocation *block);
 void pools_release_at_sync(void);
 size_t copy_bytes(const CUDA_MEMCPY3D *copy);
+bool copy_is_between_devices(const CUDA_MEMCPY3D *copy);
 int64_t copy_duration(const CUDA_MEMCPY3D *copy);
 
 // module.c
@@ -300,6 +301,7 @@ struct CUgraph_st {
   Object object;
   List nodes;
   uint32_t timed_by;  // the session of the profiler that was timing graphs at its instantiation, or 0
+  bool was_launched;
 };
 
 struct CUgraphNode_st {

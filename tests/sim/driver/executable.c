@@ -71,6 +71,9 @@ static CUresult launch(CUgraph executable, CUstream stream) {
       (profiler_wants(ACTIVITY_GRAPH) || stream->object.context->always_times_graphs))
     raise(SIGSEGV);
   if (executable->timed_by && executable->timed_by != profiler_session()) return CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (!executable->was_launched && this_call->profiler && this_call->profiler->spoils_first_launches())
+    return CUDA_ERROR_LAUNCH_FAILED;
+  executable->was_launched = true;
   stream_reserve_slot(stream);
   spend(settings.launch_ns);
   Op *begin = op_commit(stream_op(stream, 0));

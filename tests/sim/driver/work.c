@@ -51,7 +51,7 @@ static bool apply(Op *op, const Work *work, CUcontext context, Activity *activit
       apply_kernel(op, &work->kernel, context, activity);
       return true;
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-      activity->type = ACTIVITY_COPY;
+      activity->type = copy_is_between_devices(&work->memcpy.copyParams) ? ACTIVITY_PEER_COPY : ACTIVITY_COPY;
       activity->bytes = copy_bytes(&work->memcpy.copyParams);
       op->duration_ns = copy_duration(&work->memcpy.copyParams);
       return true;

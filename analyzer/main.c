@@ -34,7 +34,8 @@ static int print_overview(void) {
   return EXIT_SUCCESS;
 }
 
-static int run_verb(const char *verb, int count, char **words) {
+static int run_verb(int count, char **words) {
+  const char *verb = words[0];
   for (const Command *const *command = commands; *command; command++)
     if (!strcmp((*command)->name, verb)) return command_main(*command, count, words);
   if (strpbrk(verb, "/.") || starts_with(verb, "python"))
@@ -49,9 +50,9 @@ static int dispatch(int count, char **words) {
     puts("cuwhy " CUWHY_VERSION);
     return EXIT_SUCCESS;
   }
-  if (!strcmp(verb, "help") && count > 1) return run_verb(words[1], 1, (char *[]){"--help"});
+  if (!strcmp(verb, "help") && count > 1) return run_verb(2, (char *[]){words[1], "--help", NULL});
   if (!strcmp(verb, "help") || !strcmp(verb, "--help") || !strcmp(verb, "-h")) return print_overview();
-  return run_verb(verb, count - 1, words + 1);
+  return run_verb(count, words);
 }
 
 int main(int argc, char **argv) {

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "analyzer/commands/command_line.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/progress.h"
 #include "analyzer/util/text.h"
@@ -34,7 +35,7 @@ void command_warn(const char *format, ...) {
 
 int command_error(const Error *error) { return command_fail("%s", error->message); }
 
-static size_t option_count(const Command *command) {
+size_t option_count(const Command *command) {
   size_t count = 0;
   while (command->options && command->options[count].name) count++;
   return count;
@@ -53,52 +54,13 @@ void command_print_help(const Command *command, FILE *out) {
   if (command->details) fprintf(out, "\n%s", command->details);
   fputs("\nOptions:\n", out);
   for (size_t i = 0; i < option_count(command); i++) print_option(&command->options[i], out);
-  print_option(&(Option){"help", 'h', NULL, "show this help"}, out);
+  print_option(&help_option, out);
   if (command->examples) fputs("\nExamples:\n", out);
   for (const char *line = command->examples; line && *line;) {
     int length = (int)strcspn(line, "\n");
     fprintf(out, "  %.*s\n", length, line);
     line += length + (line[length] != '\0');
   }
-}
-
-// Sets `attached` to the value of --name=VALUE or -nVALUE.
-static const Option *match_option(const Command *command, const char *word, const char **attached) {
-  bool is_long = word[1] == '-';
-  for (size_t i = 0; i < option_count(command); i++) {
-    const Option *option = &command->options[i];
-    if (!is_long && word[1] == option->letter) {
-      *attached = word[2] ? word + 2 : NULL;
-      return option;
-    }
-    if (is_long && strcspn(word + 2, "=") == strlen(option->name) && starts_with(word + 2, option->name)) {
-      const char *equals = strchr(word, '=');
-      *attached = equals ? equals + 1 : NULL;
-      return option;
-    }
-  }
-  return NULL;
-}
-
-// Reads the option at words[*at], and moves past its value.
-static bool take_option(Arguments *arguments, int count, char **words, int *at, Error *error) {
-  const Command *command = arguments->command;
-  const char *value = NULL;
-  const Option *option = match_option(command, words[*at], &value);
-  if (!option)
-    return fail(error, "%s has no option %s; see `cuwhy %s --help`", command->name, words[*at],
-                command->name);
-  if (!option->value && value && words[*at][1] != '-')
-    return fail(error, "%s has no option %s: give each option apart, as in -%c -%s", command->name,
-                words[*at], option->letter, value);
-  if (!option->value && value) return fail(error, "--%s takes no value", option->name);
-  if (option->value && !value && *at + 1 < count) value = words[++*at];
-  if (option->value && (!value || !*value))
-    return fail(error, "--%s needs a value: %s", option->name, option->value);
-  OptionValues *values = &arguments->values[option - command->options];
-  values->items = reallocate((void *)values->items, values->count + 1, sizeof *values->items);
-  values->items[values->count++] = value;
-  return true;
 }
 
 static bool check_word_count(const Arguments *arguments, Error *error) {
@@ -111,26 +73,13 @@ static bool check_word_count(const Arguments *arguments, Error *error) {
   return true;
 }
 
-// A query may begin with an SQL comment, which has a space where an option has its name.
-static bool is_option(const char *word) { return word[0] == '-' && word[1] && !starts_with(word, "-- "); }
-
 static int parse_and_run(Arguments *arguments, int count, char **words) {
   Error error;
-  bool options_ended = false;
-  for (int at = 0; at < count; at++) {
-    if (options_ended || !is_option(words[at])) {
-      arguments->words[arguments->word_count++] = words[at];
-      options_ended |= arguments->command->takes_program;
-    } else if (!strcmp(words[at], "--")) {
-      options_ended = true;
-    } else if (!strcmp(words[at], "--help") || !strcmp(words[at], "-h")) {
-      command_print_help(arguments->command, stdout);
-      return EXIT_SUCCESS;
-    } else if (!take_option(arguments, count, words, &at, &error)) {
-      return command_error(&error);
-    }
-  }
-  return check_word_count(arguments, &error) ? arguments->command->run(arguments) : command_error(&error);
+  if (!command_line_parse(arguments, count, words, &error)) return command_error(&error);
+  if (!arguments->wants_help)
+    return check_word_count(arguments, &error) ? arguments->command->run(arguments) : command_error(&error);
+  command_print_help(arguments->command, stdout);
+  return EXIT_SUCCESS;
 }
 
 int command_main(const Command *command, int count, char **words) {

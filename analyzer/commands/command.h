@@ -30,6 +30,7 @@ typedef struct {
   char **words;  // what is not an option; ends with NULL
   size_t word_count;
   OptionValues *values;  // for each of the command's options
+  bool wants_help;
 } Arguments;
 
 enum { ANY_WORD_COUNT = -1 };
@@ -47,7 +48,9 @@ struct Command {
   int (*run)(const Arguments *arguments);  // returns the exit status
 };
 
-// Parses the words after the verb, answers --help, and runs the command.
+size_t option_count(const Command *command);
+
+// Parses the verb's words, of which it is the first, answers --help, and runs the command.
 int command_main(const Command *command, int count, char **words);
 void command_print_help(const Command *command, FILE *out);
 

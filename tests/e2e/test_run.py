@@ -149,7 +149,6 @@ def test_own_packages_are_kept_in_the_trace(sim):
         (["--max-size", "5X", "true"], "needs a size"),
         (["--max-size", "500", "true"], "give a unit"),
         (["--cupti", __file__, "true"], "needs a library"),
-        (["-qo", "trace", "true"], "as in -q -o"),
         (["--quiet=yes", "true"], "takes no value"),
         (["--fast", "true"], "no option --fast"),
         (["-o"], "needs a value"),

@@ -24,9 +24,10 @@ PATTERNS(installed_places, "*/site-packages/*", "*/dist-packages/*", "/usr/lib*"
          "*mamba*/envs/*", "*conda/lib/*", "*conda3/lib/*", "*forge3/lib/*", "*/.pixi/envs/*",
          "*/opt/spack/*", "/nix/store/*", "*/_deps/*", "*/vcpkg_installed/*", "*/.conan*/*",
          "*/.cargo/registry/*", "*/thrust/detail/*", "*/thrust/system/*", "*/cub/device/*", "*/libcudacxx/*",
-         "*/include/cutlass/*");
+         "*/include/cutlass/*", "*/nvidia/cu[0-9]*/include/*");
 PATTERNS(generated_places, "*/torchinductor_*", "*/torch_compile_cache/*", "*/.triton/*", "*/.cupy/*");
-PATTERNS(cuda_sources, "cuda_runtime.h", "cuda_runtime_api.h", "host_runtime.h", "device_functions.h",
+PATTERNS(cuda_sources, "cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "host_runtime.h",
+         "device_functions.h", "nvrtc.h", "nvJitLink.h", "nvToolsExt*.h", "nvtxImpl*.h", "nvtx3.hpp",
          "*.cudafe1.stub.c");
 PATTERNS(system_sources, "/usr/include/*", "/usr/lib/gcc/*", "*/include/c++/*", "*/sysroot/usr/include/*");
 PATTERNS(cuda_functions, "*__device_stub_*", "__cuda[A-Zr]*", "__sti____cuda*", "libcudart_static_*",

@@ -54,6 +54,14 @@ static void passes_over_the_static_runtime(void **state) {
   BLAMES(1, BARE("cudaMalloc"), BARE("cudaSetUp(int)"), BARE("main"));
 }
 
+static void a_toolkits_headers_are_not_the_users_wherever_they_lie(void **state) {
+  (void)state;
+  BLAMES(1, SOURCE("nvJitLinkComplete", "/home/me/sdk/nvJitLink.h"), SOURCE("main", "/a.cu"));
+  BLAMES(1, SOURCE("nvtxRangePushA", "third_party/nvtxImplCore.h"), SOURCE("main", "/a.cu"));
+  BLAMES(1, SOURCE("run", "/home/me/.deps/nvidia/cu13/include/new.h"), SOURCE("main", "/a.cu"));
+  BLAMES(0, SOURCE("upload", "/home/me/include/cuda_helpers.h"), SOURCE("main", "/a.cu"));
+}
+
 static void passes_over_stubs_and_the_kernels_wrapper(void **state) {
   (void)state;
   BLAMES(2, SOURCE("__device_stub__Z5scalePf(float*)", "/tmp/t.cudafe1.stub.c"),
@@ -131,6 +139,7 @@ static void a_frameworks_own_thread_is_foreign(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(passes_over_the_static_runtime),
+      cmocka_unit_test(a_toolkits_headers_are_not_the_users_wherever_they_lie),
       cmocka_unit_test(passes_over_stubs_and_the_kernels_wrapper),
       cmocka_unit_test(keeps_a_host_function_that_shares_a_kernels_name),
       cmocka_unit_test(passes_over_headers_and_libraries),

@@ -17,10 +17,15 @@ CUresult context_status(CUcontext context) {
   return context->fault && op_done(context->fault) ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
 }
 
+void context_precede(CUcontext context, Op *op) {
+  op_follow(op, context->orphans);
+  op_follow(op, context->barrier);
+  FOR_EACH(CUstream, stream, STREAM) if (stream->object.context == context) op_follow(op, stream->last);
+}
+
 void context_drain(CUcontext context) {
   Op *all = op_new(0, 0);
-  op_follow(all, context->orphans);
-  FOR_EACH(CUstream, stream, STREAM) if (stream->object.context == context) op_follow(all, stream->last);
+  context_precede(context, all);
   op_wait(op_commit(all));
   op_release(all);
 }
@@ -53,6 +58,7 @@ static void deactivate(CUcontext context) {
   FOR_EACH(CUmodule, module, MODULE) if (module->object.context == context) module_free(module);
   memory_free_context(context);
   op_assign(&context->orphans, NULL);
+  op_assign(&context->barrier, NULL);
   op_assign(&context->fault, NULL);
   context->active = false;
 }

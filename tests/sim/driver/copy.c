@@ -34,7 +34,7 @@ int64_t copy_duration(const CUDA_MEMCPY3D *copy) {
 
 static bool blocks_host(const CUDA_MEMCPY3D *copy, bool asynchronous) {
   MemoryType from = source_type(copy), to = destination_type(copy);
-  if (to == PAGEABLE) return true;
+  if (to == PAGEABLE || (from != DEVICE && to != DEVICE)) return true;
   if (from == PAGEABLE) return !asynchronous || copy_bytes(copy) > STAGED_BYTES;
   return !asynchronous && (from != DEVICE || to != DEVICE);
 }
@@ -63,11 +63,28 @@ static CUresult copy_2d(const CUDA_MEMCPY2D *copy, CUstream stream, bool asynchr
   return copy_3d(&full, stream, asynchronous);
 }
 
+// Without a stream, a copy between two contexts comes after all earlier work of both and of the current one,
+// and before all later work.
+static CUresult copy_peer(const CUDA_MEMCPY3D *copy, CUcontext to, CUcontext from) {
+  CHECK_HANDLE(to, CONTEXT);
+  CHECK_HANDLE(from, CONTEXT);
+  CUstream stream = NULL;
+  TRY(stream_use(&stream));
+  CUcontext contexts[] = {stream->object.context, to, from};
+  Op *earlier = op_new(0, 0);
+  for (int i = 0; i < 3; i++) context_precede(contexts[i], earlier);
+  op_assign(&contexts[0]->barrier, op_commit(earlier));
+  op_release(earlier);
+  TRY(copy_3d(copy, stream, false));
+  for (int i = 0; i < 3; i++) op_assign(&contexts[i]->barrier, stream->last);
+  return CUDA_SUCCESS;
+}
+
 static CUresult copy_3d_peer(const CUDA_MEMCPY3D_PEER *copy, CUstream stream, bool asynchronous) {
   if (!copy) return CUDA_ERROR_INVALID_VALUE;
   CUDA_MEMCPY3D full = {SIDE(src), SIDE(dst), .WidthInBytes = copy->WidthInBytes, .Height = copy->Height,
                         .Depth = copy->Depth};
-  return copy_3d(&full, stream, asynchronous);
+  return asynchronous ? copy_3d(&full, stream, true) : copy_peer(&full, copy->dstContext, copy->srcContext);
 }
 
 #define TO(type, address) \
@@ -90,8 +107,13 @@ Work memset_work(const CUDA_MEMSET_NODE_PARAMS *memset) {
                            memset->height, NULL}};
 }
 
-static CUresult fill(CUDA_MEMSET_NODE_PARAMS memset, CUstream stream) {
-  return allocation_at(memset.dst) ? work_submit(stream, MEMSET_WORK(&memset)) : CUDA_ERROR_INVALID_VALUE;
+static CUresult fill(CUDA_MEMSET_NODE_PARAMS memset, CUstream stream, bool asynchronous) {
+  MemoryType type = memory_type(CU_MEMORYTYPE_UNIFIED, NULL, memset.dst);
+  if (type == PAGEABLE) return CUDA_ERROR_INVALID_VALUE;
+  TRY(stream_use(&stream));
+  TRY(work_submit(stream, MEMSET_WORK(&memset)));
+  if (!asynchronous && type == PINNED && !stream->capture) op_wait(stream->last);
+  return CUDA_SUCCESS;
 }
 
 #define COPY_APIS(blocking, asynchronous, To, to_type, From, from_type)                           \
@@ -100,18 +122,19 @@ static CUresult fill(CUDA_MEMSET_NODE_PARAMS memset, CUstream stream) {
   STREAM_API(asynchronous, (To to, From from, size_t bytes, CUstream stream),                     \
              copy_3d(LINEAR(TO(to_type, to), FROM(from_type, from), bytes), stream, true))
 
-#define FILL(pitch, height, stream) \
-  fill((CUDA_MEMSET_NODE_PARAMS){to, pitch, value, sizeof value, width, height}, stream)
-#define MEMSET_APIS(bits, Value)                                                                          \
-  DEFAULT_STREAM_API(cuMemsetD##bits##_v2, (CUdeviceptr to, Value value, size_t width), FILL(0, 1, NULL)) \
-  STREAM_API(cuMemsetD##bits##Async, (CUdeviceptr to, Value value, size_t width, CUstream stream),        \
-             FILL(0, 1, stream))                                                                          \
-  DEFAULT_STREAM_API(cuMemsetD2D##bits##_v2,                                                              \
-                     (CUdeviceptr to, size_t pitch, Value value, size_t width, size_t height),            \
-                     FILL(pitch, height, NULL))                                                           \
-  STREAM_API(cuMemsetD2D##bits##Async,                                                                    \
-             (CUdeviceptr to, size_t pitch, Value value, size_t width, size_t height, CUstream stream),   \
-             FILL(pitch, height, stream))
+#define FILL(pitch, height, stream, asynchronous) \
+  fill((CUDA_MEMSET_NODE_PARAMS){to, pitch, value, sizeof value, width, height}, stream, asynchronous)
+#define MEMSET_APIS(bits, Value)                                                                        \
+  DEFAULT_STREAM_API(cuMemsetD##bits##_v2, (CUdeviceptr to, Value value, size_t width),                 \
+                     FILL(0, 1, NULL, false))                                                           \
+  STREAM_API(cuMemsetD##bits##Async, (CUdeviceptr to, Value value, size_t width, CUstream stream),      \
+             FILL(0, 1, stream, true))                                                                  \
+  DEFAULT_STREAM_API(cuMemsetD2D##bits##_v2,                                                            \
+                     (CUdeviceptr to, size_t pitch, Value value, size_t width, size_t height),          \
+                     FILL(pitch, height, NULL, false))                                                  \
+  STREAM_API(cuMemsetD2D##bits##Async,                                                                  \
+             (CUdeviceptr to, size_t pitch, Value value, size_t width, size_t height, CUstream stream), \
+             FILL(pitch, height, stream, true))
 
 COPY_APIS(cuMemcpy, cuMemcpyAsync, CUdeviceptr, UNIFIED, CUdeviceptr, UNIFIED)
 COPY_APIS(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, CUdeviceptr, DEVICE, const void *, HOST)
@@ -131,7 +154,7 @@ STREAM_API(cuMemcpy3DPeerAsync, (const CUDA_MEMCPY3D_PEER *copy, CUstream stream
 DEFAULT_STREAM_API(cuMemcpyPeer,
                    (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
                     size_t bytes),
-                   copy_3d(LINEAR(TO(DEVICE, to), FROM(DEVICE, from), bytes), NULL, false))
+                   copy_peer(LINEAR(TO(DEVICE, to), FROM(DEVICE, from), bytes), to_context, from_context))
 STREAM_API(cuMemcpyPeerAsync,
            (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t bytes,
             CUstream stream),

@@ -116,15 +116,25 @@ void report_activity(Activity activity);
 // Reports something that the driver did on this thread.
 void report_span(ActivityType type, int64_t start_ns, int64_t end_ns);
 
-#define DEFINE_API(needs, per_thread, name, parameters, body)                    \
-  EXPORTED CUresult name parameters;                                             \
+#define DEFINE_FUNCTION(function, needs, per_thread, name, parameters, body)     \
   __attribute__((used, section("sim_exports"))) static Export export_##name = {  \
-      #name, (void *)(name), CUPTI_DRIVER_TRACE_CBID_##name};                    \
-  CUresult name parameters {                                                     \
+      #name, (void *)(function), CUPTI_DRIVER_TRACE_CBID_##name};                \
+  CUresult function parameters {                                                 \
     Call api_call;                                                               \
     CUresult refused = call_enter(&api_call, &export_##name, needs, per_thread); \
     return call_leave(&api_call, refused ? refused : (body));                    \
   }
+#define DEFINE_API(needs, per_thread, name, parameters, body) \
+  EXPORTED CUresult name parameters;                          \
+  DEFINE_FUNCTION(name, needs, per_thread, name, parameters, body)
+// For a function that dlsym must not find where SIM_DRIVER_VERSION is older than it.
+#define RECENT_API(name, parameters, body)                                 \
+  static CUresult recent_##name parameters;                                \
+  __attribute__((used)) static __typeof__(name) *find_##name(void) {       \
+    return driver_has(#name) ? recent_##name : NULL;                       \
+  }                                                                        \
+  EXPORTED CUresult name parameters __attribute__((ifunc("find_" #name))); \
+  DEFINE_FUNCTION(recent_##name, NEEDS_INIT, false, name, parameters, body)
 #define EARLY_API(name, parameters, body) DEFINE_API(NEEDS_NOTHING, false, name, parameters, body)
 #define API(name, parameters, body) DEFINE_API(NEEDS_INIT, false, name, parameters, body)
 #define CONTEXT_API(name, parameters, body) DEFINE_API(NEEDS_CONTEXT, false, name, parameters, body)
@@ -132,6 +142,10 @@ void report_span(ActivityType type, int64_t start_ns, int64_t end_ns);
   API(name, parameters, body) DEFINE_API(NEEDS_INIT, true, name##_ptsz, parameters, body)
 #define DEFAULT_STREAM_API(name, parameters, body) \
   CONTEXT_API(name, parameters, body) DEFINE_API(NEEDS_CONTEXT, true, name##_ptds, parameters, body)
+
+// lookup.c
+
+bool driver_has(const char *symbol);
 
 // timeline.c: an operation's times are computed as soon as those of all before it are known, so they are
 // exact however late the host runs. Only callbacks take real time.
@@ -174,6 +188,7 @@ struct CUctx_st {
   uint32_t lifetime;
   CUstream legacy;
   Op *orphans;  // ends with the work of destroyed streams
+  Op *barrier;  // all later work follows it
   Op *fault;    // the first kernel that faults
   bool always_times_graphs;
 };
@@ -183,6 +198,8 @@ struct CUctx_st {
 
 CUcontext current_context(void);
 CUresult context_status(CUcontext context);
+// Makes an uncommitted operation follow all of the context's work so far.
+void context_precede(CUcontext context, Op *op);
 void context_drain(CUcontext context);
 
 // stream.c and event.c

@@ -6,7 +6,7 @@
 extern Export first_export[] __asm__("__start_sim_exports");
 extern Export end_of_exports[] __asm__("__stop_sim_exports");
 
-// Any other versioned symbol is older than CUDA 12.
+// Any other symbol counts as older than CUDA 12.
 static const struct {
   const char *name;
   int version;
@@ -15,12 +15,16 @@ static const struct {
     {"cuCtxCreate_v4", 12050},
     {"cuCtxSynchronize_v2", 13000},
     {"cuEventElapsedTime_v2", 12080},
+    {"cuFuncGetName", 12030},
+    {"cuFuncGetParamInfo", 12040},
     {"cuGetProcAddress_v2", 12000},
     {"cuGraphAddKernelNode_v2", 12000},
     {"cuGraphAddNode_v2", 12030},
     {"cuGraphExecUpdate_v2", 12000},
     {"cuGraphGetEdges_v2", 12030},
     {"cuGraphNodeGetDependencies_v2", 12030},
+    {"cuKernelGetName", 12030},
+    {"cuKernelGetParamInfo", 12040},
     {"cuMemcpyBatchAsync_v2", 13000},
     {"cuMemPrefetchAsync_v2", 12020},
     {"cuStreamGetCaptureInfo_v3", 12030},
@@ -31,6 +35,8 @@ static bool available_in(const char *name, int version) {
     if (!strcmp(introduced[i].name, name)) return version >= introduced[i].version;
   return true;
 }
+
+bool driver_has(const char *symbol) { return available_in(symbol, (int)settings.driver_version); }
 
 static void *exported(const char *name, const char *suffix) {
   size_t length = strlen(name);
@@ -45,7 +51,7 @@ static void *newest_form(const char *symbol, int version, bool per_thread) {
   for (size_t i = 0; i < sizeof revisions / sizeof *revisions; i++) {
     char name[128];
     snprintf(name, sizeof name, "%s%s", symbol, revisions[i]);
-    if (!available_in(name, version)) continue;
+    if (!available_in(name, version) || !driver_has(name)) continue;
     void *function = per_thread ? exported(name, "_ptsz") : NULL;
     if (per_thread && !function) function = exported(name, "_ptds");
     if (!function) function = exported(name, "");

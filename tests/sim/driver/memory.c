@@ -91,12 +91,13 @@ static CUresult claim(MemoryType type, CUdeviceptr address, size_t bytes) {
   return CUDA_SUCCESS;
 }
 
-// Freeing waits for all of the context's work.
+// Freeing waits for all of the context's work, unless the memory came from a pool.
 static CUresult release(CUdeviceptr address, MemoryType type) {
   if (!address) return CUDA_SUCCESS;
   TRY(capture_forbid_unsafe_call());
-  context_drain(current_context());
   Allocation *allocation = allocation_at(address);
+  if (!allocation || !allocation->pool) context_drain(current_context());
+  allocation = allocation_at(address);  // the wait gave up the lock
   if (!allocation || allocation->address != address) return CUDA_ERROR_INVALID_VALUE;
   if ((allocation->type == MANAGED ? DEVICE : allocation->type) != type) return CUDA_ERROR_INVALID_VALUE;
   allocation_unlist(allocation);

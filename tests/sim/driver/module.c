@@ -156,14 +156,14 @@ API(cuFuncGetModule, (CUmodule * module, CUfunction function),
     IF_VALID(function, FUNCTION, ANSWER(module, function->owner)))
 API(cuKernelGetLibrary, (CUlibrary * library, CUkernel kernel),
     IF_VALID(kernel, KERNEL, ANSWER(library, AS_FUNCTION(kernel)->owner)))
-API(cuFuncGetName, (const char **name, CUfunction function),
-    IF_VALID(function, FUNCTION, ANSWER(name, function->name)))
-API(cuKernelGetName, (const char **name, CUkernel kernel),
-    IF_VALID(kernel, KERNEL, ANSWER(name, AS_FUNCTION(kernel)->name)))
-API(cuFuncGetParamInfo, (CUfunction function, size_t index, size_t *offset, size_t *size),
-    IF_VALID(function, FUNCTION, parameter_info(function, index, offset, size)))
-API(cuKernelGetParamInfo, (CUkernel kernel, size_t index, size_t *offset, size_t *size),
-    IF_VALID(kernel, KERNEL, parameter_info(AS_FUNCTION(kernel), index, offset, size)))
+RECENT_API(cuFuncGetName, (const char **name, CUfunction function),
+           IF_VALID(function, FUNCTION, ANSWER(name, function->name)))
+RECENT_API(cuKernelGetName, (const char **name, CUkernel kernel),
+           IF_VALID(kernel, KERNEL, ANSWER(name, AS_FUNCTION(kernel)->name)))
+RECENT_API(cuFuncGetParamInfo, (CUfunction function, size_t index, size_t *offset, size_t *size),
+           IF_VALID(function, FUNCTION, parameter_info(function, index, offset, size)))
+RECENT_API(cuKernelGetParamInfo, (CUkernel kernel, size_t index, size_t *offset, size_t *size),
+           IF_VALID(kernel, KERNEL, parameter_info(AS_FUNCTION(kernel), index, offset, size)))
 API(cuFuncGetAttribute, (int *value, CUfunction_attribute attribute, CUfunction function),
     IF_VALID(function, FUNCTION, ANSWER(value, attribute_of_kernels(attribute))))
 API(cuKernelGetAttribute, (int *value, CUfunction_attribute attribute, CUkernel kernel, CUdevice device),

@@ -61,6 +61,7 @@ CUresult stream_use(CUstream *stream) {
 static void follow_stream(Op *op, CUstream stream) {
   CUcontext context = stream->object.context;
   op_follow(op, stream->last);
+  op_follow(op, context->barrier);
   if (stream->flags & CU_STREAM_NON_BLOCKING) return;
   if (stream != context->legacy) {
     op_follow(op, context->legacy->last);

@@ -187,3 +187,8 @@
   X(cuptiActivityRegisterTimestampCallback, OTHER) \
   X(cuptiUnsubscribe, OTHER)                       \
   X(cuptiFinalize, OTHER)
+
+// X(name, kind) for what a hooked call does besides its own job. Each gets a row of its own, of no length.
+#define IMPLIED_APIS(X)                                 \
+  X(cudaLaunchAttributeProgrammaticEvent, EVENT_RECORD) \
+  X(cudaLaunchAttributeLaunchCompletionEvent, EVENT_RECORD)

@@ -19,8 +19,10 @@ typedef enum {
   API_NONE,
   DRIVER_APIS(API_IDS)
   LIBRARY_APIS(API_ID)
+  IMPLIED_APIS(API_ID)
   API_COUNT,
   API_DRIVER_END = API_nvrtcCreateProgram,
+  API_HOOKED_END = API_cudaLaunchAttributeProgrammaticEvent,
 } Api;
 // clang-format on
 

@@ -67,6 +67,10 @@ void calls_note_thread_is_outside(void) {
 
 bool calls_may_hide_waiters(void) { return threads_in_skipped_work || skipped_a_callback; }
 
+static uint64_t new_call_id(void) {
+  return atomic_fetch_add_explicit(&last_call.id, 1, memory_order_relaxed) + 1;
+}
+
 bool call_enter(Call *call, Api api) {
   if (inside_cuwhy || (driver_lost_by_fork && api < API_DRIVER_END)) return false;
   inside_cuwhy = true;
@@ -90,7 +94,7 @@ bool call_enter(Call *call, Api api) {
   call->api = info;
   call->thread = thread;
   call->saved_errno = saved_errno;
-  call->record.id = atomic_fetch_add_explicit(&last_call.id, 1, memory_order_relaxed) + 1;
+  call->record.id = new_call_id();
   call->record.api_id = (uint16_t)api;
   call->record.thread_id = thread->id;
   call->record.flags = open ? 0 : CALL_OUTSIDE_WINDOW;
@@ -161,6 +165,21 @@ int call_stop(Call *call, int result) {
   call->record.result = result;
   if (call->timer || call->timed_by_cupti || call->untimed) gpu_after_work(call);
   return result;
+}
+
+void call_imply(const Call *call, Api api, uint32_t object_id) {
+  const CallRecord *cause = &call->record;
+  if ((cause->flags & CALL_OUTSIDE_WINDOW) && !call_captured(call)) return;
+  ring_put_call(call->thread->ring,
+                &(CallRecord){.id = new_call_id(),
+                              .start_ns = cause->end_ns,
+                              .end_ns = cause->end_ns,
+                              .thread_id = cause->thread_id,
+                              .stack_id = cause->stack_id,
+                              .stream_id = cause->stream_id,
+                              .object_id = object_id,
+                              .api_id = (uint16_t)api,
+                              .flags = cause->flags & (CALL_CAPTURED | CALL_OUTSIDE_WINDOW)});
 }
 
 void call_abandon_below(uintptr_t address) {

@@ -33,6 +33,9 @@ void call_start(Call *call);
 int call_stop(Call *call, int result);  // returns `result`
 void call_leave(Call *call);
 
+// After call_stop: records one of IMPLIED_APIS as the next call on this one's stream.
+void call_imply(const Call *call, Api api, uint32_t object_id);
+
 // The thread will never return to what lies below this address on its stack. If that includes a call that
 // a signal interrupted, recording goes on without it.
 void call_abandon_below(uintptr_t address);

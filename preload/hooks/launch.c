@@ -1,6 +1,7 @@
 // Hooks on kernel launches.
 #include "preload/hooks/hook.h"
 #include "preload/objects/kernel.h"
+#include "preload/objects/stream.h"
 #include "preload/options.h"
 
 static void before_launch(Call *call, CUfunction function, CUstream stream) {
@@ -41,11 +42,25 @@ HOOK(cuLaunchCooperativeKernel, PTSZ, (CUfunction, function), (unsigned, grid_x)
   return after_launch(call, result, function, shape, parameters, NULL);
 }
 
-static bool may_start_early(const CUlaunchConfig *config) {
-  for (unsigned i = 0; i < config->numAttrs; i++)
-    if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
-      return config->attrs[i].value.programmaticStreamSerializationAllowed;
-  return false;
+static void imply_record(const Call *call, Api api, CUevent event) {
+  if (event) call_imply(call, api, handle_id(&event_ids, event));
+}
+
+static void read_attribute(Call *call, const CUlaunchAttribute *attribute) {
+  const CUlaunchAttributeValue *value = &attribute->value;
+  switch (attribute->id) {
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+      if (value->programmaticStreamSerializationAllowed) call->record.flags |= CALL_EARLY_START;
+      break;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+      imply_record(call, API_cudaLaunchAttributeProgrammaticEvent, value->programmaticEvent.event);
+      break;
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+      imply_record(call, API_cudaLaunchAttributeLaunchCompletionEvent, value->launchCompletionEvent.event);
+      break;
+    default:
+      break;
+  }
 }
 
 HOOK(cuLaunchKernelEx, PTSZ, (const CUlaunchConfig *, config), (CUfunction, function), (void **, parameters),
@@ -53,7 +68,8 @@ HOOK(cuLaunchKernelEx, PTSZ, (const CUlaunchConfig *, config), (CUfunction, func
   if (!config) return FORWARD(config, function, parameters, extra);
   before_launch(call, function, config->hStream);
   CUresult result = FORWARD(config, function, parameters, extra);
-  if (result == CUDA_SUCCESS && may_start_early(config)) call->record.flags |= CALL_EARLY_START;
+  for (unsigned i = 0; result == CUDA_SUCCESS && i < config->numAttrs; i++)
+    read_attribute(call, &config->attrs[i]);
   LaunchShape shape = {0,
                        {config->gridDimX, config->gridDimY, config->gridDimZ},
                        {config->blockDimX, config->blockDimY, config->blockDimZ},

@@ -132,3 +132,19 @@ def test_a_full_queue_is_recorded(sim):
     spans = trace.count("driver_spans WHERE kind = 'queue-full'")
     assert spans > 0
     assert trace.count(f"driver_spans d, graph_launches g WHERE d.kind = 'queue-full' AND {inside}") == spans
+
+
+@pytest.mark.parametrize("variant", ["direct", "captured"])
+def test_a_launch_attribute_records_its_event_behind_the_launch(sim, variant):
+    trace = sim.run("launches", "attribute_events", variant)
+    records = """SELECT r.name, r.duration_ns, r.captured, r.line FROM calls r
+                 JOIN calls l ON l.id = r.id - 1 AND l.kind = 'launch' AND l.stream_id = r.stream_id
+                 WHERE r.kind = 'event-record' AND r.name != 'cudaEventRecord' ORDER BY r.id"""
+    names = ["cudaLaunchAttributeProgrammaticEvent", "cudaLaunchAttributeLaunchCompletionEvent"] * 3
+    line = line_of("launches.c", "with-event")
+    assert trace.tuples(records) == [(name, 0, variant == "captured", line) for name in names]
+    assert "missing-sync" not in trace.text("--all")
+
+
+def test_the_event_of_a_launch_attribute_orders_only_its_waiters(sim):
+    assert "missing-sync" in sim.run("launches", "attribute_events", "unordered").text("--all")

@@ -14,6 +14,41 @@ static void forms(void) {
   SYNC();
 }
 
+// Nothing but the event of the producer's launch orders the consumer, which is launched after it has ended.
+static void hand_over_by_attribute(CUlaunchAttribute attribute, CUevent event, CUstream producer,
+                                   CUstream consumer, CUdeviceptr data) {
+  CUlaunchConfig config = {1, 1, 1, 32, 1, 1, 0, producer, &attribute, 1};
+  CHECK(cuLaunchKernelEx(&config, gpu.produce, (void *[]){&(long){2 * MS}, &data}, NULL));  // @with-event
+  compute_ns(3 * MS);
+  if (!is("unordered")) CHECK(cuStreamWaitEvent(consumer, event, 0));
+  CONSUME(consumer, MS, data);
+}
+
+static void attribute_events(void) {
+  use_device(0);
+  CUdeviceptr data = device_memory(MB);
+  CUstream producer = new_stream(CU_STREAM_NON_BLOCKING), consumer = new_stream(CU_STREAM_NON_BLOCKING);
+  CUevent event, join = new_event();
+  CHECK(cuEventCreate(&event, CU_EVENT_DISABLE_TIMING));
+  CUlaunchAttribute attributes[] = {
+      {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT, .value.programmaticEvent.event = event},
+      {.id = CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT, .value.launchCompletionEvent.event = event}};
+  REPEAT(6) {
+    if (is("captured")) CHECK(cuStreamBeginCapture(producer, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    hand_over_by_attribute(attributes[i % 2], event, producer, consumer, data);
+    if (is("captured")) {
+      CUgraph graph;
+      CUgraphExec executable;
+      CHECK(cuEventRecord(join, consumer));
+      CHECK(cuStreamWaitEvent(producer, join, 0));
+      CHECK(cuStreamEndCapture(producer, &graph));
+      CHECK(cuGraphInstantiate(&executable, graph, 0));
+      CHECK(cuGraphLaunch(executable, producer));
+    }
+    SYNC();
+  }
+}
+
 static CUfunction find_kernel(const char *name) {
   CUlibrary library;
   CUkernel kernel;
@@ -100,4 +135,4 @@ static void devices(void) {
 }
 
 SCENARIOS(SCENARIO(forms), SCENARIO(arguments), SCENARIO(reload), SCENARIO(named), SCENARIO(many),
-          SCENARIO(unwaited), SCENARIO(devices))
+          SCENARIO(unwaited), SCENARIO(devices), SCENARIO(attribute_events))

@@ -238,6 +238,7 @@ Op *stream_op(CUstream stream, int64_t duration_ns);
 void stream_append(CUstream stream, Op *op);
 void stream_reserve_slot(CUstream stream);
 void stream_fill_slot(CUstream stream);
+CUresult event_record(CUevent event, CUstream stream, unsigned flags);
 void event_free(CUevent event);
 
 // work.c: streams and graphs describe their work alike.

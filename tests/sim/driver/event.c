@@ -13,7 +13,7 @@ void event_free(CUevent event) {
   object_free(event);
 }
 
-static CUresult record(CUevent event, CUstream stream, unsigned flags) {
+CUresult event_record(CUevent event, CUstream stream, unsigned flags) {
   CHECK_HANDLE(event, EVENT);
   TRY(stream_use(&stream));
   if (event->object.context != stream->object.context) return CUDA_ERROR_INVALID_HANDLE;
@@ -73,9 +73,9 @@ static CUresult elapsed(float *ms, CUevent start, CUevent end) {
 
 CONTEXT_API(cuEventCreate, (CUevent * event, unsigned flags), create(event, flags))
 API(cuEventDestroy_v2, (CUevent event), IF_VALID(event, EVENT, (event_free(event), CUDA_SUCCESS)))
-STREAM_API(cuEventRecord, (CUevent event, CUstream stream), record(event, stream, 0))
+STREAM_API(cuEventRecord, (CUevent event, CUstream stream), event_record(event, stream, 0))
 STREAM_API(cuEventRecordWithFlags, (CUevent event, CUstream stream, unsigned flags),
-           record(event, stream, flags))
+           event_record(event, stream, flags))
 STREAM_API(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags),
            wait_in_stream(stream, event, flags))
 API(cuEventQuery, (CUevent event), finish(event, false))

@@ -106,6 +106,15 @@ Work kernel_work(const CUDA_KERNEL_NODE_PARAMS *kernel) {
   return work;
 }
 
+// Both kinds of event come at the kernel's end here, the latest moment at which they can on a GPU.
+static CUresult apply_attribute(const CUlaunchAttribute *attribute, CUstream stream) {
+  if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+    return event_record(attribute->value.programmaticEvent.event, stream, 0);
+  if (attribute->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+    return event_record(attribute->value.launchCompletionEvent.event, stream, 0);
+  return CUDA_SUCCESS;
+}
+
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {
   if (!config) return CUDA_ERROR_INVALID_VALUE;
   if (!is_launchable(function)) return CUDA_ERROR_INVALID_HANDLE;
@@ -117,7 +126,9 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
       .type = CU_GRAPH_NODE_TYPE_KERNEL,
       .kernel = {function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
                  config->blockDimY, config->blockDimZ, config->sharedMemBytes, arguments, extra, NULL, NULL}};
-  return work_submit(config->hStream, &work);
+  TRY(work_submit(config->hStream, &work));
+  for (unsigned i = 0; i < config->numAttrs; i++) TRY(apply_attribute(&config->attrs[i], config->hStream));
+  return CUDA_SUCCESS;
 }
 
 #define SHAPE                                                                                              \

@@ -7,6 +7,7 @@
 
 #include "analyzer/model/search.h"
 #include "analyzer/model/tracing_cost.h"
+#include "analyzer/rules/registry.h"
 #include "analyzer/util/fields.h"
 
 // A rule would have claimed an idle time this long if it repeated.

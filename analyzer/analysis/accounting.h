@@ -1,7 +1,7 @@
 // Splits the run's time between the GPU's work and the causes of its idleness.
 #pragma once
 
-#include "analyzer/analysis/state.h"
+#include "analyzer/findings/state.h"
 
 typedef struct {
   int64_t wall, busy, peer_wait;

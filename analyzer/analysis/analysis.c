@@ -2,8 +2,9 @@
 
 #include "analyzer/analysis/accounting.h"
 #include "analyzer/analysis/coverage.h"
-#include "analyzer/analysis/places.h"
 #include "analyzer/analysis/top_work.h"
+#include "analyzer/findings/places.h"
+#include "analyzer/rules/registry.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/progress.h"
 
@@ -25,6 +26,7 @@ static void run_rules(Analysis *analysis, const json_t *losses) {
   while (RULES[count]) count++;
   for (analysis->rule = 0; analysis->rule < count; analysis->rule++) {
     const Rule *rule = RULES[analysis->rule];
+    analysis->rule_name = rule->name;
     const char *lack = unmet_need(analysis->model, losses, rule->needs);
     progress_update("Looking for causes", analysis->rule, count);
     if (lack)
@@ -39,6 +41,7 @@ static void note_start_up(Analysis *analysis, const Accounts *accounts) {
   if (accounts->idle[OWNER_START_UP] < analysis->threshold || !accounts->longest_start_up_call) return;
   uint32_t call = accounts->longest_start_up_call;
   Interval longest = accounts->longest_start_up;
+  analysis->rule_name = "start-up";
   Finding *note = finding_start(analysis, "one-off");
   note->weighing = WEIGH_START_UP;
   finding_add(note, model->calls.items[call].blamed_stack, longest);

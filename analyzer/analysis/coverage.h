@@ -1,7 +1,7 @@
 // What the trace lacks, and which checks that rules out.
 #pragma once
 
-#include "analyzer/analysis/state.h"
+#include "analyzer/findings/state.h"
 
 // The report's `losses`.
 json_t *trace_losses(const Model *model);

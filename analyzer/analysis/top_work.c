@@ -1,6 +1,6 @@
 #include "analyzer/analysis/top_work.h"
 
-#include "analyzer/analysis/places.h"
+#include "analyzer/findings/places.h"
 #include "analyzer/model/rows.h"
 #include "analyzer/util/fields.h"
 

@@ -3,8 +3,8 @@
 #include "analyzer/commands/report.h"
 #include "analyzer/compare/gate.h"
 #include "analyzer/compare/rule_names.h"
+#include "analyzer/job/words.h"
 #include "analyzer/render/report_text.h"
-#include "analyzer/render/words.h"
 #include "analyzer/util/fields.h"
 
 enum { EXIT_CHECK_FAILED = 1 };

@@ -3,6 +3,7 @@
 
 #include "analyzer/commands/command.h"
 #include "analyzer/compare/rule_names.h"
+#include "analyzer/rules/registry.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"
 #include "embed.h"

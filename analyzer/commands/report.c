@@ -1,9 +1,9 @@
 #include "analyzer/commands/report.h"
 
+#include "analyzer/job/words.h"
 #include "analyzer/render/html.h"
 #include "analyzer/render/output.h"
 #include "analyzer/render/report_text.h"
-#include "analyzer/render/words.h"
 #include "analyzer/util/memory.h"
 
 bool print_verdict(const char *trace_path, const TraceOptions *options, FILE *out, Error *error) {

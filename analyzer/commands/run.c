@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "analyzer/commands/command.h"
+#include "analyzer/commands/run_finish.h"
 #include "analyzer/run/child.h"
-#include "analyzer/run/finish.h"
 #include "analyzer/run/installation.h"
 #include "analyzer/trace/elf_file.h"
 #include "analyzer/util/memory.h"

@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "analyzer/commands/querying.h"
-#include "analyzer/reports/reports.h"
-#include "analyzer/reports/scope.h"
 #include "analyzer/trace/query.h"
+#include "analyzer/trace/reports/reports.h"
+#include "analyzer/trace/reports/scope.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/progress.h"
 #include "analyzer/util/text.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analyzer/compare/diff.h"
-#include "analyzer/render/words.h"
+#include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/text.h"
 

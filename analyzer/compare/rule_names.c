@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include "analyzer/rules/registry.h"
 
 // The length of the longest part that the two names have in common.
 static size_t likeness(const char *typed, const char *name) {

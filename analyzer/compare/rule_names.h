@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/util/error.h"
 
 // Finds a rule as people type it: in any letter case, and with underscores for dashes. The error suggests

@@ -6,7 +6,7 @@
 
 #include "analyzer/compare/editor_text.h"
 #include "analyzer/compare/rule_names.h"
-#include "analyzer/render/words.h"
+#include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/text.h"
 

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "analyzer/job/verdict.h"
-#include "analyzer/render/words.h"
+#include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"

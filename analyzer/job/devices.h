@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "analyzer/render/words.h"
+#include "analyzer/job/words.h"
 
 typedef struct {
   size_t count;  // of those that did a real part of the work

@@ -6,7 +6,7 @@
 #include "analyzer/job/merge.h"
 #include "analyzer/job/process.h"
 #include "analyzer/job/verdict.h"
-#include "analyzer/render/words.h"
+#include "analyzer/job/words.h"
 #include "analyzer/trace/files.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/progress.h"

@@ -1,6 +1,6 @@
 #include "analyzer/job/totals.h"
 
-#include "analyzer/analysis/places.h"
+#include "analyzer/findings/places.h"
 #include "analyzer/job/rows.h"
 #include "analyzer/job/scan.h"
 #include "analyzer/util/fields.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyzer/analysis/places.h"
+#include "analyzer/findings/places.h"
 #include "analyzer/job/rows.h"
 #include "analyzer/job/scan.h"
 #include "analyzer/util/fields.h"

@@ -2,11 +2,12 @@
 
 #include <math.h>
 
+#include "analyzer/findings/rule.h"
 #include "analyzer/job/alerts.h"
 #include "analyzer/job/devices.h"
 #include "analyzer/job/group.h"
-#include "analyzer/render/words.h"
-#include "analyzer/rules/rule.h"
+#include "analyzer/job/words.h"
+#include "analyzer/rules/registry.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"

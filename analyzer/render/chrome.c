@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "analyzer/analysis/places.h"
+#include "analyzer/findings/places.h"
 #include "analyzer/job/rows.h"
 #include "analyzer/job/scan.h"
 #include "analyzer/job/verdict.h"
-#include "analyzer/render/words.h"
+#include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/map.h"
 #include "analyzer/util/memory.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyzer/render/words.h"
+#include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
 
 enum { MOST_ROWS = 5 };

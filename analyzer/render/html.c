@@ -2,9 +2,9 @@
 
 #include "analyzer/job/devices.h"
 #include "analyzer/job/verdict.h"
+#include "analyzer/job/words.h"
 #include "analyzer/render/source.h"
 #include "analyzer/render/timeline.h"
-#include "analyzer/render/words.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/text.h"
 #include "embed.h"

@@ -4,7 +4,7 @@
 
 #include "analyzer/job/devices.h"
 #include "analyzer/job/verdict.h"
-#include "analyzer/render/words.h"
+#include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 

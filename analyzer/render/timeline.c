@@ -4,7 +4,7 @@
 
 #include "analyzer/job/rows.h"
 #include "analyzer/job/scan.h"
-#include "analyzer/render/words.h"
+#include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/map.h"
 #include "analyzer/util/memory.h"

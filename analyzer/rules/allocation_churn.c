@@ -1,7 +1,7 @@
 // Device or pinned memory that is obtained again and again.
+#include "analyzer/findings/habit.h"
 #include "analyzer/rules/allocation_churn/syncs.h"
 #include "analyzer/rules/allocation_churn/wording.h"
-#include "analyzer/rules/support/habit.h"
 
 // What these calls cost when the pool has its memory, and keeps it.
 #define POOL_HIT (2 * MICROSECOND)

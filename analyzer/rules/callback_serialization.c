@@ -1,6 +1,6 @@
 // Streams held up by callbacks. They all run on one driver thread, and each blocks its stream.
-#include "analyzer/rules/advice.h"
-#include "analyzer/rules/support/habit.h"
+#include "analyzer/findings/advice.h"
+#include "analyzer/findings/habit.h"
 
 // A body shorter than this costs less than the driver's hand-over around it.
 #define TRIVIAL_BODY (100 * MICROSECOND)

@@ -1,8 +1,8 @@
 // The legacy default stream waits for all blocking streams and they all wait for it, and every thread that
 // names no stream shares it.
-#include "analyzer/rules/advice.h"
-#include "analyzer/rules/shared_memory.h"
-#include "analyzer/rules/sites.h"
+#include "analyzer/findings/advice.h"
+#include "analyzer/findings/sites.h"
+#include "analyzer/model/shared_memory.h"
 
 typedef enum { STAYS, TO_TASK_STREAM, TO_OWN_STREAM } Move;
 

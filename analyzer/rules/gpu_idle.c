@@ -1,8 +1,8 @@
 // The GPU waits for host work that no other rule explains.
 #include <string.h>
 
-#include "analyzer/rules/host_gaps.h"
-#include "analyzer/rules/sites.h"
+#include "analyzer/findings/host_gaps.h"
+#include "analyzer/findings/sites.h"
 
 // A line's gaps count only up to the length that this many of them reach: longer ones do not repeat.
 enum { LEAST_REPEATS = 3 };

@@ -1,6 +1,6 @@
 // Graphs that are captured and instantiated again where a replay or an update would do.
-#include "analyzer/rules/rule.h"
-#include "analyzer/rules/support/habit.h"
+#include "analyzer/findings/habit.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/support/lookup.h"
 #include "analyzer/rules/support/traits.h"
 

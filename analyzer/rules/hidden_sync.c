@@ -1,10 +1,10 @@
 // Blocking calls that drain the GPU again and again, so that host and GPU take turns instead of overlapping.
+#include "analyzer/findings/advice.h"
+#include "analyzer/findings/host_gaps.h"
+#include "analyzer/findings/sites.h"
 #include "analyzer/model/rows.h"
-#include "analyzer/rules/advice.h"
+#include "analyzer/model/shared_memory.h"
 #include "analyzer/rules/hidden_sync/result_waits.h"
-#include "analyzer/rules/host_gaps.h"
-#include "analyzer/rules/shared_memory.h"
-#include "analyzer/rules/sites.h"
 
 enum { SMALL_BYTES = 64 << 10, MOST_COMPARED_SITES = 32 };
 static const int64_t ASYNC_COPY_COST = 3 * MICROSECOND;

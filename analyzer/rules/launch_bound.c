@@ -1,6 +1,6 @@
 // Kernels that are shorter than their launches: the GPU waits for each next one.
-#include "analyzer/rules/advice.h"
-#include "analyzer/rules/host_gaps.h"
+#include "analyzer/findings/advice.h"
+#include "analyzer/findings/host_gaps.h"
 
 // A graph has a launch of its own, so it gains little on fewer. A longer run is judged piece by piece.
 enum { SHORTEST_RUN = 4, LONGEST_RUN = 256, LEAST_LAUNCHES = 200 };

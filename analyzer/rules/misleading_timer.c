@@ -1,9 +1,9 @@
 // Timers that stop while the work that they enclose is still queued or running.
+#include "analyzer/findings/habit.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/misleading_timer/timers.h"
-#include "analyzer/rules/rule.h"
-#include "analyzer/rules/support/habit.h"
-#include "analyzer/rules/support/hash.h"
 #include "analyzer/rules/support/traits.h"
+#include "analyzer/util/hash.h"
 
 // How much of the work a timer must miss. One that runs once has no second reading to confirm it.
 #define LEAST_MISSED (20 * MICROSECOND)

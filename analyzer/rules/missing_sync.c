@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/missing_sync/races.h"
-#include "analyzer/rules/rule.h"
 
 enum { MOST_REPORTED = 10, MOST_RELATED = 3 };
 

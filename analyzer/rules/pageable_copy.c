@@ -1,6 +1,6 @@
 // Copies from or to unpinned memory: the driver stages them through a buffer of its own while the host waits.
-#include "analyzer/rules/advice.h"
-#include "analyzer/rules/sites.h"
+#include "analyzer/findings/advice.h"
+#include "analyzer/findings/sites.h"
 
 typedef enum { UPLOAD, DOWNLOAD, DIRECTIONS } Direction;
 

@@ -1,5 +1,5 @@
 // Launches that turn slow because their queue is full. Nothing is lost: the GPU sets the pace.
-#include "analyzer/rules/support/habit.h"
+#include "analyzer/findings/habit.h"
 
 enum { LEAST_BLOCKED = 8, FAR_APART = 256, LEAST_SLOWDOWN = 6, PICTURE_POINTS = 300 };
 

@@ -1,4 +1,4 @@
-#include "analyzer/rules/rule.h"
+#include "analyzer/rules/registry.h"
 
 // The most specific cause comes first, and owns the time that it claims.
 // clang-format off

@@ -1,6 +1,6 @@
 // Time spent compiling GPU code while the program runs.
+#include "analyzer/findings/habit.h"
 #include "analyzer/rules/slow_jit/wording.h"
-#include "analyzer/rules/support/habit.h"
 
 // Compiling each kernel once is start-up until it takes this long.
 #define LONG_COLD_START (2 * SECOND)

@@ -74,7 +74,7 @@ def test_apis_are_ranked_by_time(cuwhy, trace):
 
 
 def test_every_report_file_is_listed_and_documented(cuwhy):
-    files = {path.stem for path in INCLUDE.parent.glob("analyzer/reports/*.sql")}
+    files = {path.stem for path in INCLUDE.parent.glob("analyzer/trace/reports/*.sql")}
     assert {line.split()[0] for line in cuwhy("stats", "--list").stdout.splitlines()} == files
     manual = (INCLUDE.parent / "docs/commands.md").read_text()
     help_text = cuwhy("stats", "--help").stdout

@@ -4,10 +4,10 @@
 
 #include "analyzer/job/job.h"
 #include "analyzer/render/table.h"
-#include "analyzer/reports/reports.h"
-#include "analyzer/reports/scope.h"
 #include "analyzer/trace/database.h"
 #include "analyzer/trace/query.h"
+#include "analyzer/trace/reports/reports.h"
+#include "analyzer/trace/reports/scope.h"
 #include "analyzer/trace/trace.h"
 #include "analyzer/util/file.h"
 #include "analyzer/util/memory.h"

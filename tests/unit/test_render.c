@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyzer/job/words.h"
 #include "analyzer/render/document.h"
 #include "analyzer/render/report_text.h"
 #include "analyzer/render/source.h"
-#include "analyzer/render/words.h"
 #include "analyzer/util/memory.h"
 #include "tests/unit/support/reports.h"
 

@@ -1,5 +1,5 @@
 #include "analyzer/compare/suppressions.h"
-#include "analyzer/render/words.h"
+#include "analyzer/job/words.h"
 #include "tests/unit/support/reports.h"
 
 // Whether the file accepts a slow-jit finding at line 88 of step() in "/src/my größe/train.py".

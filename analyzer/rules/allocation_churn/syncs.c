@@ -1,6 +1,6 @@
 #include "analyzer/rules/allocation_churn/syncs.h"
 
-#include "analyzer/rules/host_gaps.h"
+#include "analyzer/findings/host_gaps.h"
 
 // Whether the last work that its thread gave the GPU brings data to the host.
 static bool completes_a_download(const Model *model, uint32_t sync) {

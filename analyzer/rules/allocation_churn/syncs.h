@@ -2,7 +2,7 @@
 // so removing either alone gains nothing.
 #pragma once
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/support/traits.h"
 
 // Adds those between two calls to the finding's fix, where that gains much. Returns how many it added.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/allocation_churn/blocks.h"
-#include "analyzer/rules/rule.h"
 
 typedef struct {
   Churn churn;

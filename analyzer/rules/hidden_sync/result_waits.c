@@ -1,6 +1,6 @@
 #include "analyzer/rules/hidden_sync/result_waits.h"
 
-#include "analyzer/rules/host_gaps.h"
+#include "analyzer/findings/host_gaps.h"
 #include "analyzer/rules/support/traits.h"
 
 enum { LEAST_WAITS = 4 };

@@ -1,8 +1,8 @@
 #include "analyzer/rules/misleading_timer/reads.h"
 
 #include "analyzer/rules/misleading_timer/lost_reads.h"
-#include "analyzer/rules/support/hash.h"
 #include "analyzer/rules/support/lookup.h"
+#include "analyzer/util/hash.h"
 #include "analyzer/util/text.h"
 
 enum { MAX_FRAMES = 512, HELPER_DEPTH = 2 };

@@ -1,7 +1,7 @@
 #include "analyzer/rules/misleading_timer/timers.h"
 
+#include "analyzer/findings/habit.h"
 #include "analyzer/model/search.h"
-#include "analyzer/rules/support/habit.h"
 
 // Two reads this close measure nothing: one timer stops and the next starts, or two start together.
 #define BACK_TO_BACK (50 * MICROSECOND)

@@ -1,6 +1,6 @@
 #include "analyzer/rules/missing_sync/captures.h"
 
-#include "analyzer/rules/support/hash.h"
+#include "analyzer/util/hash.h"
 
 enum { MOST_CAPTURES = 256, UNUSABLE = -1 };
 

@@ -1,7 +1,7 @@
 #include "analyzer/rules/missing_sync/footprint.h"
 
-#include "analyzer/rules/support/hash.h"
 #include "analyzer/rules/support/lookup.h"
+#include "analyzer/util/hash.h"
 
 enum { CACHED_ARGUMENTS = 1 << 14, CACHED_GRAPHS = 1 << 8, MEMSET_ORIGIN = 1 };
 

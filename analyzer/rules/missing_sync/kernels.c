@@ -1,8 +1,8 @@
 #include "analyzer/rules/missing_sync/kernels.h"
 
-#include "analyzer/rules/missing_sync/signature.h"
-#include "analyzer/rules/support/hash.h"
 #include "analyzer/rules/support/lookup.h"
+#include "analyzer/software/signature.h"
+#include "analyzer/util/hash.h"
 #include "analyzer/util/text.h"
 
 enum {

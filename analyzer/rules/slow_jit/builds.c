@@ -4,8 +4,8 @@
 
 #include "analyzer/model/search.h"
 #include "analyzer/rules/slow_jit/images.h"
-#include "analyzer/rules/support/hash.h"
 #include "analyzer/rules/support/lookup.h"
+#include "analyzer/util/hash.h"
 
 // No compiler is faster than these: the driver's, and one that must start from source code.
 #define LEAST_DRIVER_JIT (2 * MILLISECOND)

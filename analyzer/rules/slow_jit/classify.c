@@ -1,9 +1,9 @@
 // Decides which builds a better program would not make, and why.
 #include <string.h>
 
+#include "analyzer/findings/habit.h"
 #include "analyzer/rules/slow_jit/builds.h"
 #include "analyzer/rules/slow_jit/images.h"
-#include "analyzer/rules/support/habit.h"
 
 enum {
   LEAST_REPEATS = 3,

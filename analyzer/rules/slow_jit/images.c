@@ -1,8 +1,8 @@
 #include "analyzer/rules/slow_jit/images.h"
 
-#include "analyzer/rules/support/habit.h"
-#include "analyzer/rules/support/hash.h"
+#include "analyzer/findings/habit.h"
 #include "analyzer/rules/support/lookup.h"
+#include "analyzer/util/hash.h"
 
 static bool is_set(const Model *model, const char *key) {
   const char *setting = trace_meta(model->trace, key);

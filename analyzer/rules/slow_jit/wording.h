@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/slow_jit/builds.h"
 
 const char *jit_cause_name(JitCause cause);

@@ -1,7 +1,7 @@
 // Sums up calls by the line that they are blamed on, for rules that judge each line as a whole.
 #pragma once
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/findings/rule.h"
 
 // The first member of a rule's own record of a line.
 typedef struct {

@@ -1,7 +1,7 @@
 // Helps the rules about work that is done again and again where once would do.
 #pragma once
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/findings/rule.h"
 
 // Whether something that repeats from call `first` to call `last` is only a warm-up: the lines that gave
 // the GPU work meanwhile go on to give it far more without it.

@@ -26,9 +26,6 @@ typedef struct {
   void (*run)(Analysis *analysis, const Model *model);
 } Rule;
 
-// The most specific first. Ends with NULL.
-extern const Rule *const RULES[];
-
 typedef enum {
   WEIGH_BY_SAVING,  // a finding where the replay saves enough, else a note
   WEIGH_FINDING,

@@ -1,6 +1,6 @@
-#include "analyzer/rules/advice.h"
+#include "analyzer/findings/advice.h"
 
-#include "analyzer/analysis/state.h"
+#include "analyzer/findings/state.h"
 
 Traits finding_traits(const Finding *finding) {
   TraitCache cache = {.model = finding->analysis->model};

@@ -1,4 +1,4 @@
-#include "analyzer/analysis/places.h"
+#include "analyzer/findings/places.h"
 
 #include "analyzer/model/rows.h"
 #include "analyzer/model/search.h"

@@ -1,7 +1,7 @@
 // Pictures of a finding's evidence.
 #include <math.h>
 
-#include "analyzer/rules/occurrences.h"
+#include "analyzer/findings/occurrences.h"
 #include "analyzer/util/fields.h"
 
 enum { MAX_LANES = 12, MAX_BARS = 160, SHOWN_OCCURRENCES = 8 };

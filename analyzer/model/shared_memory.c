@@ -1,10 +1,10 @@
-#include "analyzer/rules/shared_memory.h"
+#include "analyzer/model/shared_memory.h"
 
 #include <string.h>
 
 #include "analyzer/model/rows.h"
 #include "analyzer/model/search.h"
-#include "analyzer/rules/missing_sync/signature.h"
+#include "analyzer/software/signature.h"
 #include "record.h"
 
 enum { NEIGHBOURS = 24 };

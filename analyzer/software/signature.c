@@ -1,4 +1,4 @@
-#include "analyzer/rules/missing_sync/signature.h"
+#include "analyzer/software/signature.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Words a fix for the library that the finding's line uses.
 #pragma once
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/support/traits.h"
 
 Traits finding_traits(const Finding *finding);

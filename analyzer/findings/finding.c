@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdarg.h>
 
-#include "analyzer/analysis/places.h"
-#include "analyzer/rules/occurrences.h"
+#include "analyzer/findings/occurrences.h"
+#include "analyzer/findings/places.h"
 #include "analyzer/util/fields.h"
 
 enum { CLAIMS_PER_BYTE = 4, OTHER_SITES = 3 };

@@ -1,4 +1,4 @@
-#include "analyzer/reports/scope.h"
+#include "analyzer/trace/reports/scope.h"
 
 #include "analyzer/trace/query.h"
 #include "analyzer/trace/ranges.h"

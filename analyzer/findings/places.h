@@ -1,7 +1,7 @@
 // Locations, stacks and NVTX ranges as the report gives them. Each returns a new JSON value, null for none.
 #pragma once
 
-#include "analyzer/analysis/state.h"
+#include "analyzer/findings/state.h"
 
 json_t *frame_location(const Frame *frame);
 json_t *site_location(Trace *trace, uint32_t stack);

@@ -1,7 +1,7 @@
 // What a finding has been told of its occurrences. For the files that implement rule.h.
 #pragma once
 
-#include "analyzer/analysis/state.h"
+#include "analyzer/findings/state.h"
 
 enum { MAX_SPANS = 200 };
 

@@ -1,7 +1,7 @@
 // The program's own work between two calls of a thread.
 #pragma once
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/support/traits.h"
 
 // Less than this is the price of a launch in Python; more is work of another kind.

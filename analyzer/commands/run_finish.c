@@ -1,4 +1,4 @@
-#include "analyzer/run/finish.h"
+#include "analyzer/commands/run_finish.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>

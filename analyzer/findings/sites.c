@@ -1,4 +1,4 @@
-#include "analyzer/rules/sites.h"
+#include "analyzer/findings/sites.h"
 
 enum { LEAST_REPEATS = 4 };
 

@@ -1,4 +1,4 @@
-#include "analyzer/rules/support/habit.h"
+#include "analyzer/findings/habit.h"
 
 enum { SETTLED_RATIO = 3 };
 

@@ -1,4 +1,4 @@
-#include "analyzer/reports/reports.h"
+#include "analyzer/trace/reports/reports.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@
   X(compiles) X(ranges) X(losses)
 // clang-format on
 
-#define X(name) EMBED(name##_sql, "analyzer/reports/" #name ".sql");
+#define X(name) EMBED(name##_sql, "analyzer/trace/reports/" #name ".sql");
 REPORTS(X)
 #undef X
 

@@ -1,8 +1,8 @@
 // What the steps of one analysis share. Rules see it only through rule.h.
 #pragma once
 
+#include "analyzer/findings/rule.h"
 #include "analyzer/model/replay.h"
-#include "analyzer/rules/rule.h"
 
 // Whom a piece of time is accounted to. A rule is OWNER_RULES plus its place in RULES.
 enum { OWNER_NONE, OWNER_START_UP, OWNER_OUTSIDE, OWNER_TRACING, OWNER_RULES, MAX_OWNERS = 64 };
@@ -20,6 +20,7 @@ struct Analysis {
   ARRAY(Edits) fixes;
   uint8_t *call_owners, *gap_owners;
   size_t rule;  // the place of the one that is running
+  const char *rule_name;
   ARRAY(NvtxRange) ranges;
   json_t *findings, *notes, *not_checked;
 };

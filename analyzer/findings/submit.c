@@ -1,6 +1,6 @@
 // Weighs a finding by replaying its fix, and enters it in the report.
-#include "analyzer/analysis/places.h"
-#include "analyzer/rules/occurrences.h"
+#include "analyzer/findings/occurrences.h"
+#include "analyzer/findings/places.h"
 #include "analyzer/util/fields.h"
 
 // Less is not worth a note.
@@ -30,8 +30,8 @@ int64_t analysis_saving(Analysis *analysis, const Edits *edits) { return replay_
 int64_t analysis_threshold(const Analysis *analysis) { return analysis->threshold; }
 
 void analysis_not_checked(Analysis *analysis, const char *reason) {
-  json_array_append_new(analysis->not_checked, json_pack("{s:s,s:o}", "rule", RULES[analysis->rule]->name,
-                                                         "reason", json_text(reason)));
+  json_array_append_new(analysis->not_checked,
+                        json_pack("{s:s,s:o}", "rule", analysis->rule_name, "reason", json_text(reason)));
 }
 
 // In a short run, the few microseconds that each step of a healthy loop loses can pass the threshold, and are
@@ -105,9 +105,10 @@ static void enter(Finding *finding) {
   // Without GPU times, the replay cannot tell how much of the cost is hidden behind GPU work.
   if (timed && model->work_count && !model->timed_work_count)
     json_object_set_new(finding->evidence, "saving_is_upper_bound", json_true());
-  const char *rule = RULES[analysis->rule] ? RULES[analysis->rule]->name : "start-up";
-  json_array_append_new(is_finding ? analysis->findings : analysis->notes,
-                        finding_json(finding, rule, timed ? seconds_json(saving.ns) : json_null()));
+
+  json_array_append_new(
+      is_finding ? analysis->findings : analysis->notes,
+      finding_json(finding, analysis->rule_name, timed ? seconds_json(saving.ns) : json_null()));
   if (!is_finding || !timed) return;
   ARRAY_PUSH(analysis->fixes, finding->edits);
   finding->edits = (Edits){0};

@@ -1,4 +1,4 @@
-#include "analyzer/rules/host_gaps.h"
+#include "analyzer/findings/host_gaps.h"
 
 HostWork host_work_before(const Analysis *analysis, const Model *model, uint32_t call) {
   HostWork work = {.total = length_of(call_gap(model, call))};

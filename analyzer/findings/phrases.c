@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "analyzer/findings/rule.h"
 #include "analyzer/model/rows.h"
-#include "analyzer/rules/rule.h"
 
 Phrase place_text(const Model *model, uint32_t stack) {
   const Frame *frame = stack ? trace_site_frame(model->trace, trace_site(model->trace, stack)) : NULL;

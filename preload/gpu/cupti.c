@@ -13,6 +13,8 @@
 
 enum { CALLBACK_ID_LIMIT = 1200 };
 #define FLUSH_PERIOD_NS (250 * NS_PER_MS)
+#define PATIENCE_AFTER_FAULT_NS (300 * NS_PER_MS)
+enum { ROUNDS_PER_FAULT_CHECK = 8 };
 
 static CUpti_SubscriberHandle subscriber;
 static atomic_bool active;
@@ -201,14 +203,19 @@ void cupti_collect(Ring *ring) {
   pthread_mutex_unlock(&collect_lock);
 }
 
-// A flush returns every buffer but those with unfinished records.
+// A flush returns every buffer but those with unfinished records. A context that has faulted may keep some
+// for ever, and then nothing tells when the other contexts are done.
 bool cupti_drain(Ring *ring, int64_t patience_ns) {
-  int64_t deadline_ns = now_ns() + patience_ns;
+  int64_t start_ns = now_ns();
   pthread_mutex_lock(&collect_lock);
-  while (active) {
-    flush(ring, 0);
-    if (!cupti_holds_buffers() || now_ns() > deadline_ns) break;
+  Faulted faulted = FAULTED_NONE;
+  for (int round = 1; active; round++) {
+    flush(ring, faulted == FAULTED_ALL ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    int64_t waited_ns = now_ns() - start_ns;
+    if (!cupti_holds_buffers() || faulted == FAULTED_ALL || waited_ns > patience_ns) break;
+    if (faulted == FAULTED_SOME && waited_ns > PATIENCE_AFTER_FAULT_NS) break;
     sleep_ns(NS_PER_MS);
+    if (round % ROUNDS_PER_FAULT_CHECK == 0) faulted = contexts_faulted();
   }
   pthread_mutex_unlock(&collect_lock);
   return !active || !cupti_holds_buffers();

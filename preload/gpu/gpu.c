@@ -230,11 +230,14 @@ void gpu_before_context_end(Thread *thread, Context *context) {
   int64_t start_ns = now_ns();
   if (source == SOURCE_CUPTI) drain_cupti(thread->ring);
   events_close_context(thread->ring, context, gpu_unattended ? 0 : QUEUE_PATIENCE_NS);
+  context_set_ending(context, true);
   thread_own_time(thread, start_ns, "cupti");
 }
 
 void gpu_after_context_end(Context *context) {
-  if (context) events_reopen_context(context);
+  if (!context) return;
+  context_set_ending(context, false);
+  events_reopen_context(context);
 }
 
 static void finish(Thread *thread) {

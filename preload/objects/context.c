@@ -10,6 +10,8 @@
 static HandleMap contexts;
 static pthread_mutex_t describe_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t last_context_id;
+static Context *_Atomic newest_context;
+static pthread_mutex_t ending_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static Value attribute(CUdevice device, CUdevice_attribute which) {
   int value = 0;
@@ -60,6 +62,10 @@ static Context *describe_context(Ring *ring, CUcontext handle) {
   pthread_mutex_lock(&describe_lock);
   if (!context->id) {
     uint32_t id = ++last_context_id;
+    if (!context->handle) {
+      context->older = newest_context;
+      newest_context = context;
+    }
     context->handle = handle;
     context->device = device;
     context->legacy_stream_id = stream_record(ring, id, device, "legacy", 0, CU_STREAM_LEGACY);
@@ -83,4 +89,53 @@ Context *context_of(Ring *ring, CUcontext handle) {
 Context *context_current(Ring *ring) {
   CUcontext handle = NULL;
   return DRIVER_OK(cuCtxGetCurrent, &handle) ? context_of(ring, handle) : NULL;
+}
+
+void context_set_ending(Context *context, bool may_be_ending) {
+  pthread_mutex_lock(&ending_lock);
+  context->may_be_ending = may_be_ending;
+  pthread_mutex_unlock(&ending_lock);
+}
+
+static bool is_lasting_error(CUresult result) {
+  static const CUresult lasting[] = {CUDA_ERROR_ECC_UNCORRECTABLE,
+                                     CUDA_ERROR_NVLINK_UNCORRECTABLE,
+                                     CUDA_ERROR_ILLEGAL_ADDRESS,
+                                     CUDA_ERROR_LAUNCH_TIMEOUT,
+                                     CUDA_ERROR_ASSERT,
+                                     CUDA_ERROR_HARDWARE_STACK_ERROR,
+                                     CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                                     CUDA_ERROR_MISALIGNED_ADDRESS,
+                                     CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                                     CUDA_ERROR_INVALID_PC,
+                                     CUDA_ERROR_LAUNCH_FAILED,
+                                     CUDA_ERROR_TENSOR_MEMORY_LEAK,
+                                     CUDA_ERROR_CONTAINED,
+                                     CUDA_ERROR_MPS_CLIENT_TERMINATED,
+                                     CUDA_ERROR_EXTERNAL_DEVICE};
+  for (size_t i = 0; i < sizeof lasting / sizeof *lasting; i++)
+    if (result == lasting[i]) return true;
+  return false;
+}
+
+// Any call would tell. Making an event neither waits nor disturbs a capture.
+static bool has_faulted(CUcontext handle) {
+  CUresult result = driver.cuCtxPushCurrent_v2(handle);
+  if (result != CUDA_SUCCESS) return is_lasting_error(result);
+  CUevent event = NULL;
+  result = driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
+  if (result == CUDA_SUCCESS) driver.cuEventDestroy_v2(event);
+  driver.cuCtxPopCurrent_v2(&handle);
+  return is_lasting_error(result);
+}
+
+Faulted contexts_faulted(void) {
+  int faulted = 0;
+  int sound = 0;
+  pthread_mutex_lock(&ending_lock);
+  for (const Context *context = newest_context; context; context = context->older)
+    if (context->id && !context->may_be_ending) ++*(has_faulted(context->handle) ? &faulted : &sound);
+  pthread_mutex_unlock(&ending_lock);
+  if (!faulted) return FAULTED_NONE;
+  return sound ? FAULTED_SOME : FAULTED_ALL;
 }

@@ -6,13 +6,15 @@
 #include "preload/cuda_api.h"
 #include "store/store.h"
 
-typedef struct {
+typedef struct Context {
   atomic_uint id;  // 0 once it has ended
   uint32_t legacy_stream_id;
   CUcontext handle;
   CUdevice device;
   atomic_int open_captures;
   struct TimerPool *_Atomic timers;  // belongs to gpu/events.c
+  struct Context *older;
+  bool may_be_ending;
 } Context;
 
 // These describe a context that is new. They return NULL where there is none.
@@ -24,3 +26,11 @@ bool devices_are_several(void);
 
 // NULL unless it is known and alive.
 Context *context_find(CUcontext handle);
+
+// Set around a call that may end the context, which no other thread may then ask about.
+void context_set_ending(Context *context, bool may_be_ending);
+
+typedef enum { FAULTED_NONE, FAULTED_SOME, FAULTED_ALL } Faulted;
+
+// Asks the driver which of the contexts have had a fault, after which none of their work can finish.
+Faulted contexts_faulted(void);

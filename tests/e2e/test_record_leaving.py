@@ -50,6 +50,14 @@ def test_recording_goes_on_after_a_handler_has_left_a_call(sim, mode, variant, k
     assert trace.count("allocations WHERE freed_ns IS NULL") == 0
 
 
+@pytest.mark.parametrize("variant", ["return", "_exit", "reset", "profiler", "one-of-two"])
+def test_the_work_of_a_context_that_has_faulted_is_not_awaited(sim, mode, variant):
+    trace = sim.run("leaving", "end_after_a_fault", variant, mode=mode, env={"SIM_DEVICES": 2})
+    assert trace.stdout == ""
+    assert trace.column("SELECT end_ns FROM kernels ORDER BY call_id")[7:] == [None]
+    assert trace.column("SELECT DISTINCT kind FROM losses") == ["gpu-times"]
+
+
 def test_a_workers_failure_is_reported(sim):
     trace = sim.run("interpreter.py", "failing_worker")
     assert trace.meta("exit_status") == 3

@@ -1,4 +1,5 @@
 // Programs whose other threads, callbacks or signal handlers are active while they end.
+#include <dlfcn.h>
 #include <setjmp.h>
 #include <signal.h>
 
@@ -158,6 +159,26 @@ static void fail_late(void) {
   cuCtxSynchronize();  // @late-failure
 }
 
+static void *say_that_the_end_is_late(void *unused) {
+  sleep_ns(2500 * MS);
+  dprintf(STDOUT_FILENO, "late\n");
+  return unused;
+}
+
+// The work behind the faulting kernel never finishes.
+static void end_after_a_fault(void) {
+  if (is("one-of-two")) use_device(1);
+  use_device(0);
+  work(5);
+  SPIN(NULL, 50 * MS);
+  SPIN(NULL, -1);
+  SPIN(NULL, 1000000 * MS);
+  start_thread(say_that_the_end_is_late, NULL);
+  if (is("_exit")) _exit(0);
+  if (is("reset")) CHECK(cuDevicePrimaryCtxReset(0));
+  if (is("profiler")) CHECK(((int (*)(void))dlsym(dlopen("libcupti.so.13", RTLD_NOW), "cuptiFinalize"))());
+}
+
 static void nothing(void *unused) { (void)unused; }
 
 static void many_host_nodes(void) {
@@ -175,4 +196,4 @@ static void many_host_nodes(void) {
 SCENARIOS(SCENARIO(skip_handlers_behind_a_callback), SCENARIO(handler_joins_a_waiter),
           SCENARIO(callback_is_queued), SCENARIO(thread_outlives_its_state), SCENARIO(late_fault),
           SCENARIO(watchdog), SCENARIO(jump_and_go_on), SCENARIO(crash_after_failed_exec),
-          SCENARIO(fail_late), SCENARIO(many_host_nodes))
+          SCENARIO(fail_late), SCENARIO(many_host_nodes), SCENARIO(end_after_a_fault))

@@ -25,7 +25,11 @@ void context_precede(CUcontext context, Op *op) {
 
 void context_drain(CUcontext context) {
   Op *all = op_new(0, 0);
-  context_precede(context, all);
+  // A fault ends all of the context's work.
+  if (context->fault)
+    op_follow(all, context->fault);
+  else
+    context_precede(context, all);
   op_wait(op_commit(all));
   op_release(all);
 }

@@ -95,6 +95,12 @@ static bool claim_space(int descriptor, uint32_t first, uint32_t count) {
   return errno == 0;
 }
 
+// The rest of the mapping lies past the file's end. Were it readable, whatever scans the process's memory, as
+// a leak checker does, would get a SIGBUS for each word of it.
+static bool allow_access(void *mapping, uint32_t block_count) {
+  return mprotect(mapping, (size_t)block_count * BLOCK_BYTES, PROT_READ | PROT_WRITE) == 0;
+}
+
 // Linking a block writes to it, so its page fault is the writer's and not the program's.
 static void add_blocks(Pool *pool, uint32_t first, uint32_t end) {
   pool->block_count = end;
@@ -104,8 +110,12 @@ static void add_blocks(Pool *pool, uint32_t first, uint32_t end) {
 
 bool pool_map(Pool *pool, int descriptor) {
   if (!claim_space(descriptor, 0, FIRST_BLOCKS)) return false;
-  void *mapping = mmap(NULL, MAPPING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  void *mapping = mmap(NULL, MAPPING_BYTES, PROT_NONE, MAP_SHARED, descriptor, 0);
   if (mapping == MAP_FAILED) return false;
+  if (!allow_access(mapping, FIRST_BLOCKS)) {
+    munmap(mapping, MAPPING_BYTES);
+    return false;
+  }
   madvise(mapping, MAPPING_BYTES, MADV_DONTFORK);
   madvise(mapping, MAPPING_BYTES, MADV_RANDOM);  // there is nothing to read ahead
   pool->blocks = mapping;
@@ -129,7 +139,7 @@ bool pool_grow(Pool *pool, int descriptor) {
   uint32_t first = pool->block_count;
   uint32_t count = first < GROWTH_BLOCKS ? first : GROWTH_BLOCKS;
   if (count > room_to_grow(pool)) count = room_to_grow(pool);
-  if (!claim_space(descriptor, first, count)) return false;
+  if (!claim_space(descriptor, first, count) || !allow_access(pool->blocks, first + count)) return false;
   add_blocks(pool, first, first + count);
   return true;
 }
@@ -147,7 +157,8 @@ void pool_end(Pool *pool) {
 
 void pool_after_fork_in_child(Pool *pool) {
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  void *zeroes = mmap(pool->blocks, MAPPING_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0);
-  if (zeroes != MAP_FAILED && zeroes != pool->blocks) munmap(zeroes, MAPPING_BYTES);
+  size_t bytes = (size_t)pool->block_count * BLOCK_BYTES;
+  void *zeroes = mmap(pool->blocks, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+  if (zeroes != MAP_FAILED && zeroes != pool->blocks) munmap(zeroes, bytes);
   *pool = (Pool){.ended = true};
 }

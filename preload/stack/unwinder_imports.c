@@ -11,10 +11,11 @@
 #include "preload/stack/pages.h"
 #include "preload/thread.h"
 
-enum { KERNEL_SIGSET_BYTES = 8, INVALID_OPERATION = -1 };
+enum { KERNEL_SIGSET_BYTES = 8, INVALID_OPERATION = -1, POPULATE_READ = 22 /* of Linux 5.14 */ };
 
 static THREAD_LOCAL bool unwinding;
 static uintptr_t last_readable_page;
+static bool can_populate;
 
 void unwinder_imports_enter(void) {
   unwinding = true;
@@ -23,13 +24,19 @@ void unwinder_imports_enter(void) {
 
 void unwinder_imports_leave(void) { unwinding = false; }
 
-// The kernel reads the new signal mask before it rejects the operation, and changes nothing.
+static bool populates(uintptr_t page) { return madvise((void *)(page * PAGE_BYTES), 1, POPULATE_READ) == 0; }
+
+// For older kernels, which read the new signal mask before they reject the operation, and change nothing.
+// Valgrind warns of each such call.
+static bool passes_for_signal_mask(uintptr_t page) {
+  syscall(SYS_rt_sigprocmask, INVALID_OPERATION, page * PAGE_BYTES, NULL, KERNEL_SIGSET_BYTES);
+  return errno == EINVAL;
+}
+
 bool memory_is_readable(uintptr_t address) {
   uintptr_t page = address / PAGE_BYTES;
   if (page == last_readable_page) return true;
-  if (page == 0) return false;
-  syscall(SYS_rt_sigprocmask, INVALID_OPERATION, page * PAGE_BYTES, NULL, KERNEL_SIGSET_BYTES);
-  if (errno != EINVAL) return false;
+  if (page == 0 || !(can_populate ? populates(page) : passes_for_signal_mask(page))) return false;
   last_readable_page = page;
   return true;
 }
@@ -79,6 +86,8 @@ static int replace_sigprocmask(int operation, const sigset_t *mask, sigset_t *pr
 #define REDIRECT(library, name) binary_redirect_import(library, #name, (void (*)(void))replace_##name)
 
 bool unwinder_imports_redirect(const void *address_in_libunwind, bool shared) {
+  // An emulator may say yes to any advice.
+  can_populate = populates((uintptr_t)&can_populate / PAGE_BYTES) && !populates(0);
   Binary library;
   return binary_at((uintptr_t)address_in_libunwind, &library) && REDIRECT(&library, pipe2) &&
          REDIRECT(&library, read) && REDIRECT(&library, write) && REDIRECT(&library, syscall) &&

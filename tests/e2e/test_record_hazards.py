@@ -16,6 +16,7 @@ NO_CUPTI = {"CUWHY_CUPTI": "/absent"}
         pytest.param("fork_in_handler", marks=pytest.mark.unsanitized),
         "compare_pointers",
         "main_ends_first",
+        "scan_own_memory",
     ],
 )
 def test_every_kernel_has_its_times_and_line(sim, mode, scenario):

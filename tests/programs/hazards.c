@@ -186,8 +186,26 @@ static void deep_binding(void) {
   CHECK(dlclose(library));
 }
 
-SCENARIOS(SCENARIO(fork_in_handler), SCENARIO(compare_pointers), SCENARIO(fork_without_handlers),
-          SCENARIO(small_signal_stack), SCENARIO(smallest_thread_stacks), SCENARIO(neighbouring_stacks),
-          SCENARIO(main_ends_first), SCENARIO(cancelled_start), SCENARIO(start_beside_loader),
-          SCENARIO(leave_work_queued), SCENARIO(stderr_is_a_file), SCENARIO(stderr_is_broken),
-          SCENARIO(deep_binding))
+// As a leak checker does: it faults wherever a mapping is readable but has nothing behind it.
+static void scan_own_memory(void) {
+  use_device(0);
+  REPEAT(10) SPIN(NULL, US);
+  SYNC();
+  FILE *maps = fopen("/proc/self/maps", "re");
+  char line[PATH_MAX];
+  size_t ring_pages = 0, page_bytes = (size_t)getpagesize();
+  while (fgets(line, sizeof line, maps)) {
+    char *rest;
+    uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
+    if (rest[1] != 'r' || !strstr(line, ".db-rings")) continue;
+    for (uintptr_t at = start; at < end; at += page_bytes, ring_pages++) (void)*(volatile char *)at;
+  }
+  fclose(maps);
+  EXPECT(true, ring_pages > 0);
+}
+
+SCENARIOS(SCENARIO(scan_own_memory), SCENARIO(fork_in_handler), SCENARIO(compare_pointers),
+          SCENARIO(fork_without_handlers), SCENARIO(small_signal_stack), SCENARIO(smallest_thread_stacks),
+          SCENARIO(neighbouring_stacks), SCENARIO(main_ends_first), SCENARIO(cancelled_start),
+          SCENARIO(start_beside_loader), SCENARIO(leave_work_queued), SCENARIO(stderr_is_a_file),
+          SCENARIO(stderr_is_broken), SCENARIO(deep_binding))

@@ -135,7 +135,7 @@ static json_t *analyze(const Model *model) {
                        .not_checked = json_array()};
   analysis.threshold = threshold_of(&analysis);
   analysis.untraced_length = analysis.fixed_length = replay_run(analysis.replay, REPLAY_UNTRACED, NULL, 0);
-  load_ranges(&analysis);
+  analysis.ranges = users_ranges(model);
   json_t *losses = trace_losses(model);
   run_rules(&analysis, losses);
   for (size_t i = 0; i < analysis.fixes.count; i++) free(analysis.fixes.items[i].items);

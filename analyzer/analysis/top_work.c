@@ -20,7 +20,7 @@ typedef ARRAY(Work) Works;
 typedef struct {
   const Model *model;
   Works works;
-  Map first_twin;  // a kernel has a row for each time its module was loaded
+
   Map number_by_key;
   Map graph_call_by_work;
   Map itemized;  // the graph launches that are counted as their kernels
@@ -40,11 +40,8 @@ static void add_run(Tally *tally, uint64_t key, Work first, uint32_t stack, int6
 }
 
 static void add_kernel_run(Tally *tally, uint32_t function, uint32_t stack, int64_t time) {
-  const int64_t *twin = map_find(&tally->first_twin, function);
-  add_run(tally, twin ? (uint64_t)*twin : function, (Work){.function = function}, stack, time);
+  add_run(tally, model_function(tally->model, function)->twin, (Work){.function = function}, stack, time);
 }
-
-static void take_twin(void *context, Row row) { *map_slot(context, row_id(row, 0)) = row_id(row, 1); }
 
 static void take_graph_launch(void *context, Row row) {
   Tally *tally = context;
@@ -75,9 +72,6 @@ static void add_graph_nodes(Tally *tally) {
 
 static Works sum_work(const Model *model) {
   Tally tally = {.model = model};
-  rows_visit(trace_db(model->trace), "id, first",
-             "(SELECT id, min(id) OVER (PARTITION BY name) AS first FROM kernel_functions) WHERE id != first",
-             take_twin, &tally.first_twin);
   if (model->graph_nodes_timed && model->kind_counts[KIND_GRAPH_LAUNCH]) add_graph_nodes(&tally);
   for (uint32_t index = 1; index < model->ops.count; index++) {
     const Op *op = &model->ops.items[index];
@@ -89,16 +83,11 @@ static Works sum_work(const Model *model) {
       add_run(&tally, UINT64_C(1) << 32 | call->detail, (Work){.graph_call = op->call}, call->blamed_stack,
               op_duration(op));
   }
-  map_free(&tally.first_twin);
+
   map_free(&tally.number_by_key);
   map_free(&tally.graph_call_by_work);
   map_free(&tally.itemized);
   return tally.works;
-}
-
-static void take_names(void *context, Row row) {
-  json_object_set_new(context, "name", json_text(row_text(row, 0)));
-  json_object_set_new(context, "mangled_name", json_text(row_is_null(row, 1) ? NULL : row_text(row, 1)));
 }
 
 static json_t *work_json(const Model *model, const Work *work) {
@@ -110,10 +99,10 @@ static json_t *work_json(const Model *model, const Work *work) {
       "{s:s,s:o,s:n,s:I,s:o,s:o}", "kind", is_graph ? "graph" : "kernel", "name", name, "mangled_name",
       "count", (json_int_t)work->count, "seconds", seconds_json(work->time), "location",
       site_location(model->trace, heaviest_stack(model->trace, &work->time_by_stack, NULL, 0)));
-  if (is_graph) return entry;
-  char *source = format_text("kernel_functions WHERE id = %u", work->function);
-  rows_visit(trace_db(model->trace), "name, mangled_name", source, take_names, entry);
-  free(source);
+  const KernelFunction *kernel = model_function(model, work->function);
+  if (is_graph || !kernel->twin) return entry;
+  json_object_set_new(entry, "name", json_text(kernel->name));
+  json_object_set_new(entry, "mangled_name", json_text(kernel->mangled_name));
   return entry;
 }
 

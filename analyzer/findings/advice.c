@@ -3,10 +3,7 @@
 #include "analyzer/findings/state.h"
 
 Traits finding_traits(const Finding *finding) {
-  TraitCache cache = {.model = finding->analysis->model};
-  Traits traits = stack_traits(&cache, finding_stack(finding));
-  trait_cache_free(&cache);
-  return traits;
+  return stack_traits(finding->analysis->model, finding_stack(finding));
 }
 
 void finding_advise(Finding *finding, Advice advice) {

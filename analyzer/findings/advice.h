@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/findings/rule.h"
-#include "analyzer/rules/support/traits.h"
+#include "analyzer/model/model.h"
 
 Traits finding_traits(const Finding *finding);
 void finding_advise(Finding *finding, Advice advice);

@@ -46,12 +46,6 @@ void habit_drop_gap(Finding *finding, uint32_t call, int64_t ns) {
   finding_claim_gap(finding, call);
 }
 
-uint32_t call_around(const Model *model, uint32_t thread, int64_t time) {
-  size_t position = thread ? thread_position(model, thread, time + 1) : 0;
-  uint32_t call = position ? model->threads.items[thread].calls.items[position - 1] : 0;
-  return model->calls.items[call].end >= time ? call : 0;
-}
-
 static int by_value(const void *a, const void *b) {
   return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }

@@ -13,9 +13,6 @@ bool habit_precedes_main_work(const Model *model, uint32_t first, uint32_t last)
 void habit_drop_call(Finding *finding, const Model *model, uint32_t call);
 void habit_drop_gap(Finding *finding, uint32_t call, int64_t ns);
 
-// The call that the thread was inside of at that time, or 0.
-uint32_t call_around(const Model *model, uint32_t thread, int64_t time);
-
 // Sorts the values; 0 for none.
 typedef ARRAY(int64_t) Durations;
 int64_t median_of(Durations *values);

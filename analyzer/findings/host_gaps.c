@@ -31,19 +31,18 @@ bool gap_waits_for_outside(const Model *model, uint32_t call) {
   return false;
 }
 
-static bool is_native_and_direct(TraitCache *traits, uint32_t call) {
-  Traits made = call_traits(traits, call);
-  return traits->model->calls.items[call].stack && made.toolkit == TOOLKIT_CUDA && !made.library &&
+static bool is_native_and_direct(const Model *model, uint32_t call) {
+  Traits made = call_traits(model, call);
+  return model->calls.items[call].stack && made.toolkit == TOOLKIT_CUDA && !made.library &&
          !(made.flags & (TRAIT_PYTHON | TRAIT_THROUGH_LIBRARY));
 }
 
-bool is_brief_host_work(TraitCache *traits, uint32_t call) {
+bool is_brief_host_work(const Model *model, uint32_t call) {
   enum { LOOK_BACK = 8 };
-  const Model *model = traits->model;
   const Call *calls = model->calls.items;
   int64_t gap = length_of(call_gap(model, call));
   if (gap < LONG_NATIVE_GAP || gap >= LONG_GAP || gap - call_own_time(model, call, false) < LONG_NATIVE_GAP ||
-      !is_native_and_direct(traits, call) || !is_native_and_direct(traits, calls[call].previous))
+      !is_native_and_direct(model, call) || !is_native_and_direct(model, calls[call].previous))
     return false;
   for (int step = 0; step < LOOK_BACK; step++, call = calls[call].previous)
     if (!calls[call].op || call_synchronizes(&calls[call]) || (calls[call].marks & MARK_WOKEN)) return false;

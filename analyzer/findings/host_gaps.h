@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/findings/rule.h"
-#include "analyzer/rules/support/traits.h"
+#include "analyzer/model/model.h"
 
 // Less than this is the price of a launch in Python; more is work of another kind.
 #define LONG_GAP (200 * MICROSECOND)
@@ -22,7 +22,7 @@ bool gap_waits_for_outside(const Model *model, uint32_t call);
 
 // Whether the gap before the call is under LONG_GAP, yet too long to be a part of launching. That can be
 // told only amid a compiled program's own launches, away from any sync.
-bool is_brief_host_work(TraitCache *traits, uint32_t call);
+bool is_brief_host_work(const Model *model, uint32_t call);
 
 // What host and GPU did in the steps of a loop that waits for the GPU.
 typedef struct {

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analyzer/findings/rule.h"
-#include "analyzer/model/rows.h"
 
 Phrase place_text(const Model *model, uint32_t stack) {
   const Frame *frame = stack ? trace_site_frame(model->trace, trace_site(model->trace, stack)) : NULL;
@@ -30,35 +29,13 @@ Phrase stream_text(const Model *model, uint32_t index) {
   return phrase;
 }
 
-// Keeps the identifier that precedes the parameters.
-static void take_kernel_name(void *context, Row row) {
-  Phrase *phrase = context;
-  size_t length = 0;
-  int depth = 0;
-  for (const char *at = row_text(row, 0); *at; at++) {
-    if (starts_with(at, "(anonymous namespace)"))
-      at += strlen("(anonymous namespace)") - 1;
-    else if (*at == '<' || *at == '>')
-      depth += *at == '<' ? 1 : -1;
-    else if (depth > 0)
-      continue;
-    else if (*at == '(')
-      break;
-    else if (*at == ' ' || *at == ':')
-      length = 0;
-    else if (length + 1 < sizeof phrase->text)
-      phrase->text[length++] = *at;
-  }
-  if (length) phrase->text[length] = '\0';
-}
-
 Phrase work_text(const Model *model, uint32_t call) {
+  bool is_kernel = model->calls.items[call].kind == KIND_LAUNCH;
+  CxxName kernel =
+      cxx_name(is_kernel ? model_function(model, call_shape(model, call)->function)->name : NULL);
   Phrase phrase;
-  snprintf(phrase.text, sizeof phrase.text, "%s", call_name(model, call));
-  if (model->calls.items[call].kind != KIND_LAUNCH) return phrase;
-  char *source = format_text("kernel_functions WHERE id = %u", call_shape(model, call)->function);
-  rows_visit(trace_db(model->trace), "name", source, take_kernel_name, &phrase);
-  free(source);
+  snprintf(phrase.text, sizeof phrase.text, "%.*s", (int)sizeof phrase.text - 1,
+           *kernel.scoped ? cxx_unscoped(&kernel) : call_name(model, call));
   return phrase;
 }
 

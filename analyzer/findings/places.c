@@ -1,6 +1,5 @@
 #include "analyzer/findings/places.h"
 
-#include "analyzer/model/rows.h"
 #include "analyzer/model/search.h"
 #include "analyzer/util/fields.h"
 
@@ -32,22 +31,6 @@ json_t *stack_frames(Trace *trace, uint32_t stack) {
   return list;
 }
 
-static void take_range(void *context, Row row) {
-  Analysis *analysis = context;
-  int64_t start = model_time(analysis->model, row_int(row, 1));
-  ARRAY_PUSH(analysis->ranges, (NvtxRange){{start, start + model_duration(row_int(row, 2))}, row_id(row, 0)});
-}
-
-void load_ranges(Analysis *analysis) {
-  // The ranges that XLA, Thrust and NCCL put around their own insides mean nothing to their users.
-  rows_visit(trace_db(analysis->model->trace), "name_id, start_ns, duration_ns",
-             "(SELECT * FROM range_log WHERE name_id NOT IN"
-             " (SELECT id FROM range_names WHERE domain IN ('TSL', 'CCCL', 'NCCL')))",
-             take_range, analysis);
-}
-
-static void take_name(void *context, Row row) { *(json_t **)context = json_text(row_text(row, 0)); }
-
 static int64_t middle_of(Interval span) { return span.start + length_of(span) / 2; }
 
 static bool holds_most_of(Interval range, Interval span) {
@@ -75,12 +58,7 @@ json_t *range_holding(const Analysis *analysis, const Interval *spans, size_t co
         (!best || entry->value < best->value))
       best = entry;
   }
-  json_t *name = json_null();
-  if (best) {
-    char *source = format_text("(SELECT name FROM range_names WHERE id = %u LIMIT 1)", (unsigned)best->key);
-    rows_visit(trace_db(analysis->model->trace), "name", source, take_name, &name);
-    free(source);
-  }
+  json_t *name = json_text(best ? range_name(analysis->model, (uint32_t)best->key) : NULL);
   map_free(&held);
   map_free(&lengths);
   return name;

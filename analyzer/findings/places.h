@@ -7,7 +7,6 @@ json_t *frame_location(const Frame *frame);
 json_t *site_location(Trace *trace, uint32_t stack);
 json_t *stack_frames(Trace *trace, uint32_t stack);
 
-void load_ranges(Analysis *analysis);
 // The name of the innermost range that holds most of the spans, which are sorted.
 json_t *range_holding(const Analysis *analysis, const Interval *spans, size_t count);
 

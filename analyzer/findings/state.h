@@ -2,15 +2,11 @@
 #pragma once
 
 #include "analyzer/findings/rule.h"
+#include "analyzer/model/ranges.h"
 #include "analyzer/model/replay.h"
 
 // Whom a piece of time is accounted to. A rule is OWNER_RULES plus its place in RULES.
 enum { OWNER_NONE, OWNER_START_UP, OWNER_OUTSIDE, OWNER_TRACING, OWNER_RULES, MAX_OWNERS = 64 };
-
-typedef struct {
-  Interval when;
-  uint32_t name;
-} NvtxRange;
 
 struct Analysis {
   const Model *model;
@@ -21,7 +17,7 @@ struct Analysis {
   uint8_t *call_owners, *gap_owners;
   size_t rule;  // the place of the one that is running
   const char *rule_name;
-  ARRAY(NvtxRange) ranges;
+  NvtxRanges ranges;
   json_t *findings, *notes, *not_checked;
 };
 

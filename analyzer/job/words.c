@@ -1,49 +1,15 @@
 #include "analyzer/job/words.h"
 
-#include <ctype.h>
-
+#include "analyzer/software/cxx_name.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"
 
 enum { NAME_COLUMNS = 56, MOST_RANK_RUNS = 6 };
 
-static void drop_parameters(char *name) {
-  char *close = strrchr(name, ')');
-  if (!close || (close[1] && strcmp(close + 1, " const") != 0)) return;
-  if (ends_with(name, "operator()")) return;
-  int depth = 0;
-  for (char *at = close; at > name; at--) {
-    depth += (*at == ')') - (*at == '(');
-    if (depth) continue;
-    *at = '\0';
-    return;
-  }
-}
-
-// Drops the qualifiers of a namespace, but not those of a template or function: Stage<4>::run stays.
-static void drop_namespaces(char *name) {
-  static const char anonymous[] = "(anonymous namespace)::";
-  char *to = name;
-  for (const char *from = name; *from;) {
-    char *word = to;
-    while (*from == ':' && word > name && (isalnum((unsigned char)word[-1]) || word[-1] == '_')) word--;
-    if (starts_with(from, anonymous)) {
-      from += strlen(anonymous);
-    } else if (word < to && starts_with(from, "::") && !isupper((unsigned char)*word)) {
-      to = word;
-      from += 2;
-    } else {
-      *to++ = *from++;
-    }
-  }
-  *to = '\0';
-}
-
 Words kernel_words(const char *name) {
-  char *plain = text_valid_utf8(starts_with(name, "void ") ? name + strlen("void ") : name);
-  drop_parameters(plain);
-  drop_namespaces(plain);
+  char *plain = text_valid_utf8(name);
+  cxx_shorten(plain);
   char *shortened = text_shorten(plain, NAME_COLUMNS);
   Words result = words("%s", shortened);
   free(shortened);

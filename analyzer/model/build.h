@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
   Model *model;
   Map api_by_id;  // to an index into Model.api_names, times KIND_COUNT, plus the kind
-  Map device_by_ordinal, context_by_id;
+  Map device_by_ordinal, context_by_id, function_by_name;
   ARRAY(WorkTime) work_times;  // by work_id
 } Builder;
 

@@ -39,6 +39,7 @@ static Model *model_new(Trace *trace) {
   ARRAY_PUSH(model->edges, (Edge){0});
   ARRAY_PUSH(model->threads, (Thread){.name = format_text("%s", "")});
   ARRAY_PUSH(model->streams, (Stream){0});
+  ARRAY_PUSH(model->functions, (KernelFunction){.name = ""});
   ARRAY_PUSH(model->shapes, (Shape){0});
   ARRAY_PUSH(model->graphs, (GraphContents){0});
   ARRAY_PUSH(model->api_names, format_text("an unknown call"));
@@ -129,6 +130,7 @@ Model *model_load(Trace *trace, const ModelOptions *options, Error *error) {
   map_free(&builder.api_by_id);
   map_free(&builder.device_by_ordinal);
   map_free(&builder.context_by_id);
+  map_free(&builder.function_by_name);
   if (selected) return model;
   model_free(model);
   return NULL;
@@ -155,10 +157,11 @@ void model_free(Model *model) {
                     model->callbacks.items,       model->waits.items,     model->wakes.items,
                     model->own_times.items,       model->api_names.items, model->shapes.items,
                     model->graphs.items,          model->windows.items,   model->host_scope.items,
-                    model->resumptions.items};
+                    model->resumptions.items,     model->functions.items};
   for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
-  Map *maps[] = {&model->queued_behind, &model->thread_by_id, &model->stream_by_id, &model->shape_by_id,
-                 &model->graph_by_id};
+  Map *maps[] = {&model->queued_behind, &model->thread_by_id, &model->stream_by_id,
+                 &model->shape_by_id,   &model->graph_by_id,  &model->function_by_id};
   for (size_t i = 0; i < COUNT_OF(maps); i++) map_free(maps[i]);
+  strings_free(&model->names);
   free(model);
 }

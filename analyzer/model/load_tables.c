@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "analyzer/model/build.h"
-#include "analyzer/util/text.h"
 
 enum { MAX_DEVICES = 64, MAX_APIS = UINT16_MAX };
 
@@ -105,18 +104,49 @@ static uint16_t device_share(const Model *model, Row row, int column) {
   return share >= 0 && share < 1 ? (uint16_t)(share * WHOLE_DEVICE) : WHOLE_DEVICE;
 }
 
+static uint64_t large_parameters_in(const char *sizes) {
+  enum { LARGE_BYTES = 128, MOST_PARAMETERS = 64 };
+  uint64_t large = 0;
+  for (unsigned parameter = 0; *sizes && parameter < MOST_PARAMETERS; parameter++) {
+    char *end;
+    if (strtol(sizes + 1, &end, 10) > LARGE_BYTES) large |= UINT64_C(1) << parameter;
+    sizes = end;
+  }
+  return large;
+}
+
+static void take_function(void *context, Row row) {
+  Builder *builder = context;
+  Model *model = builder->model;
+  const char *name = strings_add(&model->names, row_text(row, 1));
+  int64_t *twin = map_slot(&builder->function_by_name, (uintptr_t)name);
+  if (!*twin) *twin = row_id(row, 0);
+  *map_slot(&model->function_by_id, row_id(row, 0)) = (int64_t)model->functions.count;
+  ARRAY_PUSH(model->functions,
+             (KernelFunction){
+                 .name = name,
+                 .mangled_name = row_is_null(row, 2) ? NULL : strings_add(&model->names, row_text(row, 2)),
+                 .twin = (uint32_t)*twin,
+                 .image = row_id(row, 3),
+                 .large_parameters = large_parameters_in(row_text(row, 4)),
+                 .sign = kernel_sign(name)});
+}
+
 static void take_shape(void *context, Row row) {
   Model *model = ((Builder *)context)->model;
   *map_slot(&model->shape_by_id, row_id(row, 0)) = (int64_t)model->shapes.count;
-  ARRAY_PUSH(model->shapes, (Shape){.function = row_id(row, 1),
-                                    .waits_for_peer = starts_with(row_text(row, 2), "nccl"),
-                                    .share = device_share(model, row, 3)});
+  ARRAY_PUSH(model->shapes,
+             (Shape){.function = row_id(row, 1),
+                     .grid = {row_id(row, 2), row_id(row, 3), row_id(row, 4)},
+                     .waits_for_peer = model_function(model, row_id(row, 1))->sign.flags & KERNEL_COLLECTIVE,
+                     .share = device_share(model, row, 5)});
 }
 
 static void take_graph(void *context, Row row) {
   Model *model = ((Builder *)context)->model;
   *map_slot(&model->graph_by_id, row_id(row, 0)) = (int64_t)model->graphs.count;
-  ARRAY_PUSH(model->graphs, (GraphContents){.node_count = row_id(row, 1)});
+  ARRAY_PUSH(model->graphs,
+             (GraphContents){.node_count = row_id(row, 1), .topology = (uint64_t)row_int(row, 2)});
 }
 
 static void take_graph_node(void *context, Row row) {
@@ -149,11 +179,14 @@ void load_tables(Builder *builder) {
   visit_table(builder, "id, context_id, device, kind", "streams", take_stream);
   if (!model->devices.count) intern_device(builder, 0);
   model->context_count = (uint32_t)later(1, (int64_t)builder->context_by_id.count);
+  visit_table(builder, "id, name, mangled_name, module_id, parameter_sizes", "kernel_functions",
+              take_function);
   visit_table(builder,
-              "s.id, function_id, name, 1.0 * grid_x * grid_y * grid_z, 1.0 * block_x * block_y * block_z, "
+              "s.id, function_id, grid_x, grid_y, grid_z, 1.0 * grid_x * grid_y * grid_z, 1.0 * block_x * "
+              "block_y * block_z, "
               "registers, shared_bytes + ifnull(static_shared_bytes, 0)",
               "launch_shapes s LEFT JOIN kernel_functions f ON f.id = function_id", take_shape);
-  visit_table(builder, "id, node_count", "graph_contents", take_graph);
+  visit_table(builder, "id, node_count, topology_hash", "graph_contents", take_graph);
   visit_table(builder, "contents_id, kind, object_id, blocks, block_threads, registers, static_shared_bytes",
               "graph_nodes LEFT JOIN kernel_functions f ON f.id = function_id", take_graph_node);
   visit_table(builder, "time_ns, source", "gpu_sources", take_gpu_source);

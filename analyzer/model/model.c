@@ -34,6 +34,12 @@ size_t thread_position(const Model *model, uint32_t thread, int64_t time) {
   return found;
 }
 
+uint32_t call_around(const Model *model, uint32_t thread, int64_t time) {
+  size_t position = thread ? thread_position(model, thread, time + 1) : 0;
+  uint32_t call = position ? model->threads.items[thread].calls.items[position - 1] : 0;
+  return model->calls.items[call].end >= time ? call : 0;
+}
+
 uint32_t call_next(const Model *model, uint32_t call) {
   if (call && call + 1 < model->calls.count && model->calls.items[call + 1].previous == call) return call + 1;
   const Indexes *calls = &model->threads.items[model->calls.items[call].thread].calls;
@@ -83,6 +89,10 @@ const Wake *call_wakes(const Model *model, uint32_t call, size_t *count) {
   FIRST_NOT(first, model->wakes.count, model->wakes.items[at].call < call);
   while (first + *count < model->wakes.count && model->wakes.items[first + *count].call == call) ++*count;
   return &model->wakes.items[first];
+}
+
+const KernelFunction *model_function(const Model *model, uint32_t id) {
+  return &model->functions.items[index_of(&model->function_by_id, id)];
 }
 
 const Shape *call_shape(const Model *model, uint32_t call) {

@@ -9,9 +9,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "analyzer/software/traits.h"
 #include "analyzer/trace/trace.h"
 #include "analyzer/util/map.h"
 #include "analyzer/util/memory.h"
+#include "analyzer/util/strings.h"
 #include "call_kind.h"
 
 #define MICROSECOND INT64_C(1000)
@@ -174,13 +176,24 @@ typedef struct {
 } Device;
 
 typedef struct {
+  const char *name;           // never NULL
+  const char *mangled_name;   // NULL where unknown
+  uint32_t twin;              // the first id with this name: a kernel has one for each load of its module
+  uint32_t image;             // module_images.id
+  uint64_t large_parameters;  // a bit for each that is a struct of over 128 bytes
+  KernelSign sign;
+} KernelFunction;
+
+typedef struct {
   uint32_t function;  // kernel_functions.id
+  uint32_t grid[3];
   uint16_t share;
   bool waits_for_peer;
 } Shape;
 
 typedef struct {
   uint32_t node_count;
+  uint64_t topology;                        // equal where nodes and edges are, whatever the parameters
   Indexes recorded_events, awaited_events;  // by its event nodes
   uint16_t share;
 } GraphContents;
@@ -225,7 +238,8 @@ typedef struct Model {
   ARRAY(Wake) wakes;             // by call
   ARRAY(OwnTime) own_times;      // by call
   ARRAY(char *) api_names;
-  ARRAY(Shape) shapes;  // this and the next have a "none"
+  ARRAY(KernelFunction) functions;  // this and the next two have a "none"
+  ARRAY(Shape) shapes;
   ARRAY(GraphContents) graphs;
 
   size_t work_count, timed_work_count;  // ops that are the GPU's own work
@@ -235,7 +249,8 @@ typedef struct Model {
   bool graph_nodes_timed;
   Map queued_behind;  // from a callback's op to that of the callback which ran before it
   bool damaged;       // a table could not be read to its end
-  Map thread_by_id, stream_by_id, shape_by_id, graph_by_id;
+  Map thread_by_id, stream_by_id, function_by_id, shape_by_id, graph_by_id;
+  Strings names;
 } Model;
 
 typedef struct {
@@ -256,6 +271,8 @@ uint32_t model_thread_by_id(const Model *model, int64_t id);
 int64_t model_time(const Model *model, int64_t untrusted);
 int64_t model_duration(int64_t untrusted);
 
+// The call that the thread was inside of at that time, or 0.
+uint32_t call_around(const Model *model, uint32_t thread, int64_t time);
 // The thread's first call that starts at or after `time`, as a position in Thread.calls.
 size_t thread_position(const Model *model, uint32_t thread, int64_t time);
 uint32_t call_next(const Model *model, uint32_t call);  // on its thread
@@ -278,8 +295,9 @@ const Wake *call_wakes(const Model *model, uint32_t call, size_t *count);
 // The sum of Model.own_times inside the call, or in its gap.
 int64_t call_own_time(const Model *model, uint32_t call, bool inside);
 
-const Shape *call_shape(const Model *model, uint32_t call);          // of a launch; zeroes where unknown
-const GraphContents *call_graph(const Model *model, uint32_t call);  // of a graph's call; the same
+const KernelFunction *model_function(const Model *model, uint32_t id);  // without a name where unknown
+const Shape *call_shape(const Model *model, uint32_t call);             // of a launch; zeroes where unknown
+const GraphContents *call_graph(const Model *model, uint32_t call);     // of a graph's call; the same
 
 const Edge *op_edges(const Model *model, uint32_t op, size_t *count);
 // How long the device of the call's stream did no useful work in that time.
@@ -290,11 +308,10 @@ int64_t op_ready(const Model *model, uint32_t op);
 // Room for the deepest stack, with its inlined functions.
 enum { MAX_STACK_FRAMES = 384 };
 
-// Whether a function, file or binary in the stack has `part` in its name, in any letter case.
-bool stack_mentions(const Model *model, uint32_t stack, const char *part);
+Traits stack_traits(const Model *model, uint32_t stack);
+Traits call_traits(const Model *model, uint32_t call);
 // Whether a function of the user's own code in the stack has one of the words in its name. Ends with NULL.
 bool stack_names(const Model *model, uint32_t stack, const char *const *words);
-bool stack_is_python(const Model *model, uint32_t stack);
 
 int64_t intervals_length(const Intervals *intervals);
 int64_t intervals_overlap(const Intervals *sorted, Interval interval);  // for disjoint intervals

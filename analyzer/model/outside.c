@@ -17,29 +17,17 @@ typedef struct {
 
 // Code that waits for the program's own data, helpers or compilers.
 static bool is_loader(const Model *model, uint32_t stack) {
-  static const char *const LOADERS[] = {
-      "dataloader",      "torch/utils/data/",    "tensorflow/python/data/",  "/grain/",
-      "nvidia/dali/",    "multiprocessing/pool", "concurrent/futures/_base", "subprocess.py",
-      "backend_compile", "torch/_inductor/"};
-  for (size_t i = 0; i < COUNT_OF(LOADERS); i++)
-    if (stack_mentions(model, stack, LOADERS[i])) return true;
-  return false;
+  return stack_traits(model, stack).flags & (TRAIT_LOADING | TRAIT_DELEGATING);
 }
 
-// Whether the step that follows the call runs PyTorch's backward pass or an optimizer.
+// Whether the step that follows the call runs a backward pass or an optimizer.
 static bool trains_after(const Model *model, uint32_t call) {
   enum { LOOK_AHEAD = 4096 };
-  Map seen = {0};
-  bool trains = false;
-  for (size_t index = call; !trains && index < model->calls.count && index < call + LOOK_AHEAD; index++) {
-    uint32_t stack = model->calls.items[index].blamed_stack;
-    if ((*map_slot(&seen, stack))++) continue;
-    trains = stack_mentions(model, stack, "/torch/autograd/graph.py") ||
-             stack_mentions(model, stack, "/torch/autograd/__init__.py") ||
-             stack_mentions(model, stack, "/torch/optim/");
-  }
-  map_free(&seen);
-  return trains;
+  for (size_t index = call; index < model->calls.count && index < call + LOOK_AHEAD; index++)
+    if (stack_traits(model, model->calls.items[index].blamed_stack).flags &
+        (TRAIT_BACKWARD | TRAIT_OPTIMIZER))
+      return true;
+  return false;
 }
 
 // Whether the thread waited for the GPU after the last work that it gave it. An upload finishes nothing: its

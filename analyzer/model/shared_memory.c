@@ -1,13 +1,10 @@
 #include "analyzer/model/shared_memory.h"
 
-#include <string.h>
-
-#include "analyzer/model/rows.h"
+#include "analyzer/model/operands.h"
 #include "analyzer/model/search.h"
 #include "analyzer/software/signature.h"
-#include "record.h"
 
-enum { NEIGHBOURS = 24 };
+enum { NEIGHBOURS = 24, SAMPLED_NODES = 8 };
 
 typedef struct {
   uint32_t op;
@@ -17,41 +14,43 @@ typedef struct {
 
 typedef struct {
   ARRAY(Touch) touches;
+  const Model *model;
   uint32_t op;  // that is being read
+  size_t nodes_left;
 } Touches;
 
 static void add_touch(Touches *all, uint64_t address, uint64_t bytes, bool only_reads) {
   if (address) ARRAY_PUSH(all->touches, (Touch){all->op, address, bytes ? bytes : 1, only_reads});
 }
 
-static void take_words(void *context, Row row) {
-  const unsigned char *bytes = sqlite3_value_blob(row[0]);
-  size_t count = (size_t)sqlite3_value_bytes(row[0]) / sizeof(uint64_t);
-  Signature signature = signature_parse(row_text(row, 1));
-  for (size_t i = 0; i < count && i < MAX_ARGUMENT_WORDS; i++) {
-    uint64_t word;
-    memcpy(&word, bytes + i * sizeof word, sizeof word);
+static void add_arguments(Touches *all, const KernelArguments *arguments) {
+  Signature signature = signature_parse(model_function(all->model, arguments->function)->name);
+  for (size_t i = 0; i < arguments->word_count; i++) {
+    uint64_t word = arguments->words[i];
     size_t parameter = word >> ARGUMENT_INDEX_SHIFT;
     bool is_const =
         parameter < signature.count && signature.parameters[parameter].kind == PARAMETER_CONST_POINTER;
-    if (!(word & ARGUMENT_SCALAR)) add_touch(context, word & ARGUMENT_VALUE_MASK, 1, is_const);
+    if (!(word & ARGUMENT_SCALAR)) add_touch(all, word & ARGUMENT_VALUE_MASK, 1, is_const);
   }
+}
+
+static bool add_node(void *context, const GraphNode *node) {
+  Touches *all = context;
+  add_arguments(all, &node->arguments);
+  return --all->nodes_left;
 }
 
 static void add_op(Touches *all, const Model *model, uint32_t op) {
   const Call *call = &model->calls.items[model->ops.items[op].call];
   all->op = op;
-  if (call_launches(call)) {
-    char *source =
-        call->kind == KIND_LAUNCH
-            ? format_text("kernel_arguments a LEFT JOIN kernel_functions f ON f.id = %u WHERE a.id = %u",
-                          call_shape(model, model->ops.items[op].call)->function, call->detail)
-            : format_text(
-                  "(SELECT arguments AS words, name FROM graph_nodes LEFT JOIN kernel_functions"
-                  " ON id = function_id WHERE contents_id = %u LIMIT 8)",
-                  call->detail);
-    rows_visit(trace_db(model->trace), "words, name", source, take_words, all);
-    free(source);
+  all->model = model;
+  all->nodes_left = SAMPLED_NODES;
+  if (call->kind == KIND_LAUNCH) {
+    KernelArguments arguments;
+    call_arguments(model, model->ops.items[op].call, &arguments);
+    add_arguments(all, &arguments);
+  } else if (call->kind == KIND_GRAPH_LAUNCH) {
+    graph_visit_nodes(model, call->detail, add_node, all);
   } else {
     const CallExtra *extra = call_extra(model, call);
     add_touch(all, extra->address, extra->bytes, false);

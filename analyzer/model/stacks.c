@@ -1,27 +1,13 @@
 // What stacks say about a call, and whom to blame for one that has none of the user's code.
-#include <string.h>
 
 #include "analyzer/model/build.h"
 #include "analyzer/trace/foreign.h"
 #include "analyzer/util/text.h"
 
-static bool mentions(const char *name, const char *part) { return name && strcasestr(name, part); }
-
-// With a NULL `part`, looks for a Python frame.
-static bool has_frame(const Model *model, uint32_t stack, const char *part) {
-  Frame frames[MAX_STACK_FRAMES];
-  size_t count = trace_stack(model->trace, stack, frames, MAX_STACK_FRAMES);
-  for (const Frame *frame = frames; frame < frames + count; frame++)
-    if (part ? mentions(frame->function, part) || mentions(frame->file, part) || mentions(frame->binary, part)
-             : frame->python)
-      return true;
-  return false;
+Traits stack_traits(const Model *model, uint32_t stack) { return trace_stack_traits(model->trace, stack); }
+Traits call_traits(const Model *model, uint32_t call) {
+  return stack_traits(model, model->calls.items[call].stack);
 }
-
-bool stack_mentions(const Model *model, uint32_t stack, const char *part) {
-  return has_frame(model, stack, part);
-}
-bool stack_is_python(const Model *model, uint32_t stack) { return has_frame(model, stack, NULL); }
 
 bool stack_names(const Model *model, uint32_t stack, const char *const *words) {
   Frame frames[MAX_STACK_FRAMES];

@@ -12,7 +12,6 @@ enum { LEAST_ROUNDS = 4, PICTURE_POINTS = 400 };
 typedef struct {
   Analysis *analysis;
   const Model *model;
-  TraitCache *traits;
   Finding *finding;
   ChurnTotals totals;
   Map taken;  // calls that the fix already covers
@@ -72,7 +71,7 @@ static void add_block(Churning *churning, const Block *block) {
 
 static bool in_library_at_site(Churning *churning, uint32_t call) {
   return map_find(&churning->sites, call_site(churning->model, call)) &&
-         (call_traits(churning->traits, call).flags & TRAIT_HANDLE_LIFETIME);
+         (call_traits(churning->model, call).flags & TRAIT_HANDLE_LIFETIME);
 }
 
 // The library's host work lies between its calls. The gap before its first call also holds the user's own
@@ -128,7 +127,7 @@ static void add_companions(Churning *churning) {
   if (churn == CHURN_HANDLE_PER_CALL) add_handle_calls(churning);
   if (churn == CHURN_NO_POOL)
     churning->totals.syncs =
-        churn_drop_syncs(churning->finding, churning->traits, churning->first, churning->last);
+        churn_drop_syncs(churning->finding, churning->model, churning->first, churning->last);
 }
 
 // The line to change is the one that allocates, unless another one empties the cache.
@@ -138,7 +137,7 @@ static void locate(const Churning *churning) {
   const Block *block = churning->totals.costliest;
   uint32_t released = model->calls.items[block->replaces].blamed_stack;
   uint32_t stream_made = model->streams.items[block->stream].created_by;
-  if (call_traits(churning->traits, block->replaces).flags & TRAIT_EMPTIES_CACHE) {
+  if (call_traits(churning->model, block->replaces).flags & TRAIT_EMPTIES_CACHE) {
     finding_relate(finding, "allocated again here", finding_stack(finding));
     finding->stack = released;
     return;
@@ -177,7 +176,7 @@ static void draw_memory(const Churning *churning, const Blocks *blocks) {
 static bool counts(Churning *churning, const Block *block) {
   return block->churn == churning->totals.churn &&
          call_in_scope(&churning->model->calls.items[block->obtained]) &&
-         !(call_traits(churning->traits, block->replaces).flags & TRAIT_TUNING) &&
+         !(call_traits(churning->model, block->replaces).flags & TRAIT_TUNING) &&
          take(churning, block->obtained);
 }
 
@@ -188,16 +187,15 @@ static bool is_habit(const Churning *churning) {
          !habit_precedes_main_work(churning->model, churning->first, churning->last);
 }
 
-static void report(Analysis *analysis, TraitCache *traits, const Blocks *blocks, Churn churn) {
-  const Model *model = traits->model;
+static void report(Analysis *analysis, const Model *model, const Blocks *blocks, Churn churn) {
   Finding *finding = finding_start(analysis, churn_cause(churn));
-  Churning churning = {analysis, model, traits, finding, .totals.churn = churn};
+  Churning churning = {analysis, model, finding, .totals.churn = churn};
   for (size_t i = 0; i < blocks->count; i++)
     if (counts(&churning, &blocks->items[i])) add_block(&churning, &blocks->items[i]);
 
   if (is_habit(&churning)) {
     finding->is_common = finding->yields_as_note = churn == CHURN_KEEPS_GROWING;
-    churning.totals.traits = call_traits(traits, churning.totals.costliest->obtained);
+    churning.totals.traits = call_traits(model, churning.totals.costliest->obtained);
     add_companions(&churning);
     if (habit_settles(model, churning.first, churning.last)) finding->weighing = WEIGH_START_UP;
     locate(&churning);
@@ -212,12 +210,10 @@ static void report(Analysis *analysis, TraitCache *traits, const Blocks *blocks,
 }
 
 static void run(Analysis *analysis, const Model *model) {
-  TraitCache traits = {.model = model};
-  Blocks blocks = blocks_collect(&traits);
+  Blocks blocks = blocks_collect(model);
   // Handles go first: they own whatever else happens inside them.
-  for (Churn churn = CHURN_COUNT - 1; churn > CHURN_NONE; churn--) report(analysis, &traits, &blocks, churn);
+  for (Churn churn = CHURN_COUNT - 1; churn > CHURN_NONE; churn--) report(analysis, model, &blocks, churn);
   free(blocks.items);
-  trait_cache_free(&traits);
 }
 
 const Rule allocation_churn_rule = {.name = "allocation-churn", .run = run};

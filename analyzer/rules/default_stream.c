@@ -181,7 +181,7 @@ static void find_shared_use(Analysis *analysis, const Model *model) {
                     "piece at a time: %s kernels queued behind another thread's.",
                     threads.count, human_count((int64_t)finding->count).text);
     finding_fix(finding, "Give each thread a stream of its own%s.",
-                stack_is_python(model, finding_stack(finding))
+                finding_traits(finding).flags & TRAIT_PYTHON
                     ? ""
                     : ", or compile with nvcc --default-stream per-thread");
     evidence_count(finding, "threads", threads.count);

@@ -25,7 +25,6 @@ typedef struct {
 typedef struct {
   Analysis *analysis;
   const Model *model;
-  TraitCache traits;
   Sites sites;
   ARRAY(Gap) gaps;
 } Gaps;
@@ -74,7 +73,7 @@ static void collect(Gaps *gaps) {
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
     Interval when = call_gap(model, index);
-    bool brief = is_brief_host_work(&gaps->traits, index) && !gap_is_claimed(gaps->analysis, index);
+    bool brief = is_brief_host_work(model, index) && !gap_is_claimed(gaps->analysis, index);
     if ((length_of(when) < LONG_GAP && !brief) || !(call->marks & MARK_REPEATS) || !call_in_scope(call))
       continue;
     if (!model->threads.items[call->thread].enqueues && !map_find(&awaited, index)) continue;
@@ -159,11 +158,9 @@ static void report(const Gaps *gaps, Cause cause) {
 
 static void run(Analysis *analysis, const Model *model) {
   if (!model->last_launch) return;
-  Gaps gaps = {
-      .analysis = analysis, .model = model, .traits = {.model = model}, .sites = SITES(model, GapSite)};
+  Gaps gaps = {.analysis = analysis, .model = model, .sites = SITES(model, GapSite)};
   collect(&gaps);
   for (Cause cause = CAUSES; cause-- > 0;) report(&gaps, cause);
-  trait_cache_free(&gaps.traits);
   sites_free(&gaps.sites);
   free(gaps.gaps.items);
 }

@@ -1,8 +1,8 @@
 // Graphs that are captured and instantiated again where a replay or an update would do.
 #include "analyzer/findings/habit.h"
 #include "analyzer/findings/rule.h"
-#include "analyzer/rules/support/lookup.h"
-#include "analyzer/rules/support/traits.h"
+#include "analyzer/model/model.h"
+#include "analyzer/model/operands.h"
 
 // What launching a graph costs once it has run before.
 #define WARM_LAUNCH (5 * MICROSECOND)
@@ -66,15 +66,13 @@ static size_t take_place(Map *newest, uint64_t key, const Executables *graphs, s
 }
 
 static void classify(const Model *model, Executables *graphs) {
-  Map topologies = {0}, by_contents = {0}, by_topology = {0};
-  FOR_EACH_ROW(row, model, "SELECT id, topology_hash FROM graph_contents")
-  *map_slot(&topologies, sqlite3_column_int64(row, 0)) = sqlite3_column_int64(row, 1);
+  Map by_contents = {0}, by_topology = {0};
   for (size_t i = 0; i < graphs->count; i++) {
     Executable *graph = &graphs->items[i];
-    const int64_t *topology = map_find(&topologies, contents_of(model, graph));
-    if (!topology) continue;
+    const GraphContents *contents = call_graph(model, graph->instantiated);
+    if (contents == model->graphs.items) continue;
     size_t same = take_place(&by_contents, contents_of(model, graph), graphs, i);
-    size_t alike = take_place(&by_topology, *topology, graphs, i);
+    size_t alike = take_place(&by_topology, contents->topology, graphs, i);
     // A graph that is kept until the end is part of a cache, unless it is hardly used.
     const Executable *old = alike ? &graphs->items[alike - 1] : NULL;
     if (old && old->launches >= WELL_USED && (!old->destroyed || old->destroyed > graph->last_launch))
@@ -82,7 +80,7 @@ static void classify(const Model *model, Executables *graphs) {
     graph->replaces = same ? same : alike;
     graph->rebuild = same ? REBUILD_IDENTICAL : alike ? REBUILD_PARAMETERS : REBUILD_NONE;
   }
-  map_free(&topologies);
+
   map_free(&by_contents);
   map_free(&by_topology);
 }
@@ -100,29 +98,15 @@ static void unite_by_line(const Model *model, Executables *graphs) {
   map_free(&changes);
 }
 
-static int64_t count_changed_nodes(const Model *model, uint32_t before, uint32_t after) {
-  sqlite3_stmt *query =
-      lookup_prepare(model,
-                     "SELECT count(*) FROM graph_nodes a JOIN graph_nodes b USING (node)"
-                     " WHERE a.contents_id = ?1 >> 32 AND b.contents_id = ?1 & 0xffffffff"
-                     " AND (a.function_id, a.blocks, a.arguments, a.address, a.source, a.bytes)"
-                     " IS NOT (b.function_id, b.blocks, b.arguments, b.address, b.source, b.bytes)");
-  int64_t count =
-      lookup_find(query, (int64_t)((uint64_t)before << 32 | after)) ? sqlite3_column_int64(query, 0) : 0;
-  sqlite3_finalize(query);
-  return count;
-}
-
 typedef struct {
   const Model *model;
   Finding *finding;
-  TraitCache traits;
   bool keeps_capture;  // the fix captures as before, and updates instead of instantiating
   int64_t capture_ns, instantiate_ns, destroy_ns;
 } Fix;
 
 static bool framework_captures(Fix *fix, uint32_t call) {
-  return call_traits(&fix->traits, call).flags & TRAIT_GRAPH_CAPTURE;
+  return call_traits(fix->model, call).flags & TRAIT_GRAPH_CAPTURE;
 }
 
 // Walks back from the instantiation over the calls that made the graph, and the host time between them.
@@ -218,10 +202,11 @@ static void report(Analysis *analysis, const Model *model, const Executables *gr
   }
   if (count < LEAST_REBUILDS) return;
 
-  Fix fix = {model, finding_start(analysis, rebuild == REBUILD_IDENTICAL ? "identical" : "parameters-change"),
-             .traits.model = model};
-  Toolkit toolkit = call_traits(&fix.traits, last->instantiated).toolkit;
-  int64_t changed = count_changed_nodes(model, contents_of(model, &graphs->items[last->replaces - 1]),
+  Fix fix = {
+      .model = model,
+      .finding = finding_start(analysis, rebuild == REBUILD_IDENTICAL ? "identical" : "parameters-change")};
+  Toolkit toolkit = call_traits(model, last->instantiated).toolkit;
+  int64_t changed = graph_changed_nodes(model, contents_of(model, &graphs->items[last->replaces - 1]),
                                         contents_of(model, last));
   fix.keeps_capture = toolkit == TOOLKIT_CUDA &&
                       FEW_NODES_RATIO * changed > call_graph(model, last->instantiated)->node_count;
@@ -230,7 +215,6 @@ static void report(Analysis *analysis, const Model *model, const Executables *gr
   if (habit_settles(model, first->instantiated, last->instantiated)) fix.finding->weighing = WEIGH_START_UP;
   if (fix.finding->count) describe(&fix, last, toolkit, changed);
   finding_submit(fix.finding);
-  trait_cache_free(&fix.traits);
 }
 
 static void run(Analysis *analysis, const Model *model) {

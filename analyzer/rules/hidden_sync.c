@@ -2,7 +2,7 @@
 #include "analyzer/findings/advice.h"
 #include "analyzer/findings/host_gaps.h"
 #include "analyzer/findings/sites.h"
-#include "analyzer/model/rows.h"
+#include "analyzer/model/clock_reads.h"
 #include "analyzer/model/shared_memory.h"
 #include "analyzer/rules/hidden_sync/result_waits.h"
 
@@ -39,16 +39,18 @@ typedef struct {
   Map reads_before;  // by call: how often its gap read the clock
 } Syncs;
 
-static void take_clock_read(void *context, Row row) {
+static void count_clock_reads(Syncs *syncs) {
   enum { NO_TIMER = 1000 };
-  Syncs *syncs = context;
   const Model *model = syncs->model;
-  uint32_t thread = model_thread_by_id(model, row_int(row, 0));
-  size_t position = thread_position(model, thread, row_int(row, 1));
-  if (!position) return;
-  uint32_t before = model->threads.items[thread].calls.items[position - 1];
-  if (call_synchronizes(&model->calls.items[before]))
-    *map_slot(&syncs->reads_before, before) += row_int(row, 2) ? NO_TIMER : 1;
+  ClockReads reads = clock_reads_load(model);
+  for (size_t i = 0; i < reads.count; i++) {
+    const ClockRead *read = &reads.items[i];
+    size_t position = thread_position(model, read->thread, read->time);
+    uint32_t before = position ? model->threads.items[read->thread].calls.items[position - 1] : 0;
+    if (call_synchronizes(&model->calls.items[before]))
+      *map_slot(&syncs->reads_before, before) += read->after_skips ? NO_TIMER : 1;
+  }
+  free(reads.items);
 }
 
 // A few plain reads are a benchmark that stops and starts its timer. Many are a busy loop. With real work
@@ -107,7 +109,7 @@ static void collect(Syncs *syncs) {
   for (uint32_t index = 1; index < model->calls.count; index++)
     if (is_candidate(syncs, index)) ARRAY_PUSH(syncs->syncs, index);
   if (!syncs->syncs.count) return;
-  rows_visit(trace_db(model->trace), "thread_id, time_ns, skipped", "clock_reads", take_clock_read, syncs);
+  count_clock_reads(syncs);
   for (size_t i = 0; i < syncs->syncs.count; i++) {
     uint32_t index = syncs->syncs.items[i];
     SyncSite *site = sites_count(&syncs->sites, index);

@@ -17,7 +17,6 @@ typedef struct {
   Analysis *analysis;
   const Model *model;
   Finding *finding;
-  TraitCache traits;
   int64_t host, gpu;
   uint64_t counts[OP_GRAPH + 1];  // by OpKind
   int64_t last_start;
@@ -85,7 +84,7 @@ static void scan_thread(Launches *launches, const Thread *thread) {
     const Call *call = &model->calls.items[index];
     int64_t gap = length_of(call_gap(model, index));
     bool pauses = gap >= LONG_GAP && gap - call_own_time(model, index, false) >= LONG_GAP;
-    pauses |= is_brief_host_work(&launches->traits, index);
+    pauses |= is_brief_host_work(model, index);
     if (pauses || (call->marks & MARK_WOKEN) || call_synchronizes(call)) end_run(launches, &run);
     if (could_be_a_node(launches, index)) run.calls[run.count++] = index;
     if (run.count == LONGEST_RUN) end_run(launches, &run);
@@ -145,14 +144,11 @@ static void describe(const Launches *launches) {
 }
 
 static void run(Analysis *analysis, const Model *model) {
-  Launches launches = {.analysis = analysis,
-                       .model = model,
-                       .finding = finding_start(analysis, "small-kernels"),
-                       .traits = {.model = model}};
+  Launches launches = {
+      .analysis = analysis, .model = model, .finding = finding_start(analysis, "small-kernels")};
   launches.finding->is_common = true;
   for (size_t i = 1; i < model->threads.count; i++)
     if (model->threads.items[i].enqueues) scan_thread(&launches, &model->threads.items[i]);
-  trait_cache_free(&launches.traits);
   if (launches.finding->count < LEAST_LAUNCHES) {
     finding_discard(launches.finding);
     return;

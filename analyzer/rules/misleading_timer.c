@@ -1,8 +1,8 @@
 // Timers that stop while the work that they enclose is still queued or running.
 #include "analyzer/findings/habit.h"
 #include "analyzer/findings/rule.h"
+#include "analyzer/model/model.h"
 #include "analyzer/rules/misleading_timer/timers.h"
-#include "analyzer/rules/support/traits.h"
 #include "analyzer/util/hash.h"
 
 // How much of the work a timer must miss. One that runs once has no second reading to confirm it.
@@ -101,9 +101,7 @@ static Advice WAIT_FIRST = {
 static Toolkit toolkit_of(const Model *model, const Reading *reading) {
   const Indexes *calls = &model->threads.items[reading->thread].calls;
   size_t position = thread_position(model, reading->thread, reading->timed.end);
-  TraitCache traits = {.model = model};
-  Toolkit toolkit = position ? call_traits(&traits, calls->items[position - 1]).toolkit : TOOLKIT_CUDA;
-  trait_cache_free(&traits);
+  Toolkit toolkit = position ? call_traits(model, calls->items[position - 1]).toolkit : TOOLKIT_CUDA;
   return toolkit;
 }
 

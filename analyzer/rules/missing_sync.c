@@ -78,9 +78,8 @@ static void summarize(Finding *finding, const Model *model, const Race *race) {
   free(outcome);
 }
 
-static void advise(Finding *finding, TraitCache *traits, const Pair *pair) {
-  const Model *model = traits->model;
-  Toolkit toolkit = call_traits(traits, pair->second.call).toolkit;
+static void advise(Finding *finding, const Model *model, const Pair *pair) {
+  Toolkit toolkit = call_traits(model, pair->second.call).toolkit;
   finding_fix(
       finding, "%s %s wait for %s after %s: %s.", pair->graph_launch ? "In the capture, make" : "Make",
       stream_text(model, pair->second.mark.stream).text, stream_text(model, pair->first.mark.stream).text,
@@ -138,8 +137,7 @@ static void relate(Finding *finding, const Model *model, const Pair *pair, const
   finding_relate(finding, "the other node was captured here", other->node_stack);
 }
 
-static Finding *describe(Analysis *analysis, TraitCache *traits, const Race *race) {
-  const Model *model = traits->model;
+static Finding *describe(Analysis *analysis, const Model *model, const Race *race) {
   const Pair *pair = &race->example;
   const Access *writer = pair->first.use >= pair->second.use ? &pair->first : &pair->second;
   const Access *other = writer == &pair->first ? &pair->second : &pair->first;
@@ -151,7 +149,7 @@ static Finding *describe(Analysis *analysis, TraitCache *traits, const Race *rac
   finding->wrong_results = true;
   finding->always_shown = !race->seen;
   summarize(finding, model, race);
-  advise(finding, traits, pair);
+  advise(finding, model, pair);
   admit_inference(finding, model, writer, other);
   relate(finding, model, pair, writer, other);
   add_evidence(finding, model, race);
@@ -180,19 +178,18 @@ static int most_seen_first(const void *left, const void *right) {
                             : COMPARE(a->example.second.call, b->example.second.call);
 }
 
-static void report(Analysis *analysis, TraitCache *traits, Races *races) {
+static void report(Analysis *analysis, const Model *model, Races *races) {
   ARRAY_SORT(*races, most_seen_first);
   size_t reported = 0;
   for (Race *race = races->items, *end = race + races->count; race < end && reported < MOST_REPORTED;
        race++) {
     if (!is_open(race)) continue;
-    Finding *finding = describe(analysis, traits, race);
+    Finding *finding = describe(analysis, model, race);
     size_t related = 0;
     for (Race *rest = race + 1; rest < end; rest++) {
       if (!is_open(rest) || !same_streams(&race->example, &rest->example)) continue;
       if (related++ < MOST_RELATED)
-        finding_relate(finding, "also unordered",
-                       access_call(traits->model, &rest->example.second)->blamed_stack);
+        finding_relate(finding, "also unordered", access_call(model, &rest->example.second)->blamed_stack);
       rest->seen = rest->unseen = 0;
     }
     finding_submit(finding);
@@ -201,11 +198,9 @@ static void report(Analysis *analysis, TraitCache *traits, Races *races) {
 }
 
 static void run(Analysis *analysis, const Model *model) {
-  TraitCache traits = {.model = model};
-  Races races = races_find(&traits);
-  if (races.count) report(analysis, &traits, &races);
+  Races races = races_find(model);
+  if (races.count) report(analysis, model, &races);
   races_free(&races);
-  trait_cache_free(&traits);
 }
 
 const Rule missing_sync_rule = {"missing-sync", NEEDS_GPU_TIMES | NEEDS_EVERY_CALL | NEEDS_ARGUMENTS, run};

@@ -1,5 +1,6 @@
 // Time spent compiling GPU code while the program runs.
 #include "analyzer/findings/habit.h"
+#include "analyzer/rules/slow_jit/classify.h"
 #include "analyzer/rules/slow_jit/wording.h"
 
 // Compiling each kernel once is start-up until it takes this long.
@@ -101,14 +102,12 @@ static void report(Analysis *analysis, const Model *model, const Builds *builds,
 }
 
 static void run(Analysis *analysis, const Model *model) {
-  TraitCache traits = {.model = model};
-  Builds builds = builds_collect(&traits);
-  builds_classify(&traits, &builds);
+  Builds builds = builds_collect(model);
+  builds_classify(model, &builds);
   for (JitCause cause = 0; builds.count && cause < JIT_CAUSES; cause++)
     report(analysis, model, &builds, cause, true);
   if (builds.count) report(analysis, model, &builds, JIT_SAME_SOURCE, false);
   builds_free(&builds);
-  trait_cache_free(&traits);
 }
 
 const Rule slow_jit_rule = {.name = "slow-jit", .run = run};

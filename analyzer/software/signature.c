@@ -2,11 +2,8 @@
 
 #include <string.h>
 
+#include "analyzer/software/cxx_name.h"
 #include "analyzer/util/memory.h"
-
-typedef struct {
-  const char *begin, *end;
-} Slice;
 
 static const struct {
   const char *name;
@@ -28,7 +25,7 @@ static int nesting_change(char c) {
   return (c == '(' || c == '<' || c == '[' || c == '{') - (c == ')' || c == '>' || c == ']' || c == '}');
 }
 
-static bool strip_suffix(Slice *text, const char *suffix) {
+static bool strip_suffix(Piece *text, const char *suffix) {
   size_t length = strlen(suffix);
   if ((size_t)(text->end - text->begin) < length || memcmp(text->end - length, suffix, length) != 0)
     return false;
@@ -37,7 +34,7 @@ static bool strip_suffix(Slice *text, const char *suffix) {
 }
 
 // Returns whether const was among them.
-static bool strip_qualifiers(Slice *type) {
+static bool strip_qualifiers(Piece *type) {
   bool is_const = false;
   for (;;) {
     if (strip_suffix(type, " const"))
@@ -47,7 +44,7 @@ static bool strip_qualifiers(Slice *type) {
   }
 }
 
-static uint8_t size_of(Slice type) {
+static uint8_t size_of(Piece type) {
   size_t length = type.end - type.begin;
   for (size_t i = 0; i < COUNT_OF(TYPES); i++)
     if (strlen(TYPES[i].name) == length && memcmp(TYPES[i].name, type.begin, length) == 0)
@@ -56,13 +53,13 @@ static uint8_t size_of(Slice type) {
 }
 
 // With a second template argument, the const type may be just one of several that the struct points to.
-static bool is_const_view(Slice type) {
+static bool is_const_view(Piece type) {
   if (memchr(type.begin, ',', type.end - type.begin) || !strip_suffix(&type, ">")) return false;
   while (strip_suffix(&type, " ") || strip_suffix(&type, ">") || strip_suffix(&type, "*")) continue;
   return strip_qualifiers(&type);
 }
 
-static Parameter parse_parameter(Slice type) {
+static Parameter parse_parameter(Piece type) {
   while (type.begin < type.end && *type.begin == ' ') type.begin++;
   strip_qualifiers(&type);
   if (strip_suffix(&type, "*") || strip_suffix(&type, "&")) {
@@ -73,28 +70,16 @@ static Parameter parse_parameter(Slice type) {
   return (Parameter){.kind = is_const_view(type) ? PARAMETER_CONST_POINTER : PARAMETER_OPAQUE};
 }
 
-// What stands between the name's last pair of parentheses; empty where it does not end in one.
-static Slice parameter_list(const char *name) {
-  const char *end = name + strlen(name);
-  if (end == name || end[-1] != ')') return (Slice){end, end};
-  int depth = 0;
-  for (const char *at = end; at > name; at--) {
-    depth += (at[-1] == ')') - (at[-1] == '(');
-    if (depth == 0) return (Slice){at, end - 1};
-  }
-  return (Slice){end, end};
-}
-
 Signature signature_parse(const char *demangled_name) {
   Signature signature = {0};
-  Slice list = parameter_list(demangled_name);
+  Piece list = cxx_parameters(demangled_name);
   if (list.begin == list.end) return signature;
   signature.has_volatile_pointer = strstr(list.begin, " volatile*") != NULL;
   const char *begin = list.begin;
   int depth = 0;
   for (const char *at = begin; at <= list.end && signature.count < MAX_PARAMETERS; at++) {
     if (at == list.end || (*at == ',' && depth == 0)) {
-      Parameter parameter = parse_parameter((Slice){begin, at});
+      Parameter parameter = parse_parameter((Piece){begin, at});
       signature.parameters[signature.count++] = parameter;
       signature.has_const_pointer |= parameter.kind == PARAMETER_CONST_POINTER;
       begin = at + 1;

@@ -1,7 +1,7 @@
 // What the files behind trace.h share.
 #pragma once
 
-#include "analyzer/trace/origin.h"
+#include "analyzer/software/origin.h"
 #include "analyzer/trace/trace.h"
 #include "analyzer/util/strings.h"
 #include "record.h"
@@ -13,14 +13,21 @@ typedef struct {
   const char *value;
 } MetaEntry;
 
+typedef struct {
+  uint32_t site;
+  bool foreign;
+  Traits traits;
+} Resolved;
+
 // Read from the file when first needed.
 typedef struct {
   ARRAY(Frame) frames;  // a native frame's inlined functions follow each other
   Map frame_runs;       // by frame id
   sqlite3_stmt *stack_query;
   KernelNames kernels;
-  Map stack_sites;  // by stack id: twice the site, plus 1 for a foreign stack
-  Map site_ids;     // by a hash of the place
+  ARRAY(Resolved) resolved;
+  Map resolved_by_id;
+  Map site_ids;  // by a hash of the place
   ARRAY(Frame *) sites;
   Frame *scratch;  // the stack that was read last
 } Stacks;
@@ -36,6 +43,8 @@ struct Trace {
   bool own_packages_differ;  // from those that the stored lines were found with
   const char *process_name;
   Stacks stacks;
+  ARRAY(sqlite3_stmt *) lookups;
+  Map lookup_by_sql;
 };
 
 void stacks_free(Stacks *stacks);

@@ -5,6 +5,7 @@
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+#include "analyzer/software/traits.h"
 
 // A frame id leads to a run of frames: its position, and in the low bits its length.
 enum { RUN_BITS = 6, MAX_RUN = (1 << RUN_BITS) - 1 };
@@ -22,7 +23,7 @@ static Frame read_frame(Trace *trace, sqlite3_stmt *row) {
                  .binary = column_name(trace, row, 4),
                  .address = (uint64_t)sqlite3_column_int64(row, 5),
                  .python = sqlite3_column_int(row, 6)};
-  frame.origin = origin_of_frame(&frame, trace->own_packages.items, trace->own_packages.count);
+  frame_identify(&frame, trace->own_packages.items, trace->own_packages.count);
   return frame;
 }
 
@@ -65,7 +66,8 @@ void stacks_free(Stacks *stacks) {
   for (size_t i = 0; i < stacks->sites.count; i++) free(stacks->sites.items[i]);
   free(stacks->sites.items);
   map_free(&stacks->frame_runs);
-  map_free(&stacks->stack_sites);
+  map_free(&stacks->resolved_by_id);
+  free(stacks->resolved.items);
   map_free(&stacks->site_ids);
   kernel_names_free(&stacks->kernels);
 }
@@ -116,7 +118,7 @@ bool trace_frame(Trace *trace, uint32_t frame_id, Frame *frame) {
   return run != NULL;
 }
 
-static int64_t intern_site(Stacks *stacks, const Frame *frame) {
+static uint32_t intern_site(Stacks *stacks, const Frame *frame) {
   // Equal names have equal pointers.
   bool has_line = frame->file && (frame->line || frame->python);
   uint64_t place[] = {(uintptr_t)(has_line ? frame->file : frame->binary),
@@ -129,23 +131,26 @@ static int64_t intern_site(Stacks *stacks, const Frame *frame) {
     ARRAY_PUSH(stacks->sites, kept);
     *site = (int64_t)stacks->sites.count;
   }
-  return *site;
+  return (uint32_t)*site;
 }
 
-static int64_t blame(Trace *trace, uint32_t stack_id) {
+static const Resolved *resolve(Trace *trace, uint32_t stack_id) {
   Stacks *stacks = stacks_of(trace);
-  const int64_t *known = map_find(&stacks->stack_sites, stack_id);
-  if (known) return *known;
+  const int64_t *known = map_find(&stacks->resolved_by_id, stack_id);
+  if (known) return &stacks->resolved.items[*known];
   size_t count = load_stack(stacks, stack_id);
-  bool foreign = true;
-  int64_t site =
-      count ? intern_site(stacks, &stacks->scratch[blame_frame(stacks->scratch, count, &foreign)]) : 0;
-  return *map_slot(&stacks->stack_sites, stack_id) = 2 * site + foreign;
+  Resolved resolved = {.foreign = true, .traits = frames_traits(stacks->scratch, count)};
+  if (count)
+    resolved.site =
+        intern_site(stacks, &stacks->scratch[blame_frame(stacks->scratch, count, &resolved.foreign)]);
+  *map_slot(&stacks->resolved_by_id, stack_id) = (int64_t)stacks->resolved.count;
+  ARRAY_PUSH(stacks->resolved, resolved);
+  return &stacks->resolved.items[stacks->resolved.count - 1];
 }
 
-uint32_t trace_site(Trace *trace, uint32_t stack_id) { return (uint32_t)(blame(trace, stack_id) / 2); }
-
-bool trace_stack_is_foreign(Trace *trace, uint32_t stack_id) { return blame(trace, stack_id) % 2; }
+uint32_t trace_site(Trace *trace, uint32_t stack_id) { return resolve(trace, stack_id)->site; }
+bool trace_stack_is_foreign(Trace *trace, uint32_t stack_id) { return resolve(trace, stack_id)->foreign; }
+Traits trace_stack_traits(Trace *trace, uint32_t stack_id) { return resolve(trace, stack_id)->traits; }
 
 const Frame *trace_site_frame(Trace *trace, uint32_t site) {
   return site && site <= trace->stacks.sites.count ? trace->stacks.sites.items[site - 1] : NULL;

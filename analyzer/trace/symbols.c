@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analyzer/software/origin.h"
 #include "analyzer/trace/debug_info.h"
 #include "analyzer/trace/elf_file.h"
-#include "analyzer/trace/origin.h"
 #include "analyzer/trace/ranges.h"
 #include "analyzer/util/strings.h"
 

@@ -129,6 +129,9 @@ Trace *trace_open(const char *file, const TraceOptions *options, Error *error) {
 void trace_close(Trace *trace) {
   if (!trace) return;
   stacks_free(&trace->stacks);
+  for (size_t i = 0; i < trace->lookups.count; i++) sqlite3_finalize(trace->lookups.items[i]);
+  free((void *)trace->lookups.items);
+  map_free(&trace->lookup_by_sql);
   sqlite3_close_v2(trace->db);
   if (trace->copy) munmap(trace->copy, trace->copy_size);
   strings_free(&trace->strings);
@@ -148,6 +151,19 @@ int64_t trace_step_budget(Trace *trace) {
 }
 
 sqlite3 *trace_db(Trace *trace) { return trace->db; }
+
+sqlite3_stmt *trace_lookup(Trace *trace, const char *sql, int64_t key) {
+  int64_t *number = map_slot(&trace->lookup_by_sql, (uintptr_t)sql);
+  if (!*number) {
+    ARRAY_PUSH(trace->lookups, query_prepare(trace->db, sql));
+    *number = (int64_t)trace->lookups.count;
+  }
+  sqlite3_stmt *query = trace->lookups.items[*number - 1];
+  if (!query) return NULL;
+  sqlite3_reset(query);
+  sqlite3_bind_int64(query, 1, key);
+  return query_next(query) ? query : NULL;
+}
 
 sqlite3 *trace_db_again(Trace *trace) {
   sqlite3 *db = connect_reader(trace);

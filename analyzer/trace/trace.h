@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "analyzer/software/frame.h"
 #include "analyzer/util/error.h"
 
 typedef struct Trace Trace;  // one process
@@ -37,27 +38,13 @@ sqlite3 *trace_db(Trace *trace);  // read-only; owned by the trace
 // A further read-only connection, for a second thread. The caller closes it. NULL on failure.
 sqlite3 *trace_db_again(Trace *trace);
 
+// Runs a literal query with `key` as its parameter, and returns it at its first row; NULL where it has none.
+// The trace keeps it prepared.
+sqlite3_stmt *trace_lookup(Trace *trace, const char *sql, int64_t key);
+
 const char *trace_process_name(const Trace *trace);           // the `process` column of the views
 const char *trace_meta(const Trace *trace, const char *key);  // NULL where absent
 int64_t trace_meta_int(const Trace *trace, const char *key, int64_t absent);
-
-typedef enum {
-  ORIGIN_USER,     // the user's own code
-  ORIGIN_LIBRARY,  // an installed package, or one of CUDA's libraries and headers: cuBLAS, Thrust
-  ORIGIN_CUDA,     // the driver, the runtime and nvcc's launch stubs
-  ORIGIN_SYSTEM,   // libc, libstdc++, system headers, the interpreter and its standard library
-} Origin;
-
-// Strings belong to the trace.
-typedef struct {
-  const char *function;  // demangled; NULL where unknown
-  const char *file;      // NULL without debug info
-  const char *binary;    // NULL for Python
-  uint64_t address;      // within the binary
-  uint32_t line;         // 0 where unknown
-  Origin origin;
-  bool python;
-} Frame;
 
 // Writes up to `capacity` frames and returns how many: native ones innermost first with inlined functions
 // expanded, then Python's innermost first.
@@ -72,3 +59,5 @@ const Frame *trace_site_frame(Trace *trace, uint32_t site);  // NULL for site 0
 // For a stack with no frame of the user's code, such as one of PyTorch's backward thread: its site is
 // only a fallback, and foreign.h finds the better one.
 bool trace_stack_is_foreign(Trace *trace, uint32_t stack_id);
+
+Traits trace_stack_traits(Trace *trace, uint32_t stack_id);

@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include "analyzer/trace/origin.h"
+#include "analyzer/software/origin.h"
 
 // Last, since it defines `fail` as a macro.
 #include <cmocka.h>
@@ -31,7 +31,7 @@ static size_t blame(const char *own, Frame *frames, size_t count) {
   KernelNames kernels = {0};
   kernel_names_add(&kernels, "scale(float*)");
   kernel_names_add(&kernels, "void (anonymous namespace)::apply<main::{lambda(int)#1}>(int)");
-  for (size_t i = 0; i < count; i++) frames[i].origin = origin_of_frame(&frames[i], &own, own != NULL);
+  for (size_t i = 0; i < count; i++) frame_identify(&frames[i], &own, own != NULL);
   origins_refine(frames, count, &kernels);
   kernel_names_free(&kernels);
   bool foreign = false;

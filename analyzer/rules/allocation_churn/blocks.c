@@ -14,7 +14,6 @@ enum {
 typedef Indexes Released[SPACE_MAPPED + 1][SIZE_CLASSES];
 
 typedef struct {
-  TraitCache *traits;
   const Model *model;
   Blocks blocks;
   Map live;  // address -> index in `blocks`
@@ -50,8 +49,8 @@ static Churn pool_churn(const Walk *walk, const Block *old, const Block *new) {
 }
 
 static Churn churn_of(Walk *walk, const Block *old, const Block *new) {
-  Traits obtains = call_traits(walk->traits, new->obtained),
-         releases = call_traits(walk->traits, old->released);
+  Traits obtains = call_traits(walk->model, new->obtained),
+         releases = call_traits(walk->model, old->released);
   if (obtains.library && ((obtains.flags | releases.flags) & TRAIT_HANDLE_LIFETIME))
     return CHURN_HANDLE_PER_CALL;
   if (new->space == SPACE_POOL) return pool_churn(walk, old, new);
@@ -125,8 +124,7 @@ static void count_streams(const Model *model, const Blocks *blocks, LineStreams 
 }
 
 // A pool for each stream never frees, so it shows as one line allocating anew for stream after stream.
-static void mark_pools_per_stream(TraitCache *traits, Blocks *blocks) {
-  const Model *model = traits->model;
+static void mark_pools_per_stream(const Model *model, Blocks *blocks) {
   LineStreams *lines = allocate(blocks->count, sizeof *lines);
   uint32_t *line_of = allocate(blocks->count, sizeof *line_of);
   Map first_block = {0};
@@ -144,7 +142,7 @@ static void mark_pools_per_stream(TraitCache *traits, Blocks *blocks) {
     if (!is_fresh(block) || block->stream == line->first_stream) continue;
     if (line->abandoned >= ABANDONED_STREAMS ||
         (line->streams >= MANY_STREAMS &&
-         (call_traits(traits, block->obtained).flags & TRAIT_THROUGH_LIBRARY)))
+         (call_traits(model, block->obtained).flags & TRAIT_THROUGH_LIBRARY)))
       block->churn = CHURN_POOL_PER_STREAM;
   }
   map_free(&first_block);
@@ -152,23 +150,21 @@ static void mark_pools_per_stream(TraitCache *traits, Blocks *blocks) {
   free(lines);
 }
 
-static bool only_adds(TraitCache *traits, const Block *block) {
-  const Model *model = traits->model;
+static bool only_adds(const Model *model, const Block *block) {
   const Call *obtains = &model->calls.items[block->obtained];
   return !block->replaces && !block->churn && obtains->start > model->warm &&
          obtains->start < model->last_launch &&
          (!block->released || model->calls.items[block->released].start > model->last_launch) &&
          call_duration(obtains) >= POOL_MISS &&
-         !(call_traits(traits, block->obtained).flags & (TRAIT_TUNING | TRAIT_COMPILING));
+         !(call_traits(model, block->obtained).flags & (TRAIT_TUNING | TRAIT_COMPILING));
 }
 
 // A line that takes more memory in step after step, and keeps all of it.
-static void mark_growth(TraitCache *traits, Blocks *blocks) {
-  const Model *model = traits->model;
+static void mark_growth(const Model *model, Blocks *blocks) {
   Map steps = {0}, launch_before = {0};  // by site
   uint32_t call = 0, launch = 0;
   for (Block *block = blocks->items; block < blocks->items + blocks->count; block++) {
-    if (!only_adds(traits, block)) continue;
+    if (!only_adds(model, block)) continue;
     for (; call < block->obtained; call++)
       if (call_launches(&model->calls.items[call])) launch = call;
     uint32_t site = call_site(model, block->obtained);
@@ -176,15 +172,14 @@ static void mark_growth(TraitCache *traits, Blocks *blocks) {
     *map_slot(&launch_before, site) = launch;
   }
   for (Block *block = blocks->items; block < blocks->items + blocks->count; block++)
-    if (only_adds(traits, block) && *map_slot(&steps, call_site(model, block->obtained)) >= MANY_STEPS)
+    if (only_adds(model, block) && *map_slot(&steps, call_site(model, block->obtained)) >= MANY_STEPS)
       block->churn = CHURN_KEEPS_GROWING;
   map_free(&steps);
   map_free(&launch_before);
 }
 
-Blocks blocks_collect(TraitCache *traits) {
-  const Model *model = traits->model;
-  Walk walk = {.traits = traits, .model = model};
+Blocks blocks_collect(const Model *model) {
+  Walk walk = {.model = model};
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
     if ((call->marks & MARK_FAILED) || (call->flags & CALL_CAPTURED)) continue;
@@ -195,9 +190,9 @@ Blocks blocks_collect(TraitCache *traits) {
   }
   if (walk.blocks.count && model->streams.count > ABANDONED_STREAMS) {
     find_streams(model, &walk.blocks);
-    mark_pools_per_stream(traits, &walk.blocks);
+    mark_pools_per_stream(model, &walk.blocks);
   }
-  if (walk.blocks.count && model->timed_work_count) mark_growth(traits, &walk.blocks);
+  if (walk.blocks.count && model->timed_work_count) mark_growth(model, &walk.blocks);
   for (size_t space = 0; space < COUNT_OF(walk.released); space++)
     for (size_t size = 0; size < SIZE_CLASSES; size++) free(walk.released[space][size].items);
   map_free(&walk.live);

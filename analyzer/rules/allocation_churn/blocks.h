@@ -1,7 +1,7 @@
 // Every block of memory that the run obtained, and why it need not have.
 #pragma once
 
-#include "analyzer/rules/support/traits.h"
+#include "analyzer/model/model.h"
 
 typedef enum { SPACE_DEVICE, SPACE_MANAGED, SPACE_PINNED, SPACE_REGISTERED, SPACE_POOL, SPACE_MAPPED } Space;
 
@@ -28,4 +28,4 @@ typedef struct {
 typedef ARRAY(Block) Blocks;
 
 // In the order in which they were obtained.
-Blocks blocks_collect(TraitCache *traits);
+Blocks blocks_collect(const Model *model);

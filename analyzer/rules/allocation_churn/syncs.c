@@ -11,17 +11,15 @@ static bool completes_a_download(const Model *model, uint32_t sync) {
   return call->kind == KIND_COPY && memory_is_on_host(call_destination_memory(call));
 }
 
-static bool comes_with_a_temporary(TraitCache *traits, uint32_t sync) {
-  const Model *model = traits->model;
+static bool comes_with_a_temporary(const Model *model, uint32_t sync) {
   uint32_t before = model->calls.items[sync].previous, after = call_next(model, sync);
-  if (call_traits(traits, sync).toolkit == TOOLKIT_THRUST) return true;
+  if (call_traits(model, sync).toolkit == TOOLKIT_THRUST) return true;
   if (call_frees_and_waits(&model->calls.items[before]))
     return call_site(model, before) == call_site(model, sync);
   return call_frees_and_waits(&model->calls.items[after]) && length_of(call_gap(model, after)) < LONG_GAP;
 }
 
-static Indexes collect(const Analysis *analysis, TraitCache *traits, uint32_t first, uint32_t last) {
-  const Model *model = traits->model;
+static Indexes collect(const Analysis *analysis, const Model *model, uint32_t first, uint32_t last) {
   Interval loop = {model->calls.items[first].start, model->calls.items[last].end};
   Turns turns = {.gpu = intervals_overlap(model->busy, loop)};
   Indexes syncs = {0};
@@ -29,7 +27,7 @@ static Indexes collect(const Analysis *analysis, TraitCache *traits, uint32_t fi
     const Call *call = &model->calls.items[index];
     turns_add_host_work(&turns, analysis, model, index);
     if (is_sync(call->kind) && (call->marks & MARK_REPEATS) && !call_is_claimed(analysis, index) &&
-        comes_with_a_temporary(traits, index) && !completes_a_download(model, index))
+        comes_with_a_temporary(model, index) && !completes_a_download(model, index))
       ARRAY_PUSH(syncs, index);
   }
   if (host_work_is_the_cause(&turns)) syncs.count = 0;
@@ -63,11 +61,11 @@ static void claim_sync(Finding *finding, const Model *model, uint32_t sync) {
   }
 }
 
-size_t churn_drop_syncs(Finding *finding, TraitCache *traits, uint32_t first, uint32_t last) {
-  if (!traits->model->timed_work_count) return 0;
-  Indexes syncs = collect(finding->analysis, traits, first, last);
+size_t churn_drop_syncs(Finding *finding, const Model *model, uint32_t first, uint32_t last) {
+  if (!model->timed_work_count) return 0;
+  Indexes syncs = collect(finding->analysis, model, first, last);
   size_t dropped = syncs.count && gains_much(finding, &syncs) ? syncs.count : 0;
-  for (size_t i = 0; i < dropped; i++) claim_sync(finding, traits->model, syncs.items[i]);
+  for (size_t i = 0; i < dropped; i++) claim_sync(finding, model, syncs.items[i]);
   free(syncs.items);
   return dropped;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyzer/findings/rule.h"
-#include "analyzer/rules/support/traits.h"
+#include "analyzer/model/model.h"
 
 // Adds those between two calls to the finding's fix, where that gains much. Returns how many it added.
-size_t churn_drop_syncs(Finding *finding, TraitCache *traits, uint32_t first, uint32_t last);
+size_t churn_drop_syncs(Finding *finding, const Model *model, uint32_t first, uint32_t last);

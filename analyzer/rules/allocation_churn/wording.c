@@ -81,7 +81,7 @@ const char *churn_cause(Churn churn) {
 static bool is_host_memory(Space space) { return space == SPACE_PINNED || space == SPACE_REGISTERED; }
 
 static void describe_handles(Finding *finding, const ChurnTotals *totals) {
-  const HandleLibrary *library = totals->traits.library;
+  const Software *library = totals->traits.library;
   finding_summary(finding, "A %s %s is created and destroyed %s times, and each obtains its memory anew.",
                   library->name, library->handle, human_count(totals->rounds).text);
   finding_fix(finding, "Create the %s %s once and reuse it.%s", library->name, library->handle,

@@ -1,7 +1,7 @@
 #include "analyzer/rules/hidden_sync/result_waits.h"
 
 #include "analyzer/findings/host_gaps.h"
-#include "analyzer/rules/support/traits.h"
+#include "analyzer/model/model.h"
 
 enum { LEAST_WAITS = 4 };
 
@@ -12,7 +12,6 @@ static bool drains_the_gpu(const Model *model, const Wait *wait) {
 }
 
 static Indexes collect(const Analysis *analysis, const Model *model) {
-  TraitCache traits = {.model = model};
   Indexes found = {0};
   for (uint32_t i = 0; i < model->waits.count; i++) {
     const Wait *wait = &model->waits.items[i];
@@ -20,12 +19,11 @@ static Indexes collect(const Analysis *analysis, const Model *model) {
     if (!wait->by_callback || !call_in_scope(next) || gap_is_claimed(analysis, wait->call) ||
         trace_stack_is_foreign(model->trace, wait->stack))
       continue;
-    Traits made = stack_traits(&traits, wait->stack);
+    Traits made = stack_traits(model, wait->stack);
     if (made.toolkit == TOOLKIT_JAX && !(made.flags & TRAIT_COMPILING) && drains_the_gpu(model, wait) &&
         !gap_waits_for_outside(model, wait->call))
       ARRAY_PUSH(found, i);
   }
-  trait_cache_free(&traits);
   return found;
 }
 

@@ -1,7 +1,6 @@
 #include "analyzer/rules/misleading_timer/lost_reads.h"
 
 #include "analyzer/model/search.h"
-#include "analyzer/rules/support/lookup.h"
 
 enum { MOST_READS_IN_STEP = 16 };
 
@@ -15,7 +14,7 @@ static bool begins_with_work(const Model *model, uint32_t thread) {
   return false;
 }
 
-static void mark_losses(const Model *model, Reads *reads) {
+static void mark_losses(const Model *model, const ClockReads *recorded, Reads *reads) {
   Read *all = reads->reads.items;
   for (size_t i = 0; i < reads->reads.count; i++) {
     bool is_first = !i || all[i - 1].thread != all[i].thread;
@@ -23,9 +22,10 @@ static void mark_losses(const Model *model, Reads *reads) {
                           (is_first && begins_with_work(model, all[i].thread));
   }
   // Where many reads lie between two calls, the later ones have no stack.
-  FOR_EACH_ROW(row, model, "SELECT thread_id, time_ns FROM clock_reads WHERE stack_id IS NULL") {
-    uint32_t thread = model_thread_by_id(model, sqlite3_column_int64(row, 0));
-    int64_t time = model_time(model, sqlite3_column_int64(row, 1));
+  for (size_t i = 0; i < recorded->count; i++) {
+    if (recorded->items[i].stack) continue;
+    uint32_t thread = recorded->items[i].thread;
+    int64_t time = recorded->items[i].time;
     size_t next;
     FIRST_NOT(next, reads->reads.count,
               all[at].thread != thread ? all[at].thread < thread : all[at].time < time);
@@ -52,9 +52,9 @@ static size_t partial_step(const Model *model, const Reads *reads, const size_t 
   return 0;
 }
 
-void drop_partial_steps(const Model *model, Reads *reads) {
+void drop_partial_steps(const Model *model, const ClockReads *recorded, Reads *reads) {
   if (!reads->reads.count) return;
-  mark_losses(model, reads);
+  mark_losses(model, recorded, reads);
   size_t *last_read = allocate(reads->places.count, sizeof *last_read), kept = 0, drop_until = 0;
   for (size_t i = 0; i < reads->reads.count; i++) {
     Read read = reads->reads.items[i];

@@ -1,7 +1,6 @@
 #include "analyzer/rules/misleading_timer/reads.h"
 
 #include "analyzer/rules/misleading_timer/lost_reads.h"
-#include "analyzer/rules/support/lookup.h"
 #include "analyzer/util/hash.h"
 #include "analyzer/util/text.h"
 
@@ -22,23 +21,15 @@ static void read_stack(const Model *model, uint32_t id, Stack *stack) {
   stack->count = native < total ? total - native : total;
 }
 
-static bool is_c_library(const Frame *frame) {
-  static const char *const NAMES[] = {"libc.", "libc-", "libc++", "libstdc++", "librt", "linux-vdso"};
-  for (size_t i = 0; frame->binary && i < COUNT_OF(NAMES); i++)
-    if (starts_with(path_name(frame->binary), NAMES[i])) return true;
-  return false;
-}
-
 // An extension module also reads the clock under the user's Python line.
 static bool python_asked(const Stack *stack) {
   size_t at = 0;
-  while (at < stack->native_count && is_c_library(&stack->all[at])) at++;
+  while (at < stack->native_count && (stack->all[at].traits.flags & TRAIT_C_LIBRARY)) at++;
   if (at < stack->native_count && stack->all[at].origin != ORIGIN_SYSTEM &&
       stack->all[at].origin != ORIGIN_USER)
     return false;
   const Frame *innermost = &stack->frames[0];
-  return innermost->origin == ORIGIN_USER ||
-         (innermost->file && strstr(path_name(innermost->file), "timeit"));
+  return innermost->origin == ORIGIN_USER || (innermost->traits.flags & TRAIT_TIMING);
 }
 
 static bool user_asked(const Stack *stack) {
@@ -84,21 +75,20 @@ static int by_thread_and_time(const void *left, const void *right) {
   return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->time, b->time);
 }
 
-static void load_rows(const Model *model, Reads *reads) {
+static void keep_timers_reads(const Model *model, const ClockReads *all, Reads *reads) {
   Map key_by_stack = {0}, place_by_key = {0};
-  FOR_EACH_ROW(row, model, "SELECT thread_id, time_ns, stack_id FROM clock_reads WHERE stack_id") {
-    uint32_t thread = model_thread_by_id(model, sqlite3_column_int64(row, 0)),
-             stack = sqlite3_column_int64(row, 2);
+  for (size_t i = 0; i < all->count; i++) {
+    uint32_t thread = all->items[i].thread, stack = all->items[i].stack;
+    if (!stack) continue;
     if (!map_find(&key_by_stack, stack)) *map_slot(&key_by_stack, stack) = (int64_t)place_key(model, stack);
     uint64_t key = *map_slot(&key_by_stack, stack);
-    if (!key || !thread) continue;
+    if (!key) continue;
     int64_t *place = map_slot(&place_by_key, hash_mix(key, thread));
     if (!*place) {
       ARRAY_PUSH(reads->places, (Place){.stack = stack});
       *place = (int64_t)reads->places.count;
     }
-    ARRAY_PUSH(reads->reads,
-               (Read){model_time(model, sqlite3_column_int64(row, 1)), thread, *place - 1, false});
+    ARRAY_PUSH(reads->reads, (Read){all->items[i].time, thread, *place - 1, false});
   }
   map_free(&key_by_stack);
   map_free(&place_by_key);
@@ -144,10 +134,12 @@ static void tally(Reads *reads) {
 
 Reads reads_load(const Model *model) {
   Reads reads = {0};
-  load_rows(model, &reads);
+  ClockReads all = clock_reads_load(model);
+  keep_timers_reads(model, &all, &reads);
   ignore_polling(model, &reads);
   tally(&reads);
-  drop_partial_steps(model, &reads);
+  drop_partial_steps(model, &all, &reads);
+  free(all.items);
   tally(&reads);
   return reads;
 }

@@ -16,7 +16,7 @@ typedef struct {
   Indexes stacks;
 } GraphNodes;
 
-Footprints *footprints_create(TraitCache *traits, LiveMemory *memory);
+Footprints *footprints_create(const Model *model, LiveMemory *memory);
 void footprints_destroy(Footprints *footprints);
 
 // Must be asked in the order of the calls. The answer holds until the next question.

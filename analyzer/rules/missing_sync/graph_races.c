@@ -1,6 +1,6 @@
 #include "analyzer/rules/missing_sync/graph_races.h"
 
-#include "analyzer/rules/support/lookup.h"
+#include "analyzer/model/operands.h"
 #include "analyzer/util/text.h"
 
 // Each race costs a pass over the nodes' times.
@@ -30,25 +30,20 @@ static void count_timed_launches(const Check *check, Pair pair, Race *race) {
   const Access *sides[] = {&pair.first, &pair.second};
   Interval *ran[] = {&pair.first_ran, &pair.second_ran};
   size_t turns[] = {turn_of(check, pair.first.call), turn_of(check, pair.second.call)}, met[2] = {0};
-  char *sql = format_text(
-      "SELECT work_id, stack_id, start_ns, duration_ns FROM node_runs WHERE stack_id IN (%u, %u)"
-      " AND work_id IN (SELECT work_id FROM call_log WHERE detail_id = %u"
-      " AND api_id IN (SELECT id FROM apis WHERE kind = 'graph-launch')) ORDER BY work_id, start_ns",
-      pair.first.node_stack, pair.second.node_stack, model->calls.items[check->launch].detail);
-  int64_t work = 0;
+  NodeRuns runs = graph_node_runs(model, model->calls.items[check->launch].detail, pair.first.node_stack,
+                                  pair.second.node_stack);
   size_t found = 0;
-  FOR_EACH_ROW(row, model, sql) {
-    if (sqlite3_column_int64(row, 0) != work) met[0] = met[1] = found = 0;
-    work = sqlite3_column_int64(row, 0);
-    int64_t start = model_time(model, sqlite3_column_int64(row, 2));
+  for (size_t i = 0; i < runs.count; i++) {
+    const NodeRun *run = &runs.items[i];
+    if (i && run->launch != run[-1].launch) met[0] = met[1] = found = 0;
     for (size_t side = 0; side < 2; side++) {
-      if (sqlite3_column_int64(row, 1) != sides[side]->node_stack || met[side]++ != turns[side]) continue;
-      *ran[side] = (Interval){start, start + model_duration(sqlite3_column_int64(row, 3))};
+      if (run->stack != sides[side]->node_stack || met[side]++ != turns[side]) continue;
+      *ran[side] = run->when;
       if (++found == 2 && intervals_overlap(&model->scope, pair.second_ran))
         race_count(race, &pair, began_too_early(&pair));
     }
   }
-  free(sql);
+  free(runs.items);
 }
 
 static void count_launches(const Check *check, Race *race) {

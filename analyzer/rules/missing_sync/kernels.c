@@ -1,35 +1,14 @@
 #include "analyzer/rules/missing_sync/kernels.h"
 
-#include "analyzer/rules/support/lookup.h"
 #include "analyzer/software/signature.h"
 #include "analyzer/util/hash.h"
-#include "analyzer/util/text.h"
 
 enum {
-  TIGHT_STRUCT_BYTES = 128,  // PyTorch fills larger ones only in part, and old pointers lie in the rest
-  TORCH_DATA_PARAMETER = 2,
+  OPERANDS_PARAMETER = 2,
   CHUNK_INDEXES = 16,
   LEAST_OFFSET = 64,
   OFFSET_ALIGNMENT = 16,
   MOST_FIXED_PARTS = 4,
-};
-
-typedef enum {
-  CONVENTION_NONE,
-  CONVENTION_OUTPUT_FIRST,
-  CONVENTION_OUTPUT_LAST,
-  CONVENTION_OPERANDS_AT_END,  // after arrays that may hold leftovers
-  CONVENTION_REDUCTION,  // the same: input, output, and perhaps scratch and a counter that was just cleared
-} Convention;
-
-static const struct {
-  const char *part;  // of the kernel's name
-  Convention convention;
-} CONVENTIONS[] = {
-    {"at::native::vectorized_elementwise_kernel<", CONVENTION_OUTPUT_FIRST},
-    {"at::native::unrolled_elementwise_kernel<", CONVENTION_OUTPUT_FIRST},
-    {"at::native::elementwise_kernel<", CONVENTION_OPERANDS_AT_END},
-    {"at::native::reduce_kernel<", CONVENTION_REDUCTION},
 };
 
 typedef struct {
@@ -41,9 +20,9 @@ typedef struct {
 } Kernel;
 
 struct Kernels {
-  TraitCache *traits;
+  const Model *model;
   LiveMemory *memory;
-  sqlite3_stmt *function_row;
+
   Map index_by_function;
   ARRAY(Kernel) known;
 
@@ -66,16 +45,13 @@ typedef struct {
   bool is_cut;  // it has more pointers than these
 } Launch;
 
-Kernels *kernels_create(TraitCache *traits, LiveMemory *memory) {
+Kernels *kernels_create(const Model *model, LiveMemory *memory) {
   Kernels *kernels = allocate(1, sizeof *kernels);
-  *kernels = (Kernels){.traits = traits, .memory = memory};
-  kernels->function_row =
-      lookup_prepare(traits->model, "SELECT name, parameter_sizes FROM kernel_functions WHERE id = ?");
+  *kernels = (Kernels){.model = model, .memory = memory};
   return kernels;
 }
 
 void kernels_destroy(Kernels *kernels) {
-  sqlite3_finalize(kernels->function_row);
   map_free(&kernels->index_by_function);
 
   free(kernels->known.items);
@@ -85,45 +61,25 @@ void kernels_destroy(Kernels *kernels) {
 void kernels_note_memset(Kernels *kernels, uint64_t address) { kernels->last_memset = address; }
 void kernels_lose_track(Kernels *kernels) { kernels->lost_track = true; }
 
-static uint64_t loose_structs_in(const char *sizes) {
-  uint64_t loose = 0;
-  for (unsigned parameter = 0; *sizes && parameter < MAX_PARAMETERS; parameter++) {
-    char *end;
-    if (strtol(sizes + 1, &end, 10) > TIGHT_STRUCT_BYTES) loose |= UINT64_C(1) << parameter;
-    sizes = end;
-  }
-  return loose;
+static Kernel describe_kernel(const Model *model, const KernelArguments *arguments) {
+  const KernelFunction *function = model_function(model, arguments->function);
+  return (Kernel){
+      .signature = signature_parse(function->name),
+      .convention = function->sign.convention,
+      .is_library = (function->sign.flags & KERNEL_LIBRARY) || stack_traits(model, arguments->stack).library,
+      .loose_structs = function->sign.flags & KERNEL_LOOSE_STRUCTS ? function->large_parameters : 0};
 }
 
-static Kernel describe_kernel(Kernels *kernels, const Arguments *arguments) {
-  static const char *const NAMESPACES[] = {
-      "at::", "at_cuda_detail::", "cub::", "thrust::", "cutlass", "cudnn"};
-  if (!lookup_find(kernels->function_row, arguments->function)) return (Kernel){0};
-  const char *name = lookup_text(kernels->function_row, 0);
-  Kernel kernel = {.signature = signature_parse(name)};
-  kernel.is_library = stack_traits(kernels->traits, arguments->stack).library != NULL;
-  for (size_t i = 0; i < COUNT_OF(NAMESPACES); i++) kernel.is_library |= strstr(name, NAMESPACES[i]) != NULL;
-  for (size_t i = 0; i < COUNT_OF(CONVENTIONS); i++)
-    if (strstr(name, CONVENTIONS[i].part)) kernel.convention = CONVENTIONS[i].convention;
-  // A fill has only one operand.
-  if (kernel.convention == CONVENTION_OPERANDS_AT_END && strstr(name, "FillFunctor"))
-    kernel.convention = CONVENTION_NONE;
-  if (!kernel.convention && strstr(name, "at::native::"))
-    kernel.loose_structs = loose_structs_in(lookup_text(kernels->function_row, 1));
-  if (starts_with(name, "cupy_")) kernel.convention = CONVENTION_OUTPUT_LAST;
-  return kernel;
-}
-
-static Kernel *kernel_of(Kernels *kernels, const Arguments *arguments) {
+static Kernel *kernel_of(Kernels *kernels, const KernelArguments *arguments) {
   int64_t *index = map_slot(&kernels->index_by_function, arguments->function);
   if (!*index) {
-    ARRAY_PUSH(kernels->known, describe_kernel(kernels, arguments));
+    ARRAY_PUSH(kernels->known, describe_kernel(kernels->model, arguments));
     *index = (int64_t)kernels->known.count;
   }
   return &kernels->known.items[*index - 1];
 }
 
-bool kernel_polls(Kernels *kernels, const Arguments *arguments) {
+bool kernel_polls(Kernels *kernels, const KernelArguments *arguments) {
   return kernel_of(kernels, arguments)->signature.has_volatile_pointer;
 }
 
@@ -151,7 +107,8 @@ static void keep_operands_at_end(const Kernels *kernels, const Kernel *kernel, L
     launch->pointers[i] = launch->pointers[count - from_end + i];
 }
 
-static void take_apart(Kernels *kernels, const Kernel *kernel, const Arguments *arguments, Launch *launch) {
+static void take_apart(Kernels *kernels, const Kernel *kernel, const KernelArguments *arguments,
+                       Launch *launch) {
   launch->pointer_count = launch->number_count = launch->numbers_hash = 0;
   launch->is_cut = arguments->is_cut || kernel->loose_structs;
   for (size_t i = 0; i < arguments->word_count; i++) {
@@ -162,7 +119,7 @@ static void take_apart(Kernels *kernels, const Kernel *kernel, const Arguments *
       launch->numbers_hash = hash_mix(launch->numbers_hash, value);
       continue;
     }
-    if (kernel->convention == CONVENTION_OUTPUT_FIRST && parameter != TORCH_DATA_PARAMETER) continue;
+    if (kernel->convention == CONVENTION_OUTPUT_FIRST && parameter != OPERANDS_PARAMETER) continue;
     if (parameter >= MAX_PARAMETERS || (kernel->loose_structs >> parameter & 1)) continue;
     Allocation *allocation = live_memory_find(kernels->memory, value);
     if (!allocation || ends_a_range(kernel, launch, allocation, value, parameter)) continue;
@@ -246,7 +203,7 @@ static void judge_extent(const Kernel *kernel, const Launch *launch, size_t at, 
   access->names_part = has_offset(launch, allocation, element_bytes ? element_bytes : sizeof(float), usage);
 }
 
-void kernel_add_accesses(Kernels *kernels, const Arguments *arguments, Accesses *accesses) {
+void kernel_add_accesses(Kernels *kernels, const KernelArguments *arguments, Accesses *accesses) {
   Kernel *kernel = kernel_of(kernels, arguments);
   Launch launch;
   take_apart(kernels, kernel, arguments, &launch);

@@ -11,7 +11,6 @@ enum { MOST_RACES = 4096 };
 
 typedef struct {
   const Model *model;
-  TraitCache *traits;
   Ordering *ordering;
   LiveMemory memory;
   Footprints *footprints;
@@ -140,7 +139,7 @@ static void allocate_memory(Sweep *sweep, uint32_t index) {
   const CallExtra *extra = call_extra(sweep->model, call);
   if (!extra->bytes || extra->address + extra->bytes < extra->address) return;
   // A library may give its workspace to kernels that do not use it.
-  Traits traits = call_traits(sweep->traits, index);
+  Traits traits = call_traits(sweep->model, index);
   if (traits.library && traits.toolkit < TOOLKIT_PYTORCH) return;
   // Work that a stream-ordered free did not wait for goes on in the next block at that address.
   Allocation *old = call->kind == KIND_ALLOC_POOL ? live_memory_find(&sweep->memory, extra->address) : NULL;
@@ -244,15 +243,14 @@ static bool has_two_working_streams(const Model *model) {
   return false;
 }
 
-Races races_find(TraitCache *traits) {
-  const Model *model = traits->model;
+Races races_find(const Model *model) {
   Captures captures = captures_collect(model);
   if (!captures.calls.count && !has_two_working_streams(model)) {
     captures_free(&captures);
     return (Races){0};
   }
-  Sweep sweep = {.model = model, .traits = traits, .ordering = ordering_for(model)};
-  sweep.footprints = footprints_create(traits, &sweep.memory);
+  Sweep sweep = {.model = model, .ordering = ordering_for(model)};
+  sweep.footprints = footprints_create(model, &sweep.memory);
   sweep.graphs = (GraphRaces){model, sweep.footprints, &sweep.memory, .captures = captures};
   for (size_t i = model->callbacks.count; i--;)
     if (model->callbacks.items[i].op)

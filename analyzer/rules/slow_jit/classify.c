@@ -1,9 +1,8 @@
 // Decides which builds a better program would not make, and why.
-#include <string.h>
 
+#include "analyzer/rules/slow_jit/classify.h"
 #include "analyzer/findings/habit.h"
-#include "analyzer/rules/slow_jit/builds.h"
-#include "analyzer/rules/slow_jit/images.h"
+#include "analyzer/model/images.h"
 
 enum {
   LEAST_REPEATS = 3,
@@ -20,21 +19,20 @@ typedef struct {
 } Family;
 
 // Whether the GPU was given real work between two calls, and not only an autotuner's trials.
-static bool works_between(TraitCache *traits, uint32_t first, uint32_t last) {
-  const Model *model = traits->model;
+static bool works_between(const Model *model, uint32_t first, uint32_t last) {
   for (uint32_t call = first + 1; call < last; call++)
     if (op_is_work(&model->ops.items[model->calls.items[call].op]) &&
-        !(call_traits(traits, call).flags & (TRAIT_TUNING | TRAIT_COMPILING)))
+        !(call_traits(model, call).flags & (TRAIT_TUNING | TRAIT_COMPILING)))
       return true;
   return false;
 }
 
 // `has_kin` says that some line, this one or a warm-up's, has built a variant before.
-static void join_family(TraitCache *traits, Family *family, Build *build, bool has_kin) {
+static void join_family(const Model *model, Family *family, Build *build, bool has_kin) {
   if (!family->first) family->first = family->last = build->first;
   if (has_kin || family->first != build->first) {
     bool on_trial = build->traits.flags & (TRAIT_TUNING | TRAIT_COMPILING);
-    family->in_use = family->in_use || !on_trial || works_between(traits, family->last, build->first);
+    family->in_use = family->in_use || !on_trial || works_between(model, family->last, build->first);
     family->variants += family->in_use;
     if (family->in_use) build->cause = JIT_CONSTANT_DIFFERS;
   }
@@ -65,7 +63,7 @@ static JitCause cause_of_first_build(const Build *build) {
   return build->compiler == COMPILER_NONE || guessed ? JIT_CAUSES : JIT_COLD_START;
 }
 
-static void classify_variants(TraitCache *traits, Builds *builds) {
+static void classify_variants(const Model *model, Builds *builds) {
   Family *families = allocate(builds->count, sizeof *families);
   Map index_by_key = {0}, kin_seen = {0};
   for (size_t i = 0; i < builds->count; i++) {
@@ -73,12 +71,12 @@ static void classify_variants(TraitCache *traits, Builds *builds) {
     if (build->cause != JIT_CAUSES || build->compiler <= COMPILER_DRIVER) continue;
     int64_t *index = map_slot(&index_by_key, build->family);
     if (!*index) *index = (int64_t)index_by_key.count;
-    join_family(traits, &families[*index - 1], build, build->kin && (*map_slot(&kin_seen, build->kin))++);
+    join_family(model, &families[*index - 1], build, build->kin && (*map_slot(&kin_seen, build->kin))++);
   }
   for (size_t i = 0; i < builds->count; i++) {
     Build *build = &builds->items[i];
     if (build->cause == JIT_CONSTANT_DIFFERS &&
-        is_start_up(traits->model, &families[*map_slot(&index_by_key, build->family) - 1], build))
+        is_start_up(model, &families[*map_slot(&index_by_key, build->family) - 1], build))
       build->cause = JIT_CAUSES;
   }
   map_free(&index_by_key);
@@ -149,11 +147,11 @@ static void classify_shipped_code(const Model *model, Builds *builds) {
   }
 }
 
-void builds_classify(TraitCache *traits, Builds *builds) {
-  classify_repeats(traits->model, builds);
-  excuse_warm_up_repeats(traits->model, builds);
-  classify_variants(traits, builds);
-  classify_shipped_code(traits->model, builds);
+void builds_classify(const Model *model, Builds *builds) {
+  classify_repeats(model, builds);
+  excuse_warm_up_repeats(model, builds);
+  classify_variants(model, builds);
+  classify_shipped_code(model, builds);
   for (size_t i = 0; i < builds->count; i++) {
     Build *build = &builds->items[i];
     if (build->cause == JIT_CAUSES) build->cause = cause_of_first_build(build);

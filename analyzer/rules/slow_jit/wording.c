@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyzer/rules/slow_jit/images.h"
-#include "analyzer/rules/support/lookup.h"
+#include "analyzer/model/compiles.h"
+#include "analyzer/model/images.h"
+#include "analyzer/software/platform.h"
 #include "analyzer/util/text.h"
 
 static Advice COMPILE_ONCE = {
@@ -64,27 +65,15 @@ const char *jit_cause_name(JitCause cause) {
   return NAMES[cause];
 }
 
-enum { COLUMN_COMPILER, COLUMN_VERSION, COLUMN_PATH, COLUMN_NAME, COLUMN_OPTIONS, COLUMN_LOG, COLUMN_SOURCE };
-
-// NULL where the call has no row. The caller finalizes it.
-static sqlite3_stmt *compile_row(const Model *model, uint32_t call) {
-  sqlite3_stmt *row =
-      lookup_prepare(model,
-                     "SELECT compiler, version, path, name, options, log, text FROM compile_log"
-                     " LEFT JOIN sources ON hash = source_hash WHERE call_id = ?");
-  if (call && lookup_find(row, (int64_t)call_extra(model, &model->calls.items[call])->id)) return row;
-  sqlite3_finalize(row);
-  return NULL;
-}
-
-static Phrase compiler_text(const Build *build, sqlite3_stmt *row) {
+static Phrase compiler_text(const Model *model, const Build *build) {
+  Compile compile = call_compile(model, build->compile);
   Phrase name;
   const char *compiler = "the driver", *version = "";
   if (build->compiler == COMPILER_HOST) {
     compiler = advice_for(HOST_COMPILERS, build->traits.toolkit);
-  } else if (row && strcmp(lookup_text(row, COLUMN_COMPILER), "driver-link") != 0) {
+  } else if (compile.is_known && !compile.is_driver) {
     compiler = build->compiler == COMPILER_NVRTC ? "NVRTC" : "nvJitLink";
-    version = lookup_text(row, COLUMN_VERSION);
+    version = compile.version;
   }
   snprintf(name.text, sizeof name.text, "%s%s%.20s", compiler, *version ? " " : "", version);
   return name;
@@ -105,15 +94,19 @@ static Phrase first_difference(const char *text, const char *other) {
   return excerpt;
 }
 
-static void describe_variants(Finding *finding, const Model *model, const Build *build, sqlite3_stmt *row,
-                              const char *opening) {
-  Phrase difference = {""};
-  sqlite3_stmt *other = row ? compile_row(model, build->earlier) : NULL;
-  if (other)
-    difference = first_difference(lookup_text(row, COLUMN_SOURCE), lookup_text(other, COLUMN_SOURCE));
-  if (other && !*difference.text)
-    difference = first_difference(lookup_text(row, COLUMN_OPTIONS), lookup_text(other, COLUMN_OPTIONS));
-  sqlite3_finalize(other);
+static Phrase difference_between(const Model *model, uint32_t compile, uint32_t other) {
+  char *texts[] = {compile_source(model, compile), compile_source(model, other),
+                   format_text("%s", call_compile(model, other).options)};
+  Phrase difference = first_difference(texts[0], texts[1]);
+  if (!*difference.text) difference = first_difference(call_compile(model, compile).options, texts[2]);
+  for (size_t i = 0; i < COUNT_OF(texts); i++) free(texts[i]);
+  return difference;
+}
+
+static void describe_variants(Finding *finding, const Model *model, const Build *build, const char *opening) {
+  Phrase difference = build->compile && build->earlier
+                          ? difference_between(model, build->compile, build->earlier)
+                          : (Phrase){""};
   if (*difference.text) {
     finding_summary(finding, "%s of sources that differ only in a number, as in `%s`.", opening,
                     difference.text);
@@ -124,8 +117,7 @@ static void describe_variants(Finding *finding, const Model *model, const Build 
   finding_fix(finding, "%s", advice_for(PASS_THE_VALUE, build->traits.toolkit));
 }
 
-static void describe_cause(Finding *finding, const Model *model, const Build *build, sqlite3_stmt *row,
-                           const char *opening) {
+static void describe_cause(Finding *finding, const Model *model, const Build *build, const char *opening) {
   bool cache_off = build->compiler == COMPILER_DRIVER && driver_cache_is_off(model);
   const char *cache_remark = cache_off ? " CUDA_CACHE_DISABLE is set, so every run pays again." : "";
   const char *forced_by = driver_jit_forced_by(model);
@@ -138,7 +130,7 @@ static void describe_cause(Finding *finding, const Model *model, const Build *bu
       finding_fix(finding,
                   "Give NVRTC all the headers in the first compile, or their folders with -I, and keep "
                   "that list between runs.");
-      evidence_text(finding, "log", row ? lookup_text(row, COLUMN_LOG) : NULL);
+      evidence_text(finding, "log", call_compile(model, build->compile).log);
       break;
     case JIT_SAME_SOURCE:
       // Of a compiler inside the program, the trace shows the output only.
@@ -148,7 +140,7 @@ static void describe_cause(Finding *finding, const Model *model, const Build *bu
       finding_fix(finding, "%s", advice_for(COMPILE_ONCE, build->traits.toolkit));
       break;
     case JIT_CONSTANT_DIFFERS:
-      describe_variants(finding, model, build, row, opening);
+      describe_variants(finding, model, build, opening);
       break;
     case JIT_CACHE_OFF:
       finding_summary(finding, "%s of the same PTX, because CUDA_CACHE_DISABLE turns its cache off.",
@@ -176,18 +168,17 @@ static void describe_cause(Finding *finding, const Model *model, const Build *bu
   }
 }
 
-static void describe_compiler(Finding *finding, const Build *build, sqlite3_stmt *row) {
-  const char *version = lookup_text(row, COLUMN_VERSION);
-  evidence_text(finding, "program", lookup_text(row, COLUMN_NAME));
-  evidence_text(finding, "options", lookup_text(row, COLUMN_OPTIONS));
-  evidence_text(finding, "version", version);
-  evidence_text(finding, "path", lookup_text(row, COLUMN_PATH));
-  if (build->compiler != COMPILER_NVRTC || !(starts_with(version, "12.2") || starts_with(version, "12.3")))
+static void describe_compiler(Finding *finding, const Build *build, Compile compile) {
+  evidence_text(finding, "program", compile.name);
+  evidence_text(finding, "options", compile.options);
+  evidence_text(finding, "version", compile.version);
+  evidence_text(finding, "path", compile.path);
+  if (build->compiler != COMPILER_NVRTC || !matches_any(compile.version, PLATFORM.slow_nvrtc_versions))
     return;
   finding_fix(finding,
               "%s Users have reported a regression that makes NVRTC 12.2 and 12.3 several times slower "
               "than 12.1 on some sources: try another version than %s.",
-              finding->fix, lookup_text(row, COLUMN_PATH));
+              finding->fix, compile.path);
 }
 
 // One compile by XLA is a whole jitted function: many kernels, and the candidates that it times for them.
@@ -203,17 +194,16 @@ static void describe_modules(Finding *finding, const JitTotals *totals) {
 
 void jit_describe(Finding *finding, const Model *model, const Build *example, const JitTotals *totals) {
   size_t count = totals->builds;
-  sqlite3_stmt *row = compile_row(model, example->compile);
-  Phrase compiler = compiler_text(example, row);
+  Phrase compiler = compiler_text(model, example);
   char *opening =
       format_text("%s %s%s by %s (%s%s)", human_count(count).text,
                   example->compiler == COMPILER_NONE ? "load" : "compile", count == 1 ? "" : "s",
                   compiler.text, human_duration(totals->ns / (int64_t)count).text, count == 1 ? "" : " each");
-  describe_cause(finding, model, example, row, opening);
+  describe_cause(finding, model, example, opening);
   if (example->compiler == COMPILER_HOST) describe_modules(finding, totals);
   evidence_text(finding, "compiler", compiler.text);
   evidence_seconds(finding, "compiling_s", totals->ns);
-  if (row) describe_compiler(finding, example, row);
-  sqlite3_finalize(row);
+  Compile compile = call_compile(model, example->compile);
+  if (compile.is_known) describe_compiler(finding, example, compile);
   free(opening);
 }

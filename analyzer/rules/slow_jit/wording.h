@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analyzer/findings/rule.h"
-#include "analyzer/rules/slow_jit/builds.h"
+#include "analyzer/model/builds.h"
 
 const char *jit_cause_name(JitCause cause);
 

@@ -2,7 +2,7 @@
 // host time in a compiler that cannot be hooked, a compile, a link, a load and the driver's own JIT.
 #pragma once
 
-#include "analyzer/rules/support/traits.h"
+#include "analyzer/model/model.h"
 
 // The first stage of a build that compiled anything.
 typedef enum { COMPILER_NONE, COMPILER_DRIVER, COMPILER_LINKER, COMPILER_NVRTC, COMPILER_HOST } Compiler;
@@ -45,6 +45,6 @@ typedef struct {
 typedef ARRAY(Build) Builds;
 
 // In the order in which they began, and not yet classified.
-Builds builds_collect(TraitCache *traits);
-void builds_classify(TraitCache *traits, Builds *builds);
+Builds builds_collect(const Model *model);
+
 void builds_free(Builds *builds);

@@ -1,10 +1,8 @@
-#include "analyzer/rules/slow_jit/builds.h"
+#include "analyzer/model/builds.h"
 
-#include <string.h>
-
+#include "analyzer/model/compiles.h"
+#include "analyzer/model/images.h"
 #include "analyzer/model/search.h"
-#include "analyzer/rules/slow_jit/images.h"
-#include "analyzer/rules/support/lookup.h"
 #include "analyzer/util/hash.h"
 
 // No compiler is faster than these: the driver's, and one that must start from source code.
@@ -13,9 +11,7 @@
 
 typedef struct {
   const Model *model;
-  TraitCache *traits;
   Images images;
-  sqlite3_stmt *compile_row, *grid_row;
   Builds builds;
   size_t *open;          // for each thread, 1 + the index of the build that it may still add to
   uint32_t *covered;     // for each thread, the last call that is in a build
@@ -33,7 +29,7 @@ static void add_stage(Build *build, Stage stage) {
 }
 
 static bool waits_for_compiler(Collector *collector, const Wait *wait) {
-  return wait->kind == WAIT_THREAD && (stack_traits(collector->traits, wait->stack).flags & TRAIT_COMPILING);
+  return wait->kind == WAIT_THREAD && (stack_traits(collector->model, wait->stack).flags & TRAIT_COMPILING);
 }
 
 // Whether one of a compiler's own threads made the call, as XLA's do when they time candidates.
@@ -78,7 +74,7 @@ static void add_gap(Collector *collector, Build *build, uint32_t call, int64_t l
 static bool ends_the_search(Collector *collector, uint32_t index) {
   const Call *call = &collector->model->calls.items[index];
   if (index <= collector->covered[call->thread]) return true;
-  if (call_traits(collector->traits, index).flags & TRAIT_COMPILING) return false;
+  if (call_traits(collector->model, index).flags & TRAIT_COMPILING) return false;
   return call_launches(call) || call_wait_ns(collector->model, index) > 0;
 }
 
@@ -89,7 +85,7 @@ static void add_host_compile(Collector *collector, Build *build) {
   uint32_t site = call_site(model, build->first);
   int64_t before = build->ns;
   for (uint32_t call = build->first;;) {
-    bool inside = call != build->first && (call_traits(collector->traits, call).flags & TRAIT_COMPILING);
+    bool inside = call != build->first && (call_traits(collector->model, call).flags & TRAIT_COMPILING);
     if (inside) add_stage(build, (Stage){call, .ns = call_cost_ns(model, call), .is_compilers_own = true});
     add_gap(collector, build, call, inside ? 0 : LEAST_HOST_COMPILE);
     call = model->calls.items[call].previous;
@@ -112,7 +108,7 @@ static bool may_follow_host_compile(const Collector *collector, const Build *bui
 
 static Build *start_build(Collector *collector, uint32_t call) {
   const Model *model = collector->model;
-  Build build = {.first = call, .traits = call_traits(collector->traits, call), .cause = JIT_CAUSES};
+  Build build = {.first = call, .traits = call_traits(collector->model, call), .cause = JIT_CAUSES};
   build.image = images_id_of_call(&collector->images, model, call);
   if (may_follow_host_compile(collector, &build)) add_host_compile(collector, &build);
   ARRAY_PUSH(collector->builds, build);
@@ -139,19 +135,18 @@ static void add_call(Collector *collector, Build *build, uint32_t call, Compiler
 static void add_compile(Collector *collector, uint32_t call) {
   const Model *model = collector->model;
   const Call *made = &model->calls.items[call];
-  sqlite3_stmt *row = collector->compile_row;
-  if (!lookup_find(row, (int64_t)call_extra(model, made)->id)) return;
-  bool is_nvrtc = strcmp(lookup_text(row, 0), "nvrtc") == 0;
+  Compile compile = call_compile(model, call);
+  if (!compile.is_known) return;
+  bool is_nvrtc = compile.is_nvrtc;
   Build *build = open_build(collector, call);
   if (!build || is_nvrtc || build->loaded || build->failed) build = start_build(collector, call);
   add_call(collector, build, call, is_nvrtc ? COMPILER_NVRTC : COMPILER_LINKER);
   build->failed = made->marks & MARK_FAILED;
-  build->missed_header = build->failed && strstr(lookup_text(row, 5), "open source file");
-  build->identity = hash_mix(build->identity ^ hash_text(lookup_text(row, 4)),
-                             hash_mix(sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 3)));
+  build->missed_header = build->failed && compile.missed_header;
+  build->identity = hash_mix(build->identity ^ hash_text(compile.options),
+                             hash_mix(compile.source_hash, compile.inputs_hash));
   if (!build->compile) build->compile = call;
-  if (is_nvrtc)
-    build->kin = hash_mix(sqlite3_column_int64(row, 2), hash_text_without_numbers(lookup_text(row, 4)));
+  if (is_nvrtc) build->kin = hash_mix(compile.skeleton_hash, hash_text_without_numbers(compile.options));
 }
 
 // Without CUPTI's records, a slow call about an image with no machine code is taken for a compile.
@@ -181,7 +176,7 @@ static void add_module_call(Collector *collector, uint32_t call) {
   bool compiles = driver_compiles(collector, call);
   if (kind != KIND_MODULE_LOAD && kind != KIND_MODULE_LOOKUP && !compiles) return;
   // The libraries that a compiler loads for itself are part of the build that it ends in.
-  Traits traits = call_traits(collector->traits, call);
+  Traits traits = call_traits(collector->model, call);
   if ((traits.flags & TRAIT_COMPILING) && traits.library) return;
   uint32_t id = images_id_of_call(&collector->images, model, call);
   Build *build = open_build(collector, call);
@@ -209,12 +204,9 @@ static uint64_t first_grid(const Collector *collector, const Build *build) {
   for (int step = 0; step < LOOK_AHEAD && call && model->calls.items[call].kind != KIND_LAUNCH; step++)
     call = call_next(model, call);
   const Call *launch = &model->calls.items[call];
-  sqlite3_stmt *row = collector->grid_row;
-  if (launch->kind != KIND_LAUNCH || call_site(model, call) != call_site(model, build->last) ||
-      !lookup_find(row, launch->object))
-    return 0;
-  return hash_mix(hash_mix(sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)),
-                  sqlite3_column_int64(row, 2));
+  if (launch->kind != KIND_LAUNCH || call_site(model, call) != call_site(model, build->last)) return 0;
+  const uint32_t *grid = call_shape(model, call)->grid;
+  return hash_mix(hash_mix(grid[0], grid[1]), grid[2]);
 }
 
 static void finish(const Collector *collector, Build *build) {
@@ -244,15 +236,10 @@ static Intervals find_delegating(Collector *collector) {
   return times;
 }
 
-Builds builds_collect(TraitCache *traits) {
-  const Model *model = traits->model;
-  Collector collector = {.model = model, .traits = traits, .images = images_load(model)};
+Builds builds_collect(const Model *model) {
+  Collector collector = {.model = model, .images = images_load(model)};
   collector.open = allocate(model->threads.count, sizeof *collector.open);
   collector.covered = allocate(model->threads.count, sizeof *collector.covered);
-  collector.compile_row = lookup_prepare(model,
-                                         "SELECT compiler, source_hash, skeleton_hash, inputs_hash, options,"
-                                         " log FROM compile_log WHERE call_id = ?");
-  collector.grid_row = lookup_prepare(model, "SELECT grid_x, grid_y, grid_z FROM launch_shapes WHERE id = ?");
   collector.delegating = find_delegating(&collector);
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
@@ -264,8 +251,6 @@ Builds builds_collect(TraitCache *traits) {
     if (op_is_work(&model->ops.items[call->op])) collector.open[call->thread] = 0;
   }
   for (size_t i = 0; i < collector.builds.count; i++) finish(&collector, &collector.builds.items[i]);
-  sqlite3_finalize(collector.compile_row);
-  sqlite3_finalize(collector.grid_row);
   images_free(&collector.images);
   map_free(&collector.launched);
   free(collector.delegating.items);

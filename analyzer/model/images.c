@@ -1,7 +1,6 @@
-#include "analyzer/rules/slow_jit/images.h"
+#include "analyzer/model/images.h"
 
-#include "analyzer/findings/habit.h"
-#include "analyzer/rules/support/lookup.h"
+#include "analyzer/model/lookup.h"
 #include "analyzer/util/hash.h"
 
 static bool is_set(const Model *model, const char *key) {
@@ -40,15 +39,14 @@ static void load_images(Images *images, const Model *model) {
   }
 }
 
-static void load_kernel_names(Images *images, const Model *model) {
-  FOR_EACH_ROW(row, model, "SELECT id, module_id, name FROM kernel_functions WHERE module_id ORDER BY id") {
-    const int64_t *index = map_find(&images->index_by_id, sqlite3_column_int64(row, 1));
-    if (!index) continue;
-    *map_slot(&images->image_by_function, sqlite3_column_int64(row, 0)) = sqlite3_column_int64(row, 1);
-    Image *image = &images->images.items[*index];
-    if (image->kernel_name) continue;
-    image->kernel_name = hash_text(lookup_text(row, 2));
-    image->kernel_skeleton = hash_text_without_numbers(lookup_text(row, 2));
+static void name_images(Images *images, const Model *model) {
+  for (size_t i = 1; i < model->functions.count; i++) {
+    const KernelFunction *function = &model->functions.items[i];
+    const int64_t *index = map_find(&images->index_by_id, function->image);
+    Image *image = index ? &images->images.items[*index] : NULL;
+    if (!image || image->kernel_name) continue;
+    image->kernel_name = hash_text(function->name);
+    image->kernel_skeleton = hash_text_without_numbers(function->name);
   }
 }
 
@@ -70,7 +68,7 @@ static void load_spans(Images *images, const Model *model) {
 Images images_load(const Model *model) {
   Images images = {0};
   load_images(&images, model);
-  load_kernel_names(&images, model);
+  name_images(&images, model);
   load_spans(&images, model);
   return images;
 }
@@ -78,7 +76,7 @@ Images images_load(const Model *model) {
 void images_free(Images *images) {
   free(images->images.items);
   map_free(&images->index_by_id);
-  map_free(&images->image_by_function);
+
   map_free(&images->jit_calls);
   map_free(&images->cache_hits);
 }
@@ -92,6 +90,6 @@ uint32_t images_id_of_call(const Images *images, const Model *model, uint32_t ca
   const Call *made = &model->calls.items[call];
   if (made->kind == KIND_MODULE_LOAD || made->kind == KIND_MODULE_LOOKUP) return made->object;
   if (made->kind != KIND_LAUNCH) return 0;
-  const int64_t *id = map_find(&images->image_by_function, call_shape(model, call)->function);
-  return id ? (uint32_t)*id : 0;
+  uint32_t id = model_function(model, call_shape(model, call)->function)->image;
+  return map_find(&images->index_by_id, id) ? id : 0;
 }

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
   ARRAY(Image) images;
   Map index_by_id;
-  Map image_by_function;
+
   Map jit_calls;   // calls in which the driver compiled, by CUPTI's records
   Map cache_hits;  // calls that found their code in the driver's cache
   bool any_needs_jit;

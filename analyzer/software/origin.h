@@ -2,11 +2,9 @@
 // by this machine's files, so a trace reads the same everywhere.
 #pragma once
 
-#include "analyzer/trace/trace.h"
+#include "analyzer/software/frame.h"
+#include "analyzer/software/platform.h"
 #include "analyzer/util/strings.h"
-
-// The name given to code of a statically linked CUDA runtime whose symbols were stripped.
-#define STRIPPED_RUNTIME_NAME "(CUDA runtime)"
 
 typedef struct {
   Strings full;   // with parameters
@@ -16,8 +14,8 @@ typedef struct {
 void kernel_names_add(KernelNames *kernels, const char *name);
 void kernel_names_free(KernelNames *kernels);
 
-// What can be told from the frame alone.
-Origin origin_of_frame(const Frame *frame, const char *const *own_packages, size_t own_package_count);
+// Sets the origin and the traits, as far as the frame alone tells them.
+void frame_identify(Frame *frame, const char *const *own_packages, size_t own_package_count);
 
 // Corrects the origins that depend on a frame's neighbours. The order is that of trace_stack.
 void origins_refine(Frame *frames, size_t count, const KernelNames *kernels);

@@ -1,110 +1,22 @@
-#include "analyzer/trace/origin.h"
+#include "analyzer/software/origin.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
+#include "analyzer/software/cxx_name.h"
+#include "analyzer/software/traits.h"
 #include "analyzer/util/text.h"
 
-// Lists of shell patterns, in which * also matches a slash.
-#define PATTERNS(name, ...) static const char *const name[] = {__VA_ARGS__, NULL}
-
-PATTERNS(cuda_binaries, "libcuda.so*", "libcudart*", "libcupti*", "libnvidia-*", "libnvrtc*",
-         "libnvJitLink*");
-PATTERNS(system_binaries, "libc.so*", "libc-2.*", "ld-*.so*", "libm.so*", "libdl[.-]*", "librt[.-]*",
-         "libpthread*", "libstdc++*", "libc++*", "libgcc_s*", "libgomp*", "libomp*", "libiomp*", "libffi*",
-         "lib[atl]san*", "linux-vdso*", "libcuwhy*", "libpython*", "python", "python[0-9]*", "_ctypes.*");
-PATTERNS(library_binaries, "libcublas*", "libcudnn*", "libcufft*", "libcufile*", "libcurand*", "libcusolver*",
-         "libcusparse*", "libcutensor*", "libnccl*", "libnpp*", "libnvinfer*", "libnvjpeg*", "libnvshmem*",
-         "libtorch*", "libc10*", "libtensorflow*", "libonnxruntime*", "libmpi.*", "libmpi_*",
-         "libuc[mpst][._]*", "__triton_launcher*");
-PATTERNS(installed_places, "*/site-packages/*", "*/dist-packages/*", "/usr/lib*", "/lib/*", "/lib64/*",
-         "/usr/local/lib*", "/usr/local/include/*", "/opt/nvidia/*", "*/cuda/include/*", "*/cuda/lib*",
-         "*/cuda-[0-9]*/*include/*", "*/cuda-[0-9]*/lib*", "*/targets/*-linux/*", "*conda*/envs/*",
-         "*mamba*/envs/*", "*conda/lib/*", "*conda3/lib/*", "*forge3/lib/*", "*/.pixi/envs/*",
-         "*/opt/spack/*", "/nix/store/*", "*/_deps/*", "*/vcpkg_installed/*", "*/.conan*/*",
-         "*/.cargo/registry/*", "*/thrust/detail/*", "*/thrust/system/*", "*/cub/device/*", "*/libcudacxx/*",
-         "*/include/cutlass/*", "*/nvidia/cu[0-9]*/include/*");
-PATTERNS(generated_places, "*/torchinductor_*", "*/torch_compile_cache/*", "*/.triton/*", "*/.cupy/*");
-PATTERNS(cuda_sources, "cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "host_runtime.h",
-         "device_functions.h", "nvrtc.h", "nvJitLink.h", "nvToolsExt*.h", "nvtxImpl*.h", "nvtx3.hpp",
-         "*.cudafe1.stub.c");
-PATTERNS(system_sources, "/usr/include/*", "/usr/lib/gcc/*", "*/include/c++/*", "*/sysroot/usr/include/*");
-PATTERNS(cuda_functions, "*__device_stub_*", "__cuda[A-Zr]*", "__sti____cuda*", "libcudart_static_*",
-         STRIPPED_RUNTIME_NAME);
-PATTERNS(library_scopes, "thrust::*", "cub::*", "cuda::std::*", "cuda::__*", "cutlass::*", "Kokkos::*",
-         "RAJA::*");
-PATTERNS(library_scopes_without_source, "at::*", "c10::*", "pybind11::*", "boost::*", "cublas[A-Z]*",
-         "cufft[A-Z]*");
-PATTERNS(system_scopes, "std::*", "__gnu_cxx::*", "_start", "__libc_*");
-PATTERNS(interactive_sources, "<ipython-input-*", "<stdin>*", "<python-input-*", "<console>", "<input>",
-         "<command-*");
-PATTERNS(python_system_sources, "<frozen *", "*/lib/python3*/*", "*/lib64/python3*/*");
-PATTERNS(python_packages, "*/site-packages/*", "*/dist-packages/*");
-// Packages that run GPU work or the program on another's behalf, so that their caller is of more use.
-PATTERNS(frameworks, "torch", "functorch", "triton", "cupy", "cupyx", "cupy_backends", "jax", "jaxlib",
-         "numba", "numba_cuda", "cuda", "nvidia", "pycuda", "tensorflow", "keras", "warp", "numpy", "cuwhy");
-
-static bool matches(const char *text, const char *const *patterns) {
-  for (; text && *patterns; patterns++)
-    if (!fnmatch(*patterns, text, 0)) return true;
-  return false;
-}
-
-enum { MAX_IDENTIFIER = 256 };
-
-typedef struct {
-  char scoped[MAX_IDENTIFIER];  // without return type, template arguments or parameters
-  bool has_parameters;
-  bool is_template;
-} Name;
-
-static Name parse_name(const char *function) {
-  static const char anonymous[] = "(anonymous namespace)::";
-  Name name = {0};
-  size_t length = 0;
-  int depth = 0;
-  for (const char *at = function ? function : ""; *at && !name.has_parameters; at++) {
-    if (*at == '(' && starts_with(at, anonymous))
-      at += strlen(anonymous) - 1;
-    else if (*at == '<')
-      depth++, name.is_template = true;
-    else if (*at == '>')
-      depth -= depth > 0;
-    else if (depth)
-      continue;
-    else if (*at == '(')
-      name.has_parameters = true;
-    else if (*at == ' ')
-      length = 0;
-    else if (length + 1 < MAX_IDENTIFIER)
-      name.scoped[length++] = *at;
-  }
-  name.scoped[length] = '\0';
-  return name;
-}
-
-static const char *unscoped(const Name *name) {
-  const char *colon = strrchr(name->scoped, ':');
-  return colon ? colon + 1 : name->scoped;
-}
-
 void kernel_names_add(KernelNames *kernels, const char *name) {
-  Name parsed = parse_name(name);
+  CxxName parsed = cxx_name(name);
   strings_add(&kernels->full, name);
-  strings_add(&kernels->plain, unscoped(&parsed));
+  strings_add(&kernels->plain, cxx_unscoped(&parsed));
 }
 
 void kernel_names_free(KernelNames *kernels) {
   strings_free(&kernels->full);
   strings_free(&kernels->plain);
-}
-
-// Returns what follows site-packages/ or dist-packages/, or NULL.
-static const char *within_packages(const char *path) {
-  const char *inside = NULL;
-  for (const char *at = path; at && (at = strstr(at, "-packages/")); at++) inside = at + strlen("-packages/");
-  return inside;
 }
 
 static bool names_package(const char *text, const char *package) {
@@ -129,7 +41,7 @@ static bool is_in_package(const char *path, const char *package) {
 static bool is_generated(const char *path) {
   enum { HASHED_NAME_LENGTH = 52 };
   const char *name = path_name(path);
-  return *path == '<' || matches(path, generated_places) ||
+  return *path == '<' || matches_any(path, PLATFORM.generated_places) ||
          (*name == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == HASHED_NAME_LENGTH);
 }
 
@@ -142,9 +54,10 @@ static bool is_entry_script(const Frame *frame) {
 
 static Origin python_origin(const Frame *frame) {
   if (!frame->file) return ORIGIN_LIBRARY;
-  if (matches(frame->file, interactive_sources)) return ORIGIN_USER;
-  if (matches(frame->file, python_packages)) return ORIGIN_LIBRARY;
-  if (matches(frame->file, python_system_sources) || is_entry_script(frame)) return ORIGIN_SYSTEM;
+  if (matches_any(frame->file, PLATFORM.interactive_sources)) return ORIGIN_USER;
+  if (matches_any(frame->file, PLATFORM.python_packages)) return ORIGIN_LIBRARY;
+  if (matches_any(frame->file, PLATFORM.python_system_sources) || is_entry_script(frame))
+    return ORIGIN_SYSTEM;
   return is_generated(frame->file) ? ORIGIN_LIBRARY : ORIGIN_USER;
 }
 
@@ -155,36 +68,37 @@ static bool is_runtime_entry(const Frame *frame) {
          !strchr(name, '(');
 }
 
-static bool is_runtime_code(const Frame *frame, const Name *name) {
-  if (frame->file && matches(path_name(frame->file), cuda_sources)) return true;
+static bool is_runtime_code(const Frame *frame, const CxxName *name) {
+  if (frame->file && matches_any(path_name(frame->file), PLATFORM.cuda_sources)) return true;
   // The header's templates, where they have no debug info and were not inlined.
   bool header_template = !frame->file && name->is_template && !fnmatch("cuda[A-Z]*", name->scoped, 0);
   return header_template || is_runtime_entry(frame) || starts_with(name->scoped, "cudart::") ||
-         matches(frame->function, cuda_functions);
+         matches_any(frame->function, PLATFORM.cuda_functions);
 }
 
 static Origin binary_origin(const char *path) {
   if (!path) return ORIGIN_LIBRARY;
   const char *name = path_name(path);
-  if (matches(name, cuda_binaries)) return ORIGIN_CUDA;
-  if (matches(name, system_binaries) || strstr(path, "/lib-dynload/")) return ORIGIN_SYSTEM;
+  if (matches_any(name, PLATFORM.cuda_binaries)) return ORIGIN_CUDA;
+  if (matches_any(name, PLATFORM.system_binaries) || matches_any(path, PLATFORM.system_places))
+    return ORIGIN_SYSTEM;
   // The executable is the program, wherever it is installed.
   if (!strstr(name, ".so")) return ORIGIN_USER;
-  bool installed = matches(name, library_binaries) || matches(path, installed_places) || is_generated(path);
+  bool installed = matches_any(path, PLATFORM.installed_places) || is_generated(path);
+  for (const Software *known = KNOWN_SOFTWARE; known->name; known++)
+    installed |= matches_any(name, known->binaries);
   return installed ? ORIGIN_LIBRARY : ORIGIN_USER;
 }
 
-static Origin code_origin(const Frame *frame, const Name *name) {
-  if (matches(name->scoped, library_scopes)) return ORIGIN_LIBRARY;
-  if (frame->file) {
-    if (matches(frame->file, system_sources)) return ORIGIN_SYSTEM;
-    return matches(frame->file, installed_places) ? ORIGIN_LIBRARY : ORIGIN_USER;
-  }
-  if (matches(name->scoped, system_scopes)) return ORIGIN_SYSTEM;
-  return matches(name->scoped, library_scopes_without_source) ? ORIGIN_LIBRARY : ORIGIN_USER;
+static Origin code_origin(const Frame *frame, const CxxName *name) {
+  for (const Software *known = KNOWN_SOFTWARE; known->name; known++)
+    if (software_has_function(known, frame, name)) return ORIGIN_LIBRARY;
+  if (!frame->file) return matches_any(name->scoped, PLATFORM.system_scopes) ? ORIGIN_SYSTEM : ORIGIN_USER;
+  if (matches_any(frame->file, PLATFORM.system_sources)) return ORIGIN_SYSTEM;
+  return matches_any(frame->file, PLATFORM.installed_places) ? ORIGIN_LIBRARY : ORIGIN_USER;
 }
 
-Origin origin_of_frame(const Frame *frame, const char *const *own_packages, size_t own_package_count) {
+static Origin origin_of_frame(const Frame *frame, const char *const *own_packages, size_t own_package_count) {
   bool own_file = false;
   bool own_binary = false;
   for (size_t i = 0; i < own_package_count; i++) {
@@ -194,10 +108,15 @@ Origin origin_of_frame(const Frame *frame, const char *const *own_packages, size
   if (frame->python) return own_file ? ORIGIN_USER : python_origin(frame);
   Origin of_binary = own_binary ? ORIGIN_USER : binary_origin(frame->binary);
   if (of_binary == ORIGIN_CUDA || of_binary == ORIGIN_SYSTEM) return of_binary;
-  Name name = parse_name(frame->function);
+  CxxName name = cxx_name(frame->function);
   if (is_runtime_code(frame, &name)) return ORIGIN_CUDA;
   if (own_file) return ORIGIN_USER;
   return of_binary == ORIGIN_LIBRARY ? ORIGIN_LIBRARY : code_origin(frame, &name);
+}
+
+void frame_identify(Frame *frame, const char *const *own_packages, size_t own_package_count) {
+  frame->origin = origin_of_frame(frame, own_packages, own_package_count);
+  frame->traits = frame_traits(frame);
 }
 
 // Interned strings are equal only where their pointers are, but a caller's need not be interned.
@@ -222,17 +141,15 @@ static void refine_static_libraries(Frame *frames, size_t count) {
   }
 }
 
-static bool is_stub(const Frame *frame) {
-  return frame->function && strstr(frame->function, "__device_stub_");
-}
+static bool is_stub(const Frame *frame) { return matches_any(frame->function, PLATFORM.launch_stubs); }
 
 // nvcc's host function that has the kernel's name. It often ends in a jump and so has no frame; the
 // frame in its place may then be the user's overload of that name.
 static bool is_kernel_wrapper(const Frame *frame, const Frame *callee, const KernelNames *kernels) {
   if (!frame->function) return false;
   if (strings_contain(&kernels->full, frame->function)) return true;
-  Name name = parse_name(frame->function);
-  const char *plain = unscoped(&name);
+  CxxName name = cxx_name(frame->function);
+  const char *plain = cxx_unscoped(&name);
   // A template's arguments differ between host and device where they are lambdas.
   if (strings_contain(&kernels->plain, plain)) return name.is_template || !name.has_parameters;
   char mangled[MAX_IDENTIFIER + 24];
@@ -243,9 +160,7 @@ static bool is_kernel_wrapper(const Frame *frame, const Frame *callee, const Ker
 // __cudaLaunchKernel ends in a jump, so a launch whose stub was inlined may show only the runtime's inner
 // frames. Every other call shows its entry point.
 static bool may_launch(const Frame *callee) {
-  if (!callee->function) return false;
-  return is_stub(callee) || strstr(callee->function, "cudaLaunchKernel") ||
-         starts_with(callee->function, "libcudart_static_");
+  return is_stub(callee) || matches_any(callee->function, PLATFORM.launch_entries);
 }
 
 static void refine_kernel_wrapper(Frame *frames, size_t count, const KernelNames *kernels) {
@@ -255,7 +170,7 @@ static void refine_kernel_wrapper(Frame *frames, size_t count, const KernelNames
   const Frame *callee = &frames[first - 1];
   // A shared runtime has no names for its inner frames.
   bool in_shared_runtime =
-      !callee->function && callee->binary && starts_with(path_name(callee->binary), "libcudart");
+      !callee->function && callee->binary && matches_any(path_name(callee->binary), PLATFORM.shared_runtime);
   if ((may_launch(callee) || in_shared_runtime) && is_kernel_wrapper(&frames[first], callee, kernels))
     frames[first].origin = ORIGIN_CUDA;
 }
@@ -268,7 +183,7 @@ static void refine_command_line_script(Frame *frames, size_t count) {
   if (!count || !is_from_string(&frames[count - 1])) return;
   size_t first = count - 1;
   while (first > 0 && is_from_string(&frames[first - 1])) first--;
-  if (first > 0 && frames[first - 1].file && strstr(frames[first - 1].file, "/multiprocessing/")) return;
+  if (first > 0 && (frames[first - 1].traits.flags & TRAIT_SPAWNING)) return;
   for (size_t i = first; i < count; i++) frames[i].origin = ORIGIN_USER;
 }
 
@@ -296,10 +211,7 @@ static bool is_python_package(const Frame *frame) { return frame->python && with
 static bool is_python(const Frame *frame) { return frame->python; }
 
 static bool is_above_framework(const Frame *frame) {
-  if (!is_python_package(frame)) return false;
-  for (const char *const *framework = frameworks; *framework; framework++)
-    if (names_package(within_packages(frame->file), *framework)) return false;
-  return true;
+  return is_python_package(frame) && !(frame->traits.flags & TRAIT_FRAMEWORK);
 }
 
 size_t blame_frame(const Frame *frames, size_t count, bool *foreign) {

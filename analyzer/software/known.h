@@ -1,0 +1,91 @@
+// The form of the one table of other people's software. known.c holds it.
+#pragma once
+
+#include <stdbool.h>
+
+// The terms in which advice is given. A later one wins where a stack has several, as Triton's has when
+// PyTorch calls it.
+typedef enum {
+  TOOLKIT_CUDA,
+  TOOLKIT_THRUST,
+  TOOLKIT_PYTORCH,
+  TOOLKIT_CUPY,
+  TOOLKIT_JAX,
+  TOOLKIT_WARP,
+  TOOLKIT_NUMBA,
+  TOOLKIT_TRITON,
+  TOOLKIT_INDUCTOR,
+  TOOLKIT_COUNT,
+} Toolkit;
+
+enum {
+  TRAIT_THROUGH_LIBRARY = 1 << 0,  // the user's code did not make the call itself
+  TRAIT_RUNTIME = 1 << 1,          // the CUDA runtime made the call
+  TRAIT_PYTHON = 1 << 2,
+  TRAIT_FRAMEWORK = 1 << 3,        // runs GPU work or the program for another, so its caller says more
+  TRAIT_HANDLE_LIFETIME = 1 << 4,  // a handle or plan is being made or destroyed
+  TRAIT_EMPTIES_CACHE = 1 << 5,
+  TRAIT_TUNING = 1 << 6,  // an autotuner is trying its candidates
+  TRAIT_IMPORTING = 1 << 7,
+  TRAIT_COMPILING = 1 << 8,      // inside a compiler that makes CUDA calls of its own
+  TRAIT_GRAPH_CAPTURE = 1 << 9,  // a framework is entering or leaving a capture
+  TRAIT_LOADING = 1 << 10,       // a data loader
+  TRAIT_DELEGATING = 1 << 11,    // waits for the program's own helpers or compilers
+  TRAIT_BACKWARD = 1 << 12,
+  TRAIT_OPTIMIZER = 1 << 13,
+  TRAIT_TIMING = 1 << 14,     // reads the clock to time what its caller gives it
+  TRAIT_C_LIBRARY = 1 << 15,  // passes a call such as clock_gettime on
+  TRAIT_DRIVER = 1 << 16,
+  TRAIT_SPAWNING = 1 << 17,  // starts a worker process from a command line
+};
+
+// Which of a kernel's pointers it writes.
+typedef enum {
+  CONVENTION_NONE,
+  CONVENTION_OUTPUT_FIRST,  // in the array that is its third parameter
+  CONVENTION_OUTPUT_LAST,
+  CONVENTION_OPERANDS_AT_END,  // after arrays that may hold leftovers
+  CONVENTION_REDUCTION,  // the same: input, output, and perhaps scratch and a counter that was just cleared
+} Convention;
+
+enum {
+  KERNEL_LIBRARY = 1 << 0,        // is given the very part of a buffer that it works on
+  KERNEL_LOOSE_STRUCTS = 1 << 1,  // fills large parameters only in part, and old pointers lie in the rest
+  KERNEL_COLLECTIVE = 1 << 2,     // waits for other ranks
+};
+
+// Patterns are the shell's, in which * also matches a slash. Every list ends with zeroes, and may be NULL.
+typedef const char *const *Patterns;
+
+typedef struct {
+  const char *pattern;  // for a frame's function, or with a slash or < in it for its file
+  unsigned traits;
+} Sign;
+
+typedef struct {
+  const char *pattern;
+  unsigned flags;  // KERNEL_*
+  Convention convention;
+} KernelSign;
+
+typedef struct {
+  const char *name;
+  Toolkit toolkit;
+  unsigned traits;  // of all its frames
+  // What makes a frame its own:
+  Patterns packages;   // a path below site-packages
+  Patterns files;      // any path
+  Patterns binaries;   // a file's name
+  Patterns scopes;     // a C++ name, for code that is compiled into the user's program
+  Patterns exports;    // the same, but only where there is no source file
+  const char *handle;  // what it calls the object through which it is used
+  const Sign *signs;
+  const KernelSign *kernels;  // the first that matches counts
+  const char *nvtx_domain;    // of the ranges around its own insides
+} Software;
+
+extern const Software KNOWN_SOFTWARE[];  // ends with a NULL name
+
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+bool matches_any(const char *text, Patterns patterns);  // false for NULL

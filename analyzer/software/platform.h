@@ -1,0 +1,22 @@
+// The names of what lies under every library: CUDA itself, the system, and where software gets installed.
+#pragma once
+
+#include "analyzer/software/known.h"
+
+// The name given to code of a statically linked CUDA runtime whose symbols were stripped.
+#define STRIPPED_RUNTIME_NAME "(CUDA runtime)"
+
+typedef struct {
+  Patterns cuda_binaries, driver_binaries, shared_runtime, cuda_sources, cuda_functions;
+  Patterns launch_stubs, launch_entries;
+  Patterns missing_header_logs, slow_nvrtc_versions;
+  Patterns system_binaries, c_libraries, system_places, system_sources, system_scopes;
+  Patterns installed_places, generated_places;
+  Patterns interactive_sources, python_system_sources, python_packages;
+} Platform;
+
+extern const Platform PLATFORM;
+
+// What follows site-packages/ or dist-packages/, or NULL. The folders above are the user's, and may have any
+// name.
+const char *within_packages(const char *path);

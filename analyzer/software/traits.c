@@ -1,0 +1,74 @@
+#include "analyzer/software/traits.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "analyzer/software/platform.h"
+#include "analyzer/util/text.h"
+
+bool software_has_function(const Software *software, const Frame *frame, const CxxName *name) {
+  return matches_any(name->scoped, software->scopes) ||
+         (!frame->file && matches_any(name->scoped, software->exports));
+}
+
+static unsigned signed_traits(const Sign *sign, const Frame *frame) {
+  unsigned traits = 0;
+  for (; sign && sign->pattern; sign++) {
+    const char *text = strpbrk(sign->pattern, "/<") ? frame->file : frame->function;
+    if (text && !fnmatch(sign->pattern, text, 0)) traits |= sign->traits;
+  }
+  return traits;
+}
+
+static void add_traits(Traits *sum, Traits part) {
+  if (part.library) sum->library = part.library;
+  if (part.toolkit > sum->toolkit) sum->toolkit = part.toolkit;
+  sum->flags |= part.flags;
+}
+
+Traits frame_traits(const Frame *frame) {
+  const char *binary = frame->binary ? path_name(frame->binary) : NULL;
+  const char *package = within_packages(frame->python ? frame->file : frame->binary);
+  CxxName name = cxx_name(frame->python ? NULL : frame->function);
+  Traits traits = {0};
+  if (matches_any(binary, PLATFORM.c_libraries)) traits.flags |= TRAIT_C_LIBRARY;
+  if (matches_any(binary, PLATFORM.driver_binaries)) traits.flags |= TRAIT_DRIVER;
+  for (const Software *known = KNOWN_SOFTWARE; known->name; known++) {
+    if (matches_any(package, known->packages) || matches_any(binary, known->binaries) ||
+        (!package && matches_any(frame->file, known->files)) || software_has_function(known, frame, &name))
+      add_traits(&traits, (Traits){known->handle ? known : NULL, known->toolkit,
+                                   known->traits | signed_traits(known->signs, frame)});
+  }
+  return traits;
+}
+
+Traits frames_traits(const Frame *frames, size_t count) {
+  Traits traits = {0};
+  for (const Frame *frame = frames; frame < frames + count; frame++) {
+    if (frame->python) traits.flags |= TRAIT_PYTHON;
+    if (frame->origin == ORIGIN_USER) continue;
+    if (frame->origin == ORIGIN_LIBRARY) traits.flags |= TRAIT_THROUGH_LIBRARY;
+    if (frame->origin == ORIGIN_CUDA && !(frame->traits.flags & TRAIT_DRIVER)) traits.flags |= TRAIT_RUNTIME;
+    add_traits(&traits, frame->traits);
+  }
+  return traits;
+}
+
+KernelSign kernel_sign(const char *name) {
+  for (const Software *known = KNOWN_SOFTWARE; known->name; known++)
+    for (const KernelSign *sign = known->kernels; sign && sign->pattern; sign++)
+      if (!fnmatch(sign->pattern, name, 0)) return *sign;
+  return (KernelSign){0};
+}
+
+bool is_internal_nvtx_domain(const char *domain) {
+  for (const Software *known = KNOWN_SOFTWARE; known->name; known++)
+    if (known->nvtx_domain && !strcmp(known->nvtx_domain, domain)) return true;
+  return false;
+}
+
+const char *advice_for(Advice advice, Toolkit toolkit) {
+  if ((toolkit == TOOLKIT_INDUCTOR || toolkit == TOOLKIT_TRITON) && !advice[toolkit])
+    toolkit = TOOLKIT_PYTORCH;
+  return advice[toolkit] ? advice[toolkit] : advice[TOOLKIT_CUDA];
+}

@@ -9,8 +9,10 @@
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/report.h"
 #include "analyzer/run/child.h"
+#include "analyzer/run/note.h"
 #include "analyzer/trace/complete.h"
 #include "analyzer/trace/files.h"
+#include "analyzer/trace/integrity.h"
 #include "analyzer/util/clock.h"
 #include "analyzer/util/file.h"
 #include "analyzer/util/memory.h"
@@ -42,6 +44,12 @@ static bool recover(const char *file) {
   return recording_recover_in_place(file, error.message, sizeof error.message);
 }
 
+// The program may have left a database of its own in the folder.
+static void store_ending(const char *file, const char *key_prefix, const Run *run) {
+  Error error;
+  if (integrity_check_header(file, file, &error)) trace_store_ending(file, key_prefix, run->wait_status);
+}
+
 // An unfinished file cannot be opened yet, but its name ends in -HOST-PID.db, or -HOST-PID-N.db after exec.
 static bool is_of_process(const char *file, pid_t pid) {
   char host[256] = "";
@@ -57,7 +65,7 @@ static void finish_own_process(const Run *run) {
   TraceFiles files = trace_files_in(run->folder.path);
   for (size_t i = 0; i < files.count; i++)
     if (is_of_process(files.paths[i], run->child) && recover(files.paths[i]))
-      trace_store_ending(files.paths[i], "", run->wait_status);
+      store_ending(files.paths[i], "", run);
   trace_files_free(&files);
 }
 
@@ -69,7 +77,7 @@ static size_t finish_files(const Run *run) {
   for (size_t i = 0; i < count; i++) {
     progress_update("Completing the trace", i, count);
     if (!recover(files.paths[i])) continue;
-    if (run->folder.launch.size == 1) trace_store_ending(files.paths[i], "run_", run->wait_status);
+    if (run->folder.launch.size == 1) store_ending(files.paths[i], "run_", run);
     Error error;
     if (trace_store_symbols(files.paths[i], &run->options, &error) || warned) continue;
     command_warn("%s", error.message);
@@ -90,31 +98,25 @@ static bool is_disk_full(const char *folder) {
 
 static char *why_nothing_was_recorded(const Run *run) {
   if (run->program.obstacle)
-    return format_text("%s could not be traced: it %s", run->name, run->program.obstacle);
-  if (access(run->folder.path, W_OK)) return format_text("the folder could not be written (%m)");
-  if (is_disk_full(run->folder.path)) return format_text("the disk has no room for a trace");
+    return format_text("%s " NOTE_UNTRACEABLE ": it %s", run->name, run->program.obstacle);
+  if (access(run->folder.path, W_OK)) return format_text(NOTE_UNWRITABLE " (%m)");
+  if (is_disk_full(run->folder.path)) return format_text(NOTE_DISK_FULL);
   if (!has_driver())
-    return format_text("%s never used CUDA, and could not have: no NVIDIA driver (libcuda.so.1) was found",
+    return format_text("%s " NOTE_NO_CUDA ", and could not have: no NVIDIA driver (libcuda.so.1) was found",
                        run->name);
   if (WIFSIGNALED(run->wait_status))
-    return format_text("%s never used CUDA before signal %d ended it", run->name, WTERMSIG(run->wait_status));
-  return format_text(
-      "%s never used CUDA or NVRTC, or only in a process that LD_PRELOAD does not reach or that may not "
-      "write to the folder",
-      run->name);
+    return format_text("%s " NOTE_NO_CUDA " before signal %d ended it", run->name,
+                       WTERMSIG(run->wait_status));
+  return format_text("%s " NOTE_NO_CUDA
+                     " or NVRTC, or only in a process that LD_PRELOAD does not reach or that may not "
+                     "write to the folder",
+                     run->name);
 }
 
 static void report_nothing_recorded(const Run *run) {
   char *reason = why_nothing_was_recorded(run);
-  char *path = path_join(run->folder.path, NOTHING_RECORDED_NOTE);
-  FILE *note = fopen(path, "wxe");
-  if (note) {
-    text_print(note, reason);
-    fputc('\n', note);
-    fclose(note);
-  }
+  note_write(run->folder.path, reason);
   if (!run->quiet) command_warn("nothing was recorded: %s", reason);
-  free(path);
   free(reason);
 }
 

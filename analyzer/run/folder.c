@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzer/run/note.h"
 #include "analyzer/trace/files.h"
 #include "analyzer/util/clock.h"
 #include "analyzer/util/file.h"
@@ -128,7 +129,7 @@ static Claim claim(Folder *folder) {
     folder->launch.rank = wanted_rank;
     return TAKEN;
   }
-  remove_file(path_join(folder->path, NOTHING_RECORDED_NOTE));
+  note_remove(folder->path);
   return CLAIMED;
 }
 

@@ -112,5 +112,11 @@ def database_beside_the_trace():
     print(db.execute("PRAGMA integrity_check").fetchall())
 
 
+def database_like_a_trace():
+    work(5)
+    with sqlite3.connect("trace1/own.db") as db:
+        db.execute("CREATE TABLE meta (key, value)")
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()

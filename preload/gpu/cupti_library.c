@@ -1,6 +1,7 @@
 #include "preload/gpu/cupti_library.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,8 +22,15 @@ typedef struct {
   Ring *ring;
   int driver_major;
   int wanted_major;
-  const char *problem;
+  bool is_named;  // by CUWHY_CUPTI, so that a failure to load it is worth a message too
 } Search;
+
+static char problem[CUPTI_PROBLEM_BYTES];
+
+static bool reject(const char *path, const char *verdict, const char *cause) {
+  snprintf(problem, sizeof problem, cause ? "%.300s %s (%.200s)" : "%.300s %s", path, verdict, cause);
+  return false;
+}
 
 static const char *check_library(const Search *search, void *library, uint32_t *version) {
 #define RESOLVE(name)                          \
@@ -30,25 +38,34 @@ static const char *check_library(const Search *search, void *library, uint32_t *
   complete &= cupti.name != NULL;
   bool complete = true;
   CUPTI_FUNCTIONS(RESOLVE)
+  if (!cupti.cuptiGetVersion) return "is not a CUPTI library";
   if (!complete || cupti.cuptiGetVersion(version) != CUPTI_SUCCESS || *version < OLDEST_VERSION)
-    return "the CUPTI library is older than CUDA 12.4";
+    return "is a CUPTI older than CUDA 12.4";
   int major = *version < VERSIONS_PER_MAJOR ? OLDEST_MAJOR : (int)(*version / VERSIONS_PER_MAJOR);
-  if (major > search->driver_major) return "the CUPTI library is newer than the driver";
-  return major > NEWEST_MAJOR ? "the CUPTI library is newer than this cuwhy" : NULL;
+  if (major > search->driver_major) return "is a CUPTI newer than the driver";
+  return major > NEWEST_MAJOR ? "is a CUPTI newer than this cuwhy" : NULL;
+}
+
+static bool reject_unloadable(const char *path, const char *loader_error) {
+  if (strchr(path, '/') && access(path, F_OK) != 0 && errno == ENOENT)
+    return reject(path, "does not exist, but was named as the CUPTI library", NULL);
+  size_t length = strlen(path);
+  if (loader_error && strncmp(loader_error, path, length) == 0 && loader_error[length] == ':')
+    loader_error += length + strlen(": ");
+  return reject(path, "cannot be loaded as a CUPTI library", loader_error);
 }
 
 static bool try_path(Search *search, const char *path) {
   void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
   if (!library) {
-    dlerror();
-    return false;
+    const char *loader_error = dlerror();
+    return search->is_named && reject_unloadable(path, loader_error);
   }
   uint32_t version = 0;
-  const char *problem = check_library(search, library, &version);
-  if (problem) {
-    search->problem = problem;
+  const char *verdict = check_library(search, library, &version);
+  if (verdict) {
     dlclose(library);
-    return false;
+    return reject(path, verdict, NULL);
   }
   Dl_info info;
   record_meta(search->ring, "cupti_version", value_int(version));
@@ -103,11 +120,11 @@ static bool try_everywhere(Search *search, const Libraries *loaded) {
 }
 
 const char *cupti_load(Ring *ring, int driver_version) {
-  Search search = {
-      .ring = ring, .driver_major = driver_version / 1000, .problem = "no CUPTI library was found"};
-  if (options.cupti[0]) return try_path(&search, options.cupti) ? NULL : search.problem;
+  Search search = {.ring = ring, .driver_major = driver_version / 1000, .is_named = options.cupti[0]};
+  if (search.is_named) return try_path(&search, options.cupti) ? NULL : problem;
+  snprintf(problem, sizeof problem, "no CUPTI library was found");
   Libraries loaded = libraries_loaded();
   bool found = try_everywhere(&search, &loaded);
   libraries_free(&loaded);
-  return found ? NULL : search.problem;
+  return found ? NULL : problem;
 }

@@ -33,6 +33,8 @@ typedef struct {
 
 extern Cupti cupti;
 
+enum { CUPTI_PROBLEM_BYTES = 600 };
+
 // Fills `cupti` and records the library's version and path. Returns NULL, or what is wrong. The library is
-// never unloaded.
+// never unloaded. One thread at a time.
 const char *cupti_load(Ring *ring, int driver_version);

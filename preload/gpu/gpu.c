@@ -11,6 +11,7 @@
 #include "preload/ending.h"
 #include "preload/gpu/collector.h"
 #include "preload/gpu/cupti.h"
+#include "preload/gpu/cupti_library.h"
 #include "preload/gpu/events.h"
 #include "preload/hooks/callback.h"
 #include "preload/hooks/host.h"
@@ -60,7 +61,7 @@ static void choose_source(Ring *ring, int driver_version) {
   } else if (outcome == CUPTI_TAKEN) {
     set_source(ring, SOURCE_EVENTS, "another profiler uses CUPTI");
   } else {
-    char detail[256];
+    static char detail[CUPTI_PROBLEM_BYTES + 100];  // the thread's stack may be small
     snprintf(detail, sizeof detail,
              "%s, so GPU times come from CUDA events, which cost more and are less exact", problem);
     warn_user("%s (see `cuwhy doctor`)", detail);

@@ -59,21 +59,23 @@ def test_events_mode_never_loads_cupti(sim):
 
 
 @pytest.mark.parametrize(
-    "env",
+    ("env", "problem"),
     [
-        {"CUWHY_CUPTI": "absent.so"},
-        {"CUWHY_CUPTI": "libm.so.6"},
-        {"SIM_CUPTI_VERSION": 12},
-        {"SIM_DRIVER_VERSION": 12080},
-        {"SIM_CUPTI_ERROR": NOT_COMPATIBLE},
+        ({"CUWHY_CUPTI": "/absent/cupti.so"}, "/absent/cupti.so does not exist"),
+        ({"CUWHY_CUPTI": "absent.so"}, "absent.so cannot be loaded as a CUPTI library (cannot open"),
+        ({"CUWHY_CUPTI": __file__}, f"{__file__} cannot be loaded as a CUPTI library (invalid ELF header)"),
+        ({"CUWHY_CUPTI": "libm.so.6"}, "libm.so.6 is not a CUPTI library"),
+        ({"SIM_CUPTI_VERSION": 12}, "libcupti.so.13 is a CUPTI older than CUDA 12.4"),
+        ({"SIM_DRIVER_VERSION": 12080}, "libcupti.so.13 is a CUPTI newer than the driver"),
+        ({"SIM_CUPTI_ERROR": NOT_COMPATIBLE}, "CUPTI does not work with this driver or GPU"),
     ],
-    ids=["missing", "another-library", "too-old", "newer-than-driver", "mismatched"],
+    ids=["missing", "not-found", "text", "another-library", "too-old", "newer-than-driver", "mismatched"],
 )
-def test_an_unusable_cupti_costs_one_warning(sim, env):
+def test_an_unusable_cupti_costs_one_warning_that_says_why(sim, env, problem):
     trace = sim.run("basic", env=env)
     assert trace.stdout == "callbacks=1\n"
     (warning,) = trace.stderr.splitlines()
-    assert "CUPTI" in warning
+    assert problem in warning
     assert trace.column(SOURCES) == ["events"]
     assert trace.count("kernels WHERE end_ns > start_ns") == 10
     assert "CUPTI" in trace.text()

@@ -7,22 +7,31 @@
 #include <unistd.h>
 
 #include "preload/hooks/host.h"
+#include "store/quantity.h"
+#include "store/warning.h"
+
+enum { MAX_PROBLEMS = 9, PROBLEM_BYTES = 160 };  // room for every variable that is checked
 
 Options options;
+
+static char problems[MAX_PROBLEMS][PROBLEM_BYTES];
+static int problem_count;
 
 static const char *variable(const char *name) {
   const char *value = getenv(name);
   return value && *value ? value : NULL;
 }
 
-static void reject(const char *name) {
-  if (!options.problem) options.problem = name;
+static void reject(const char *name, const char *needed, const char *outcome) {
+  if (problem_count < MAX_PROBLEMS)
+    snprintf(problems[problem_count++], PROBLEM_BYTES, "%s needs %s, not '%.40s'; %s", name, needed,
+             variable(name) ? variable(name) : "", outcome);
 }
 
 static bool read_switch(const char *name) {
   const char *value = variable(name);
   if (!value || strcmp(value, "0") == 0) return false;
-  if (strcmp(value, "1") != 0) reject(name);
+  if (strcmp(value, "1") != 0) reject(name, "0 or 1", "it counts as 1");
   return true;
 }
 
@@ -31,31 +40,23 @@ static Mode read_mode(const char *name) {
   if (!value) return MODE_FULL;
   for (Mode mode = MODE_FULL; mode <= MODE_LIGHT; mode++)
     if (strcasecmp(value, mode_name(mode)) == 0) return mode;
-  reject(name);
+  reject(name, "full, events or light", "it is ignored");
   return MODE_FULL;
 }
 
 static int64_t read_seconds(const char *name) {
   const char *value = variable(name);
-  if (!value) return 0;
-  char *end = NULL;
-  double seconds = strtod(value, &end);
-  if (!*end && seconds >= 0 && seconds < 1e9) return (int64_t)(seconds * 1e9);
-  reject(name);
-  return 0;
+  double seconds = 0;
+  if (value && !quantity_seconds(value, &seconds)) reject(name, SECONDS_WORDS, "it is ignored");
+  return (int64_t)(seconds * 1e9);
 }
 
 static uint64_t read_size(const char *name) {
   const char *value = variable(name);
-  if (!value) return 0;
-  char *unit = NULL;
-  double bytes = strtod(value, &unit);
-  static const char *const units[] = {"", "K", "M", "G"};
-  for (int power = 0; power < 4; power++)
-    if (strcasecmp(unit, units[power]) == 0 && bytes > 0 && bytes < 1e18 / (double)(1 << 10 * power))
-      return (uint64_t)(bytes * (double)(1 << 10 * power));
-  reject(name);
-  return 0;
+  uint64_t bytes = 0;
+  if (value && !quantity_bytes(value, &bytes)) reject(name, SIZE_WORDS, "it is ignored");
+  if (bytes && bytes < LEAST_TRACE_BYTES) reject(name, SIZE_WORDS, "it leaves no room for records");
+  return bytes;
 }
 
 // The program may change its directory before it first uses CUDA. Without the variable, the path is the
@@ -68,12 +69,16 @@ static void read_output(const char *name) {
   options.output_is_default = !value;
   int length =
       snprintf(options.output, PATH_MAX, "%s%s%s", directory, is_absolute ? "" : "/", value ? value : "");
-  if (length >= PATH_MAX) reject(name);
+  if (length >= PATH_MAX) reject(name, "a shorter path", "it is cut");
 }
 
 const char *mode_name(Mode mode) {
   static const char *const names[] = {"full", "events", "light"};
   return names[mode];
+}
+
+void options_warn(void) {
+  for (int i = 0; i < problem_count; i++) warn_user("%s", problems[i]);
 }
 
 void options_read(void) {

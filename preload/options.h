@@ -15,16 +15,16 @@ typedef struct {
   bool no_sources;        // CUWHY_NO_SOURCES=1
   bool capture_range;     // CUWHY_CAPTURE_RANGE=1: record between cudaProfilerStart and cudaProfilerStop
   bool paused;            // CUWHY_PAUSED=1: wait for `cuwhy start`
-  uint64_t max_bytes;     // CUWHY_MAX_SIZE: bytes for each process, with an optional K, M or G
+  uint64_t max_bytes;     // CUWHY_MAX_SIZE: bytes for each process, as store/quantity.h reads them
   int64_t delay_ns;       // CUWHY_DELAY: seconds from the start of the process
   int64_t duration_ns;    // CUWHY_DURATION: seconds
   bool under_run;         // CUWHY_RUN: set by `cuwhy run`, which has made sure that the folder is this run's
   bool output_is_default;
   int64_t loaded_ns;
-  const char *problem;  // the first variable that made no sense, for a warning
 } Options;
 
 extern Options options;
 
 void options_read(void);
+void options_warn(void);  // one line for each variable that made no sense
 const char *mode_name(Mode mode);

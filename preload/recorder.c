@@ -94,7 +94,7 @@ __attribute__((constructor)) static void on_load(int count, char **arguments) {
 static void watch_forks(void) { pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child); }
 
 static Store *start(int64_t started_ns, const char *stack_problem) {
-  if (options.problem) warn_user("%s has a value that makes no sense", options.problem);
+  options_warn();
   static char directory[PATH_MAX];  // the thread's stack may be small
   output_choose(directory);
   Store *opened = store_open(&(StoreOptions){directory, program_invocation_short_name, options.max_bytes});

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,9 +9,7 @@
 #include "analyzer/run/installation.h"
 #include "analyzer/trace/elf_file.h"
 #include "analyzer/util/memory.h"
-
-#define MAX_SECONDS 1e9
-#define LEAST_TRACE_BYTES 1024  // less is a forgotten unit
+#include "store/quantity.h"
 
 static bool pass_mode(const Arguments *arguments, Error *error) {
   static const char *const modes[] = {"full", "events", "light", NULL};
@@ -26,30 +25,24 @@ static void set_variable(const char *name, char *owned_value) {
 }
 
 static bool pass_seconds(const Arguments *arguments, const char *option, const char *variable, Error *error) {
-  double seconds = -1;
-  if (!argument_number(arguments, option, &seconds, error)) return false;
-  if (seconds > MAX_SECONDS) return fail(error, "--%s is too long: it counts seconds", option);
+  const char *text = argument_value(arguments, option);
+  if (!text) return true;
+  double seconds = 0;
+  if (!quantity_seconds(text, &seconds))
+    return fail(error, "--%s needs " SECONDS_WORDS ", not '%s'", option, text);
   if (seconds == 0 && !strcmp(option, "duration")) return fail(error, "--duration must be more than 0");
-  if (seconds >= 0) set_variable(variable, format_text("%.9f", seconds));
+  set_variable(variable, format_text("%.9f", seconds));
   return true;
 }
 
 static bool pass_max_size(const Arguments *arguments, Error *error) {
-  static const char units[] = "KMG";
   const char *text = argument_value(arguments, "max-size");
   if (!text) return true;
-  char *end = NULL;
-  double bytes = strtod(text, &end);
-  const char *unit = *end ? strchr(units, *end & ~0x20) : NULL;
-  if (unit && *unit) {
-    bytes *= (double)(1 << 10 * (unit - units + 1));
-    end += end[1] == 'i' ? 2 : 1;
-  }
-  if ((*end && strcasecmp(end, "B") != 0) || !(bytes >= 1 && bytes < 1e18))
-    return fail(error, "--max-size needs a size such as 500M or 2G, not '%s'", text);
+  uint64_t bytes = 0;
+  if (!quantity_bytes(text, &bytes)) return fail(error, "--max-size needs " SIZE_WORDS ", not '%s'", text);
   if (bytes < LEAST_TRACE_BYTES)
     return fail(error, "--max-size %s leaves no room for records; give a unit, as in 500M", text);
-  set_variable("CUWHY_MAX_SIZE", format_text("%.0f", bytes));
+  set_variable("CUWHY_MAX_SIZE", format_text("%" PRIu64, bytes));
   return true;
 }
 

@@ -1,29 +1,12 @@
 #include "analyzer/compare/editor_text.h"
 
-#include <stdint.h>
+#include <iconv.h>
 #include <string.h>
 
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"
 
-// Not iconv: its converters are loaded at run time, and slim containers leave them out.
-static char *put_utf8(char *out, uint32_t code) {
-  int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  *out++ = (char)(more ? (0xff80 >> more) | code >> 6 * more : code);
-  while (more--) *out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-  return out;
-}
-
-static char *from_utf16(const unsigned char *bytes, size_t size, bool big_endian, char *out) {
-  uint32_t high = 0;
-  for (size_t i = 0; i + 1 < size; i += 2) {
-    uint32_t unit = (uint32_t)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
-    bool is_high = (unit & 0xfc00) == 0xd800;
-    if (!is_high) out = put_utf8(out, high ? 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)) : unit);
-    high = is_high ? unit : 0;
-  }
-  return out;
-}
+enum { MAX_GROWTH = 3 };  // bytes of UTF-8 for one byte of a file
 
 static bool is_utf8(const char *bytes, size_t size) {
   char *valid = text_valid_utf8_bytes(bytes, size);
@@ -32,15 +15,24 @@ static bool is_utf8(const char *bytes, size_t size) {
   return unchanged;
 }
 
-// Returns the end of what it wrote.
-static char *decode(const char *bytes, size_t size, char *out) {
-  const unsigned char *units = (const unsigned char *)bytes;
-  if (size >= 2 && ((units[0] == 0xff && units[1] == 0xfe) || (units[0] && !units[1])))
-    return from_utf16(units, size, false, out);
-  if (size >= 2 && ((units[0] == 0xfe && units[1] == 0xff) || (!units[0] && units[1])))
-    return from_utf16(units, size, true, out);
-  if (is_utf8(bytes, size)) return mempcpy(out, bytes, size);
-  for (size_t i = 0; i < size; i++) out = put_utf8(out, units[i]);
+// A file in UTF-16 begins with a byte order mark or with an ASCII character, half of which is zero.
+static const char *encoding_of(const char *bytes, size_t size) {
+  if (size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || (bytes[0] && !bytes[1]))) return "UTF-16LE";
+  if (size >= 2 && (!memcmp(bytes, "\xfe\xff", 2) || (!bytes[0] && bytes[1]))) return "UTF-16BE";
+  return is_utf8(bytes, size) ? NULL : "WINDOWS-1252";
+}
+
+// Returns the end of what it wrote, or NULL. `out` has room for MAX_GROWTH times the size.
+static char *convert(const char *encoding, const char *bytes, size_t size, char *out) {
+  iconv_t converter = iconv_open("UTF-8//IGNORE", encoding);
+  if ((intptr_t)converter == -1) return NULL;
+  size_t room = MAX_GROWTH * size;
+  // It may pause after bytes that it has ignored.
+  for (size_t before = 0; size != before;) {
+    before = size;
+    iconv(converter, (char **)&bytes, &size, &out, &room);
+  }
+  iconv_close(converter);
   return out;
 }
 
@@ -63,12 +55,19 @@ static void simplify(char *text) {
   *to = '\0';
 }
 
-char *plain_text(const char *bytes, size_t size) {
-  char *text = allocate(2 * size + 1, 1), *end = decode(bytes, size, text);
-  if (text + strlen(text) != end) {
-    free(text);
-    return NULL;
+char *plain_text(const char *name, const char *bytes, size_t size, Error *error) {
+  const char *encoding = encoding_of(bytes, size);
+  char *text = allocate(size + 1, MAX_GROWTH);
+  char *end = encoding ? convert(encoding, bytes, size, text) : mempcpy(text, bytes, size);
+  if (end == text + strlen(text)) {
+    simplify(text);
+    return text;
   }
-  simplify(text);
-  return text;
+  if (end)
+    fail(error, "%s is not a text file", name);
+  else
+    fail(error, "%s is in %s, and this system lacks glibc's gconv module for that; save it as UTF-8", name,
+         encoding);
+  free(text);
+  return NULL;
 }

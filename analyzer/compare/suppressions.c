@@ -107,8 +107,8 @@ static bool parse_line(char *line, Suppression *suppression, Error *error) {
 }
 
 bool suppressions_parse(const char *name, const char *bytes, size_t size, Suppressions *list, Error *error) {
-  char *text = plain_text(bytes, size);
-  if (!text) return fail(error, "%s is not a text file", name);
+  char *text = plain_text(name, bytes, size, error);
+  if (!text) return false;
   bool valid = true;
   size_t number = 0;
   for (char *rest = text; rest && valid;) {

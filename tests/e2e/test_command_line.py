@@ -98,6 +98,18 @@ def test_a_wrong_option_is_named(cuwhy: Cuwhy, words: list[str], message: str) -
     assert_refused(cuwhy(*words), message)
 
 
+def test_a_missing_converter_is_named_and_utf8_needs_none(cuwhy: Cuwhy, tmp_path: Path) -> None:
+    Path("gconv-modules").write_text("module UTF-16LE// INTERNAL absent 1\n")
+    slim = os.environ | {"GCONV_PATH": str(tmp_path)}
+    for encoding in ("utf-8", "utf-16"):
+        Path(encoding).write_text("slow-jit größe.py\n", encoding=encoding)
+    assert cuwhy("check", "--suppressions", "utf-16", "trace").returncode == 0
+    assert cuwhy("check", "--suppressions", "utf-8", "trace", env=slim).returncode == 0
+    assert_refused(
+        cuwhy("check", "--suppressions", "utf-16", "trace", env=slim), "lacks glibc's gconv module"
+    )
+
+
 def test_help_ends_the_parsing(cuwhy: Cuwhy) -> None:
     text = cuwhy("help", "diff").stdout
     assert text.startswith("Usage: cuwhy diff")

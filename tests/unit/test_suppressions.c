@@ -45,6 +45,17 @@ TEST(any_editor_may_save_it) {
   assert_true(ACCEPTS(u"\ufeff# \U0001F600\r\nslow-jit my größe/train.py\r\n"));
   assert_true(ACCEPTS("\376\377\0*\0\n"));
   assert_true(ACCEPTS("slow-jit, ./train.py;"));
+  assert_true(ACCEPTS("slow\226jit \223my gr\366\337e/train.py\224 # \201\n"));
+  assert_true(ACCEPTS(u"slow-jit my größe/train.py"));
+  assert_true(ACCEPTS("\0*\0\n"));
+  assert_true(ACCEPTS("\377\376*\0\n"));  // a line end that a shell has appended
+}
+
+TEST(half_a_character_does_not_hide_the_lines_after_it) {
+  static uint16_t units[50000] = {0xfeff, '#', 0xd83d, ' ', 0xde00};
+  for (size_t i = 5; i < COUNT_OF(units); i++) units[i] = '\n';
+  units[COUNT_OF(units) - 1] = '*';
+  assert_true(accepts((const char *)units, sizeof units));
 }
 
 TEST(a_place_is_accepted_as_reports_print_it) {
@@ -98,6 +109,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_part_narrows_the_match),
       cmocka_unit_test(any_editor_may_save_it),
+      cmocka_unit_test(half_a_character_does_not_hide_the_lines_after_it),
       cmocka_unit_test(a_place_is_accepted_as_reports_print_it),
       cmocka_unit_test(a_wrong_line_is_named),
   };

@@ -1,5 +1,6 @@
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyzer/commands/querying.h"
 #include "analyzer/commands/report.h"
@@ -35,19 +36,40 @@ static bool select_part(const Arguments *arguments, Merged *merged, Error *error
          fail(error, "cannot select the part: %s", sqlite3_errmsg(merged_db(merged)));
 }
 
+// The system limits one word of a command line to 128 KiB, so a longer query comes on stdin.
+static char *read_query(const char *word, Error *error) {
+  if (strcmp(word, "-") != 0) return format_text("%s", word);
+  char *query = NULL;
+  size_t capacity = 0;
+  ssize_t length = getdelim(&query, &capacity, '\0', stdin);
+  if (length > 0 && query[length - 1]) return query;
+  if (length > 0)
+    fail(error, "the query has a zero byte; it must be text in UTF-8");
+  else
+    fail(error, feof(stdin) ? "the query is empty" : "cannot read the query: %m");
+  free(query);
+  return NULL;
+}
+
+static bool print_query(const Arguments *arguments, const char *query, TablePrinter *printer, Error *error) {
+  TraceOptions options = arguments_trace_options(arguments);
+  Merged *merged = merged_open(arguments->words[0], &options, error);
+  if (!merged) return false;
+  merged_expect(merged, query);
+  bool printed = select_part(arguments, merged, error) && querying_load(merged, error) &&
+                 querying_print(merged, query, printer, error);
+  if (printed) table_finish(printer);
+  merged_close(merged);
+  return printed;
+}
+
 static int run_sql(const Arguments *arguments) {
   Error error;
   TablePrinter printer;
   if (!querying_printer(arguments, &printer, &error)) return command_error(&error);
-  TraceOptions options = arguments_trace_options(arguments);
-  Merged *merged = merged_open(arguments->words[0], &options, &error);
-  if (!merged) return command_error(&error);
-  const char *query = arguments->words[1];
-  merged_expect(merged, query);
-  bool printed = select_part(arguments, merged, &error) && querying_load(merged, &error) &&
-                 querying_print(merged, query, &printer, &error);
-  if (printed) table_finish(&printer);
-  merged_close(merged);
+  char *query = read_query(arguments->words[1], &error);
+  bool printed = query && print_query(arguments, query, &printer, &error);
+  free(query);
   return printed ? EXIT_SUCCESS : command_error(&error);
 }
 
@@ -57,7 +79,8 @@ const Command sql_command = {
     .usage = "TRACE QUERY",
     .details =
         "The views are calls, kernels, copies, graph_launches, callbacks, allocations, compiles, ranges,\n"
-        "stack_frames, processes and losses. Times are nanoseconds. A folder reads as one trace.\n",
+        "stack_frames, processes and losses. Times are nanoseconds. A folder reads as one trace.\n"
+        "A QUERY of - is read from stdin.\n",
     .examples =
         "cuwhy sql trace 'SELECT name, count(*), sum(duration_ns) FROM kernels GROUP BY name'\n"
         "cuwhy sql --format csv trace 'SELECT file, line, bytes FROM allocations WHERE freed_ns IS NULL'\n"

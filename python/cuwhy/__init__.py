@@ -2,10 +2,10 @@
 
 import sys
 
-from ._program import CuwhyError
+from ._program import CuwhyError, CuwhyWarning
 from ._trace import Finding, Location, Trace, open
 
-__all__ = ["CuwhyError", "Finding", "Location", "Trace", "open"]
+__all__ = ["CuwhyError", "CuwhyWarning", "Finding", "Location", "Trace", "open"]
 
 
 def load_ipython_extension(shell: object) -> None:

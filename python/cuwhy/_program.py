@@ -6,14 +6,30 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
+import warnings
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from types import FrameType
 from typing import NoReturn
 
 
 class CuwhyError(Exception):
     """cuwhy refused its input. The message says why."""
+
+
+class CuwhyWarning(UserWarning):
+    """A result is not all that it seems, as when a damaged file was left out of it."""
+
+
+def warn(message: str) -> None:
+    """Warns at the caller's line outside this package, since Python shows a warning once for each line."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, CuwhyWarning, stacklevel=level)
 
 
 def _installed_with_package() -> Path | None:
@@ -36,18 +52,18 @@ def program() -> str:
     return str(found)
 
 
-def output_of(*arguments: str) -> str:
-    done = subprocess.run(
-        [program(), *arguments],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
+def output_of(*arguments: str, stdin: str = "") -> str:
+    """Runs cuwhy. Each line on its stderr becomes a CuwhyWarning, or a part of the CuwhyError."""
+    try:
+        done = subprocess.run([program(), *arguments], input=os.fsencode(stdin), capture_output=True)
+    except (OSError, ValueError) as error:  # as for an argument that is too long, or has a zero byte
+        raise CuwhyError(f"cannot run cuwhy {arguments[0]}: {error}") from error
+    lines = [line.decode(errors="replace").removeprefix("cuwhy: ") for line in done.stderr.splitlines()]
     if done.returncode != 0:
-        message = done.stderr.strip().removeprefix("cuwhy: ")
-        raise CuwhyError(message or f"cuwhy {arguments[0]} ended with status {done.returncode}")
-    return done.stdout
+        raise CuwhyError("\n".join(lines) or f"cuwhy {arguments[0]} ended with status {done.returncode}")
+    for line in lines:
+        warn(line)
+    return done.stdout.decode(errors="replace")
 
 
 def become(*arguments: str) -> NoReturn:

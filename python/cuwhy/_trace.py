@@ -6,12 +6,14 @@ import html
 import json
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
-from ._program import output_of
+from ._program import output_of, warn
+
+Word = Union[str, "os.PathLike[str]"]
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,13 @@ def _finding(values: dict[str, Any]) -> Finding:
     return Finding(**_pick(Finding, {**values, "location": location}))
 
 
+def _listed(words: Word | Iterable[Word]) -> list[str]:
+    """One string is a list of one, and not of its letters."""
+    return [os.fspath(word) for word in ([words] if isinstance(words, (str, os.PathLike)) else words)]
+
+
 def query_rows(path: Path, query: str, options: Sequence[str] = ()) -> list[dict[str, Any]]:
-    text = output_of("sql", "--format", "json", *options, "--", str(path), query)
+    text = output_of("sql", "--format", "json", *options, "--", str(path), "-", stdin=query)
     rows: list[dict[str, Any]] = json.loads(text)
     return rows
 
@@ -55,13 +62,15 @@ def query_rows(path: Path, query: str, options: Sequence[str] = ()) -> list[dict
 class Trace:
     """One `.db` file or a folder of them. In a notebook it shows as the HTML report."""
 
-    def __init__(self, path: str | os.PathLike[str], options: Sequence[str] = ()) -> None:
+    def __init__(self, path: str | os.PathLike[str], options: str | Iterable[str] = ()) -> None:
         self.path = Path(path).absolute()
-        self._options = tuple(options)  # those that `report` and `sql` share
+        self._options = _listed(options)  # those that `report` and `sql` share
         #: All of `cuwhy report --json`.
         self.report: dict[str, Any] = json.loads(self._render("--json"))
         self.findings = [_finding(values) for values in self.report["findings"]]
         self.notes = [_finding(values) for values in self.report["notes"]]
+        for message in self.report["unreadable"]:
+            warn(f"left out: {message}")
 
     def sql(self, query: str) -> list[dict[str, Any]]:
         """One dict for each row, as `pandas.DataFrame` takes them."""
@@ -111,6 +120,6 @@ class CellTrace(Trace):
         return super()._render(f"--cell={self._name}", *output)
 
 
-def open(path: str | os.PathLike[str], *, own: Sequence[str] = ()) -> Trace:
+def open(path: str | os.PathLike[str], *, own: Word | Iterable[Word] = ()) -> Trace:
     """Analyzes a trace, or raises CuwhyError. `own` names installed packages that count as your code."""
-    return Trace(path, [f"--own={package}" for package in own])
+    return Trace(path, [f"--own={package}" for package in _listed(own)])

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyzer/commands/command_line.h"
+#include "analyzer/render/fit.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/progress.h"
 #include "analyzer/util/text.h"
@@ -44,14 +45,19 @@ size_t option_count(const Command *command) {
 static void print_option(const Option *option, FILE *out) {
   char letter[] = {'-', option->letter, ',', '\0'};
   char *form = format_text("--%s %s", option->name, option->value ? option->value : "");
-  fprintf(out, "  %3s %-22s %s\n", option->letter ? letter : "", form, option->help);
+  fit_print(out, (size_t)fprintf(out, "  %3s %-22s ", option->letter ? letter : "", form), option->help);
   free(form);
 }
 
 void command_print_help(const Command *command, FILE *out) {
-  fprintf(out, "Usage: cuwhy %s [OPTIONS] %s\n\n%s\n", command->name, command->usage ? command->usage : "",
-          command->summary);
-  if (command->details) fprintf(out, "\n%s", command->details);
+  fprintf(out, "Usage: cuwhy %s [OPTIONS] %s\n\n", command->name, command->usage ? command->usage : "");
+  fit_print(out, 0, command->summary);
+  if (command->details) {
+    fputc('\n', out);
+    char *details = format_text("%.*s", (int)strlen(command->details) - 1, command->details);
+    fit_print(out, 0, details);
+    free(details);
+  }
   fputs("\nOptions:\n", out);
   for (size_t i = 0; i < option_count(command); i++) print_option(&command->options[i], out);
   print_option(&help_option, out);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "analyzer/commands/querying.h"
+#include "analyzer/render/fit.h"
 #include "analyzer/trace/query.h"
 #include "analyzer/trace/reports/reports.h"
 #include "analyzer/trace/reports/scope.h"
@@ -18,12 +19,14 @@ typedef struct {
   size_t count;
 } Selection;
 
+static void end_with_title(const Report *report, int column) {
+  int length = 0;
+  const char *title = report_title(report, &length);
+  fit_print(stdout, (size_t)column, words("%.*s", length, title).text);
+}
+
 static int list_reports(void) {
-  for (size_t i = 0; i < report_count; i++) {
-    int length = 0;
-    const char *title = report_title(&reports[i], &length);
-    printf("%-12s %.*s\n", reports[i].name, length, title);
-  }
+  for (size_t i = 0; i < report_count; i++) end_with_title(&reports[i], printf("%-12s ", reports[i].name));
   return EXIT_SUCCESS;
 }
 
@@ -65,11 +68,9 @@ static bool load(Merged *merged, Selection selection, const char *range, Error *
 }
 
 static void print_title(const Report *report) {
-  int length = 0;
-  const char *title = report_title(report, &length);
   progress_end();
-  printf("%s%s%s: %.*s\n", text_style(stdout, STYLE_CYAN), report->name, text_style(stdout, STYLE_PLAIN),
-         length, title);
+  printf("%s%s%s: ", text_style(stdout, STYLE_CYAN), report->name, text_style(stdout, STYLE_PLAIN));
+  end_with_title(report, (int)(strlen(report->name) + strlen(": ")));
 }
 
 static void warn_of_losses(Merged *merged) {

@@ -3,9 +3,10 @@
 #include <math.h>
 
 #include "analyzer/job/words.h"
+#include "analyzer/render/fit.h"
 #include "analyzer/util/fields.h"
 
-enum { MOST_ROWS = 5 };
+enum { MOST_ROWS = 5, MOST_COLUMNS = 5, TABLE_INDENT = 2 };
 static const double LEAST_SHARE = 0.005;  // of the run: a smaller change is noise
 
 static ShortText time_of(const json_t *object, const char *key) {
@@ -21,6 +22,19 @@ static Words values_words(const json_t *values) {
   FOR_EACH_ITEM(value, (json_t *)values)
   list = words("%s%s%s", list.text, value_index ? ", " : "", json_string_value(value));
   return list;
+}
+
+// Only a terminal has a width to fit. Markdown stays whole there too, to be copied.
+static void write_rows(Document *document, const char *title, const char *alignment, FitColumn *columns,
+                       json_t *rows) {
+  size_t width = document->markdown ? 0 : stream_columns(document->out);
+  Fitted fitted = width > TABLE_INDENT ? fit_table(rows, columns, width - TABLE_INDENT) : (Fitted){0};
+  char shown[MOST_COLUMNS + 1] = "";
+  for (size_t i = 0; alignment[i]; i++)
+    if (!columns[i].hidden) shown[strlen(shown)] = alignment[i];
+  document_heading(document, title);
+  document_table(document, shown, rows);
+  if (*fitted.note.text) document_detail(document, STYLE_DIM, "%s", fitted.note.text);
 }
 
 static void write_headline(Document *document, const json_t *diff) {
@@ -97,8 +111,12 @@ static void write_findings(Document *document, const json_t *diff) {
               words("%s (%s)", field_text(latest(change), "rule"), field_text(latest(change), "cause")).text,
               moved_place(change).text);
   }
-  document_heading(document, "Findings");
-  document_table(document, "lrrll", rows);
+  FitColumn columns[] = {{.rank = 0},
+                         {.rank = 2},
+                         {.rank = 2},
+                         {.fitting = FIT_WRAP, .share = 0.28},
+                         {.fitting = FIT_WRAP, .rank = 1}};
+  write_rows(document, "Findings", "lrrll", columns, rows);
 }
 
 // The length of the whole words with which both begin.
@@ -121,8 +139,9 @@ static void write_setup(Document *document, const json_t *diff) {
     TABLE_ROW(rows, field_text(fact, "name"), words("%s%.100s", gap, before.text + shared).text,
               words("%s%.100s", gap, after.text + shared).text);
   }
-  document_heading(document, "Differences in the set-up");
-  document_table(document, "lll", rows);
+  FitColumn columns[] = {
+      {.fitting = FIT_WRAP, .share = 0.28}, {.fitting = FIT_WRAP, .rank = 1}, {.fitting = FIT_WRAP}};
+  write_rows(document, "Differences in the set-up", "lll", columns, rows);
 }
 
 static void write_table(Document *document, const json_t *diff, const char *key, const char *title,
@@ -146,8 +165,12 @@ static void write_table(Document *document, const json_t *diff, const char *key,
     json_decref(rows);
     return;
   }
-  document_heading(document, title);
-  document_table(document, "rrrrl", rows);
+  FitColumn columns[] = {{.rank = 0},
+                         {.rank = 1},
+                         {.rank = 1},
+                         {.rank = 2},
+                         {.fitting = strcmp(key, "lines") ? FIT_NAME : FIT_WRAP, .share = 0.38}};
+  write_rows(document, title, "rrrrl", columns, rows);
 }
 
 void write_diff(Document *document, const json_t *diff, bool all) {

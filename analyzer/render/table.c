@@ -4,7 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyzer/render/stats_columns.h"
 #include "analyzer/trace/watch.h"
+#include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"
 
@@ -12,6 +14,8 @@ const char *const table_format_names[] = {"table", "csv", "json", NULL};
 
 // Widths are chosen from the first rows, so that a long result need not be held in memory.
 enum { MEASURED_ROWS = 2000, MAX_PADDED_WIDTH = 120, MAX_WIDTH_FOR_PEOPLE = 72 };
+
+#define MORE_ROWS "... and more\n"
 
 typedef struct {
   sqlite3_stmt *statement;
@@ -56,7 +60,7 @@ static char *cell_text(sqlite3_stmt *row, int column) {
   return text;
 }
 
-static json_t *json_text(char *owned) {
+static json_t *owned_string(char *owned) {
   json_t *value = json_string(owned);
   free(owned);
   return value;
@@ -65,7 +69,7 @@ static json_t *json_text(char *owned) {
 static json_t *json_cell(sqlite3_stmt *row, int column) {
   int type = sqlite3_column_type(row, column);
   if (type == SQLITE_INTEGER) return json_integer(sqlite3_column_int64(row, column));
-  if (type == SQLITE_TEXT || type == SQLITE_BLOB) return json_text(cell_text(row, column));
+  if (type == SQLITE_TEXT || type == SQLITE_BLOB) return owned_string(cell_text(row, column));
   double real = sqlite3_column_double(row, column);
   return type == SQLITE_FLOAT && isfinite(real) ? json_real(real) : json_null();
 }
@@ -142,8 +146,6 @@ typedef struct {
   bool right_aligned;
 } Column;
 
-typedef ARRAY(char *) Cells;
-
 static char *number_for_people(sqlite3_stmt *row, int column) {
   const char *name = sqlite3_column_name(row, column);
   double value = sqlite3_column_double(row, column);
@@ -154,6 +156,11 @@ static char *number_for_people(sqlite3_stmt *row, int column) {
   return format_text("%s", human_count(sqlite3_column_int64(row, column)).text);
 }
 
+// A table for people is fitted to a terminal's width. 0 for any other.
+static size_t fitted_width(const TablePrinter *printer) {
+  return printer->for_people ? stream_columns(printer->out) : 0;
+}
+
 static char *table_cell(const TablePrinter *printer, sqlite3_stmt *row, int column) {
   if (sqlite3_column_type(row, column) == SQLITE_NULL) return format_text(printer->for_people ? "-" : "NULL");
   if (printer->for_people && is_number(row, column)) return number_for_people(row, column);
@@ -161,72 +168,100 @@ static char *table_cell(const TablePrinter *printer, sqlite3_stmt *row, int colu
   bool is_file = printer->for_people && !strcmp(sqlite3_column_name(row, column), "file");
   char *safe = text_for_terminal(is_file ? path_name(text) : text);
   free(text);
-  if (!printer->for_people || column + 1 == sqlite3_column_count(row)) return safe;
+  if (!printer->for_people || column + 1 == sqlite3_column_count(row) || fitted_width(printer)) return safe;
   char *shortened = text_shorten(safe, MAX_WIDTH_FOR_PEOPLE);
   free(safe);
   return shortened;
 }
 
-static void add_heading(const TablePrinter *printer, const Rows *rows, Cells *cells) {
+static void add_heading(const TablePrinter *printer, const Rows *rows, json_t *lines) {
+  json_t *line = json_array();
   for (int i = 0; i < rows->columns; i++) {
     char *name = text_for_terminal(sqlite3_column_name(rows->statement, i));
     if (printer->for_people && ends_with(name, "_ns")) name[strlen(name) - strlen("_ns")] = '\0';
-    ARRAY_PUSH(*cells, name);
+    json_array_append_new(line, owned_string(name));
   }
+  json_array_append_new(lines, line);
 }
 
-static void add_row(const TablePrinter *printer, const Rows *rows, Column *columns, Cells *cells) {
+static void add_row(const TablePrinter *printer, const Rows *rows, Column *columns, json_t *lines) {
+  json_t *line = json_array();
   for (int i = 0; i < rows->columns; i++) {
     columns[i].right_aligned |= is_number(rows->statement, i);
-    ARRAY_PUSH(*cells, table_cell(printer, rows->statement, i));
+    json_array_append_new(line, owned_string(table_cell(printer, rows->statement, i)));
+  }
+  json_array_append_new(lines, line);
+}
+
+static void measure(json_t *lines, Column *columns, size_t most) {
+  FOR_EACH_ITEM(line, lines) {
+    FOR_EACH_ITEM(cell, line) {
+      size_t width = text_width(json_string_value(cell));
+      if (width > most) width = most;
+      if (width > columns[cell_index].width) columns[cell_index].width = width;
+    }
   }
 }
 
-static void measure(const Cells *cells, Column *columns, size_t count) {
-  for (size_t i = 0; i < cells->count; i++) {
-    size_t width = text_width(cells->items[i]);
-    if (width > MAX_PADDED_WIDTH) width = MAX_PADDED_WIDTH;
-    if (width > columns[i % count].width) columns[i % count].width = width;
+static void print_lines(FILE *out, json_t *lines, const Column *columns, size_t heading_lines) {
+  FOR_EACH_ITEM(line, lines) {
+    if (line_index < heading_lines) fputs(text_style(out, STYLE_BOLD), out);
+    FOR_EACH_ITEM(cell, line) {
+      const Column *column = &columns[cell_index];
+      bool last = cell_index + 1 == json_array_size(line);
+      size_t width = text_width(json_string_value(cell));
+      int padding = width < column->width ? (int)(column->width - width) : 0;
+      fprintf(out, "%*s%s%*s%s", column->right_aligned ? padding : 0, "", json_string_value(cell),
+              column->right_aligned || last ? 0 : padding, "", last ? "" : "  ");
+    }
+    fprintf(out, "%s\n", line_index < heading_lines ? text_style(out, STYLE_PLAIN) : "");
   }
 }
 
-static void print_cells(FILE *out, const Cells *cells, const Column *columns, size_t count, bool headed) {
-  for (size_t i = 0; i < cells->count; i++) {
-    const Column *column = &columns[i % count];
-    bool last = (i + 1) % count == 0;
-    size_t width = text_width(cells->items[i]);
-    int padding = width < column->width ? (int)(column->width - width) : 0;
-    if (headed && i == 0) fputs(text_style(out, STYLE_BOLD), out);
-    fprintf(out, "%*s%s%*s", column->right_aligned ? padding : 0, "", cells->items[i],
-            column->right_aligned || last ? 0 : padding, "");
-    if (headed && i + 1 == count) fputs(text_style(out, STYLE_PLAIN), out);
-    fputs(last ? "\n" : "  ", out);
+static void print_fitted(const TablePrinter *printer, const Rows *rows, Column *columns, json_t *lines) {
+  FitColumn *fittings = stats_columns(rows->statement, lines);
+  for (int i = 0; i < rows->columns; i++)
+    if (columns[i].right_aligned) fittings[i].fitting = FIT_WHOLE;
+  Fitted fitted = fit_table(lines, fittings, fitted_width(printer));
+  for (int i = 0, shown = 0; i < rows->columns; i++)
+    if (!fittings[i].hidden) columns[shown++] = columns[i];
+  measure(lines, columns, SIZE_MAX);
+  print_lines(printer->out, lines, columns, fitted.heading_lines);
+  if (rows->status == SQLITE_ROW) fputs(MORE_ROWS, printer->out);
+  if (*fitted.note.text) {
+    fputs(text_style(printer->out, STYLE_DIM), printer->out);
+    fit_print(printer->out, 0, fitted.note.text);
+    fputs(text_style(printer->out, STYLE_PLAIN), printer->out);
   }
+  free(fittings);
 }
 
-static void clear_cells(Cells *cells) {
-  while (cells->count) free(cells->items[--cells->count]);
+// `more` says that the statement stands on a row which is not yet among the lines.
+static void print_whole(const TablePrinter *printer, Rows *rows, Column *columns, json_t *lines, bool more) {
+  measure(lines, columns, MAX_PADDED_WIDTH);
+  print_lines(printer->out, lines, columns, 1);
+  for (; more; more = next_row(rows)) {
+    json_array_clear(lines);
+    add_row(printer, rows, columns, lines);
+    print_lines(printer->out, lines, columns, 0);
+  }
+  if (rows->status == SQLITE_ROW) fputs(MORE_ROWS, printer->out);
 }
 
 static void print_aligned(const TablePrinter *printer, Rows *rows) {
-  size_t count = (size_t)rows->columns;
-  Column *columns = allocate(count, sizeof *columns);
-  Cells cells = {0};
-  add_heading(printer, rows, &cells);
-  bool more = next_row(rows);
-  for (; more && rows->count <= MEASURED_ROWS; more = next_row(rows)) add_row(printer, rows, columns, &cells);
-  measure(&cells, columns, count);
+  Column *columns = allocate((size_t)rows->columns, sizeof *columns);
+  json_t *lines = json_array();
+  add_heading(printer, rows, lines);
+  bool fits = fitted_width(printer) > 0, more = next_row(rows);
+  for (; more && (fits || rows->count <= MEASURED_ROWS); more = next_row(rows))
+    add_row(printer, rows, columns, lines);
   if (printer->for_people && rows->status == SQLITE_DONE && !rows->count)
     fputs("none\n", printer->out);
+  else if (!failed(rows) && fits)
+    print_fitted(printer, rows, columns, lines);
   else if (!failed(rows))
-    print_cells(printer->out, &cells, columns, count, true);
-  for (clear_cells(&cells); more; more = next_row(rows)) {
-    add_row(printer, rows, columns, &cells);
-    print_cells(printer->out, &cells, columns, count, false);
-    clear_cells(&cells);
-  }
-  if (rows->status == SQLITE_ROW) fputs("... and more\n", printer->out);
-  free(cells.items);
+    print_whole(printer, rows, columns, lines, more);
+  json_decref(lines);
   free(columns);
 }
 

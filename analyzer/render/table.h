@@ -14,7 +14,7 @@ extern const char *const table_format_names[];  // ends with NULL
 typedef struct {
   FILE *out;
   TableFormat format;
-  bool for_people;      // in a table, give units to columns named *_ns and *bytes, and shorten long text
+  bool for_people;      // in a table, give units to columns named *_ns and *bytes, and fit a terminal
   size_t limit;         // rows of each query; 0 for all
   const char *report;   // in CSV and JSON, the value of a first column `report`; NULL for no such column
   int64_t most_steps;   // of SQLite's, before a query's first row; 0 for no limit

@@ -1,8 +1,8 @@
 // The legacy default stream waits for all blocking streams and they all wait for it, and every thread that
 // names no stream shares it.
-#include "analyzer/findings/advice.h"
 #include "analyzer/findings/sites.h"
 #include "analyzer/model/shared_memory.h"
+#include "analyzer/rules/default_stream/wording.h"
 
 typedef enum { STAYS, TO_TASK_STREAM, TO_OWN_STREAM } Move;
 
@@ -75,30 +75,6 @@ static void add_op(Finding *finding, const Model *model, const Op *op) {
   finding_claim_call(finding, op->call);
 }
 
-static void describe_barrier(Finding *finding, size_t streams, int64_t waited) {
-  static Advice ADVICE = {
-      [TOOLKIT_CUDA] =
-          "Give this call the stream that its work belongs to (for a copy or memset, use the Async form), or "
-          "create the streams with cudaStreamNonBlocking.",
-      [TOOLKIT_THRUST] = "Pass the task's stream with thrust::cuda::par_nosync.on(stream).",
-      [TOOLKIT_CUPY] =
-          "Move this line inside the task's `with stream:` block, or create the streams with "
-          "non_blocking=True.",
-      [TOOLKIT_NUMBA] = "Pass the task's stream to this launch or copy."};
-  Traits made = finding_traits(finding);
-  finding_summary(finding,
-                  "%s operations went to the legacy default stream while %zu other stream%s had work. Each "
-                  "waits for all of that work and holds up all that follows, so the streams take turns.",
-                  human_count((int64_t)finding->count).text, streams, streams == 1 ? "" : "s");
-  if (made.library)
-    finding_fix(finding, "Set the task's stream on the %s %s before this call.", made.library->name,
-                made.library->handle);
-  else
-    finding_fix(finding, "%s", advice_for(ADVICE, made.toolkit));
-  evidence_count(finding, "streams", streams);
-  evidence_seconds(finding, "waited_for_other_streams_s", waited);
-}
-
 static void submit(Finding *finding, const char *picture_title) {
   finding->yields_as_note = true;
   finding_relate_other_sites(finding, "also uses the default stream");
@@ -140,7 +116,7 @@ static void find_barriers(Analysis *analysis, const Model *model) {
     waited += later(0, op_ready(model, index) -
                            later(model->calls.items[op->call].start, model->ops.items[op->previous].end));
   }
-  describe_barrier(finding, streams.count, waited);
+  default_stream_describe_barrier(finding, streams.count, waited);
   submit(finding, "Streams take turns around the default stream");
   map_free(&streams);
   sites_free(&sites);
@@ -176,15 +152,7 @@ static void find_shared_use(Analysis *analysis, const Model *model) {
     }
   }
   if (finding->edits.count) {
-    finding_summary(finding,
-                    "%zu threads give unrelated work to the one legacy default stream, where it runs one "
-                    "piece at a time: %s kernels queued behind another thread's.",
-                    threads.count, human_count((int64_t)finding->count).text);
-    finding_fix(finding, "Give each thread a stream of its own%s.",
-                finding_traits(finding).flags & TRAIT_PYTHON
-                    ? ""
-                    : ", or compile with nvcc --default-stream per-thread");
-    evidence_count(finding, "threads", threads.count);
+    default_stream_describe_sharing(finding, threads.count);
     submit(finding, "The threads' kernels run one at a time");
   } else {
     finding_discard(finding);

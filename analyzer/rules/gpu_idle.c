@@ -1,13 +1,11 @@
 // The GPU waits for host work that no other rule explains.
-#include <string.h>
 
 #include "analyzer/findings/host_gaps.h"
 #include "analyzer/findings/sites.h"
+#include "analyzer/rules/gpu_idle/wording.h"
 
 // A line's gaps count only up to the length that this many of them reach: longer ones do not repeat.
 enum { LEAST_REPEATS = 3 };
-
-typedef enum { COMPUTING, SLEEPING, READING, LOADER, GIL, CAUSES } Cause;
 
 typedef struct {
   Tally tally;
@@ -15,12 +13,6 @@ typedef struct {
   int64_t by_cause[CAUSES];
   Cause cause;
 } GapSite;
-
-typedef struct {
-  uint32_t call;  // that ends it
-  uint32_t wait_stack;
-  int64_t work, idle;
-} Gap;
 
 typedef struct {
   Analysis *analysis;
@@ -90,37 +82,6 @@ static void collect(Gaps *gaps) {
   map_free(&awaited);
 }
 
-static void describe(Finding *finding, const Model *model, Cause cause, const Gap *example, const Gap *sum) {
-  static const char *const DOING[CAUSES] = {"computes", "sleeps or waits", "reads input",
-                                            "waits for another thread or process", "waits for Python's GIL"};
-  static const char *const FIXES[CAUSES] = {
-      "Do that work ahead of time on other threads or processes, so that the next piece is ready when the "
-      "GPU is; or move it to the GPU.",
-      "Take that wait off the thread that feeds the GPU: fetch the next pieces ahead of time on other "
-      "threads.",
-      "Read ahead on other threads, so that the next piece is in memory when the GPU is ready for it.",
-      "Make the producer keep up: give it more workers and a deeper queue (in a DataLoader: num_workers, "
-      "prefetch_factor, persistent_workers), or less work for each item.",
-      "Move the other threads' Python work into processes, so that this thread can launch without waiting "
-      "for the GIL."};
-  int64_t count = (int64_t)finding->count;
-  uint32_t after = model->calls.items[model->calls.items[example->call].previous].blamed_stack;
-  Phrase from = place_text(model, after),
-         to = place_text(model, model->calls.items[example->call].blamed_stack);
-  bool one_line = strcmp(from.text, to.text) == 0;
-  finding_summary(finding, "The GPU sat idle for %s, %s times, while the host %s for %s between %s %s %s.",
-                  human_duration(sum->idle / count).text, human_count(count).text, DOING[cause],
-                  human_duration(sum->work / count).text, one_line ? "two CUDA calls" : from.text,
-                  one_line ? "at" : "and", to.text);
-  finding_fix(finding, "%s", FIXES[cause]);
-  evidence_seconds(finding, "host_work_s", sum->work);
-  evidence_seconds(finding, "gpu_idle_s", sum->idle);
-  if (!one_line) finding_relate(finding, "the last CUDA call before the gap", after);
-  if (cause != COMPUTING) finding_relate(finding, "where the host waits", example->wait_stack);
-  finding_relate_other_sites(finding, "also ends such a gap");
-  picture_timeline(finding, "The GPU waits for the host");
-}
-
 static const GapSite *site_with_cause(const Gaps *gaps, const Gap *gap, Cause cause) {
   const GapSite *site = sites_find(&gaps->sites, gap->call);
   return site->cause == cause && site->longest[LEAST_REPEATS - 1] && tally_is_habit(gaps->model, &site->tally)
@@ -152,7 +113,7 @@ static void report(const Gaps *gaps, Cause cause) {
     const Gap *gap = &gaps->gaps.items[i];
     if (!example || model->calls.items[gap->call].blamed_stack == stack) example = gap;
   }
-  if (example) describe(finding, model, cause, example, &sum);
+  if (example) idle_describe(finding, model, cause, example, &sum);
   finding_submit(finding);
 }
 

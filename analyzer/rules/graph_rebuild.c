@@ -3,6 +3,7 @@
 #include "analyzer/findings/rule.h"
 #include "analyzer/model/model.h"
 #include "analyzer/model/operands.h"
+#include "analyzer/rules/graph_rebuild/wording.h"
 
 // What launching a graph costs once it has run before.
 #define WARM_LAUNCH (5 * MICROSECOND)
@@ -102,7 +103,7 @@ typedef struct {
   const Model *model;
   Finding *finding;
   bool keeps_capture;  // the fix captures as before, and updates instead of instantiating
-  int64_t capture_ns, instantiate_ns, destroy_ns;
+  RebuildTotals totals;
 } Fix;
 
 static bool framework_captures(Fix *fix, uint32_t call) {
@@ -125,7 +126,7 @@ static void drop_capture(Fix *fix, uint32_t instantiated) {
       return;
     if (call->kind == KIND_GRAPH_LAUNCH && !capturing) return;
     capturing = call->kind == KIND_CAPTURE_END || (capturing && call->kind != KIND_CAPTURE_BEGIN);
-    fix->capture_ns += model->calls.items[next].start - call->start;
+    fix->totals.capture_ns += model->calls.items[next].start - call->start;
     finding_claim_call(fix->finding, index);
     finding_claim_gap(fix->finding, next);
     if (fix->keeps_capture) continue;
@@ -140,7 +141,7 @@ static void add_rebuild(Fix *fix, const Executable *graph, const Executable *old
   int64_t cost = call_cost_ns(model, graph->instantiated);
   finding_add_call(finding, graph->instantiated);
   edit_call_cost(&finding->edits, graph->instantiated, fix->keeps_capture ? cost / UPDATE_RATIO : 0);
-  fix->instantiate_ns += cost;
+  fix->totals.instantiate_ns += cost;
   drop_capture(fix, graph->instantiated);
 
   // What follows at once: destroying the captured graph, and uploading the new one.
@@ -154,42 +155,8 @@ static void add_rebuild(Fix *fix, const Executable *graph, const Executable *old
     edit_op_prompt(&finding->edits, model->calls.items[graph->first_launch].op);
   }
   if (!old->destroyed) return;
-  fix->destroy_ns += call_cost_ns(model, old->destroyed);
+  fix->totals.destroy_ns += call_cost_ns(model, old->destroyed);
   habit_drop_call(finding, model, old->destroyed);
-}
-
-static Advice REPLAY = {
-    [TOOLKIT_CUDA] = "Build the graph once, keep the cudaGraphExec_t, and launch it again.",
-    [TOOLKIT_PYTORCH] = "Capture the torch.cuda.CUDAGraph once, outside the loop, and call replay() in it.",
-    [TOOLKIT_CUPY] = "Capture once, keep the graph that end_capture() returns, and call its launch() again.",
-};
-
-static Advice UPDATE = {
-    [TOOLKIT_CUDA] =
-        "Keep one cudaGraphExec_t, and change it with cudaGraphExecKernelNodeSetParams or "
-        "cudaGraphExecUpdate; or have the kernels read what changes from device memory.",
-    [TOOLKIT_PYTORCH] =
-        "Capture once with fixed input tensors; in the loop, copy_ the new data into them and "
-        "call replay().",
-    [TOOLKIT_CUPY] =
-        "Capture once with fixed arrays; in the loop, copy the new data into them and call launch().",
-};
-
-static void describe(Fix *fix, const Executable *example, Toolkit toolkit, int64_t changed_nodes) {
-  Finding *finding = fix->finding;
-  uint32_t nodes = call_graph(fix->model, example->instantiated)->node_count;
-  bool identical = example->rebuild == REBUILD_IDENTICAL;
-  int64_t each_ns = (fix->capture_ns + fix->instantiate_ns + fix->destroy_ns) / (int64_t)finding->count;
-  finding_summary(finding, "A graph of %s nodes is built and instantiated again %s times, in %s each, %s.",
-                  human_count(nodes).text, human_count(finding->count).text, human_duration(each_ns).text,
-                  identical ? "with nothing changed" : "though only its parameters change");
-  finding_fix(finding, "%s", advice_for(identical ? REPLAY : UPDATE, toolkit));
-  evidence_count(finding, "nodes", nodes);
-  evidence_count(finding, "changed_nodes", changed_nodes);
-  evidence_seconds(finding, "capturing_s", fix->capture_ns);
-  evidence_seconds(finding, "instantiating_s", fix->instantiate_ns);
-  evidence_seconds(finding, "destroying_s", fix->destroy_ns);
-  picture_timeline(finding, "Building graphs, and running them");
 }
 
 static void report(Analysis *analysis, const Model *model, const Executables *graphs, Rebuild rebuild) {
@@ -204,7 +171,8 @@ static void report(Analysis *analysis, const Model *model, const Executables *gr
 
   Fix fix = {
       .model = model,
-      .finding = finding_start(analysis, rebuild == REBUILD_IDENTICAL ? "identical" : "parameters-change")};
+      .finding = finding_start(analysis, rebuild == REBUILD_IDENTICAL ? "identical" : "parameters-change"),
+      .totals.identical = rebuild == REBUILD_IDENTICAL};
   Toolkit toolkit = call_traits(model, last->instantiated).toolkit;
   int64_t changed = graph_changed_nodes(model, contents_of(model, &graphs->items[last->replaces - 1]),
                                         contents_of(model, last));
@@ -213,7 +181,9 @@ static void report(Analysis *analysis, const Model *model, const Executables *gr
   for (const Executable *graph = first; graph <= last; graph++)
     if (graph->rebuild == rebuild) add_rebuild(&fix, graph, &graphs->items[graph->replaces - 1]);
   if (habit_settles(model, first->instantiated, last->instantiated)) fix.finding->weighing = WEIGH_START_UP;
-  if (fix.finding->count) describe(&fix, last, toolkit, changed);
+  if (fix.finding->count)
+    rebuilds_describe(fix.finding, &fix.totals, toolkit, call_graph(model, last->instantiated)->node_count,
+                      changed);
   finding_submit(fix.finding);
 }
 

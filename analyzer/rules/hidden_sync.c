@@ -1,15 +1,13 @@
 // Blocking calls that drain the GPU again and again, so that host and GPU take turns instead of overlapping.
-#include "analyzer/findings/advice.h"
 #include "analyzer/findings/host_gaps.h"
 #include "analyzer/findings/sites.h"
 #include "analyzer/model/clock_reads.h"
 #include "analyzer/model/shared_memory.h"
 #include "analyzer/rules/hidden_sync/result_waits.h"
+#include "analyzer/rules/hidden_sync/wording.h"
 
 enum { SMALL_BYTES = 64 << 10, MOST_COMPARED_SITES = 32 };
 static const int64_t ASYNC_COPY_COST = 3 * MICROSECOND;
-
-typedef enum { EXPLICIT_SYNC, READBACK, BLOCKING_COPY, FORMS } Form;
 
 typedef struct {
   Tally tally;
@@ -20,16 +18,6 @@ typedef struct {
   int64_t last_host;  // Turn.host of its latest turn
   bool reads_back, removable, orders_streams;
 } SyncSite;
-
-// What happened on a thread from a sync to the end of its next one, or in all such turns.
-typedef struct {
-  Turns work;
-  int64_t idle;
-  int64_t host, explained;  // all its host time, and what of it is one-off or another rule's
-  uint32_t restart;         // the call that gave the GPU work again
-  bool ends_in_sync;
-  uint64_t handovers;  // turns whose work goes to another GPU than the one that was waited for
-} Turn;
 
 typedef struct {
   Analysis *analysis;
@@ -220,33 +208,6 @@ static void remove_sync(Finding *finding, const Model *model, uint32_t index, co
 }
 
 static void describe(Finding *finding, const Syncs *syncs, const Turn *turns) {
-  static const char *const CAUSES[FORMS] = {"explicit-sync", "readback", "blocking-copy"};
-  static const char *const WHAT[FORMS] = {"syncs", "reads of a GPU result", "blocking copies"};
-  static Advice ADVICE[FORMS] = {
-      {[TOOLKIT_CUDA] =
-           "Remove the sync from the loop: a stream already runs its work in order. To order two streams use "
-           "cudaStreamWaitEvent; where the host needs a result, wait for the previous step's instead.",
-       [TOOLKIT_THRUST] = "Run the algorithm with thrust::cuda::par_nosync, and keep results on the device.",
-       [TOOLKIT_PYTORCH] = "Remove the synchronize from the loop: PyTorch already orders its work. Where the "
-                           "host needs a result, wait for the previous step's instead.",
-       [TOOLKIT_CUPY] =
-           "Remove the synchronize from the loop: a stream already runs its work in order. Where "
-           "the host needs a result, wait for the previous step's instead.",
-       [TOOLKIT_JAX] = "Do not wait for each step's result; block once, after the loop."},
-      {[TOOLKIT_CUDA] = "Keep the value on the device and read it once after the loop, or every few steps. "
-                        "Or copy it with cudaMemcpyAsync into pinned memory and look at it a step later.",
-       [TOOLKIT_THRUST] = "Leave the result on the device (cub::DeviceReduce writes it there), and read it "
-                          "once after the loop or every few steps.",
-       [TOOLKIT_PYTORCH] = "Keep the value on the GPU and read it once, or every few steps. .item(), print, "
-                           "`if tensor`, nonzero and boolean masks all read it; accumulate with total += "
-                           "x.detach() and choose with torch.where.",
-       [TOOLKIT_CUPY] = "Keep the value in a CuPy array and read it once, or every few steps. float(), "
-                        ".get(), `if array` and boolean masks all read it.",
-       [TOOLKIT_JAX] = "Keep the value as a JAX array and convert it once after the loop, or a step later."},
-      {[TOOLKIT_CUDA] = "Copy with cudaMemcpyAsync and pinned memory, on the stream that uses the data, and "
-                        "alternate between two buffers.",
-       [TOOLKIT_PYTORCH] = "Copy with non_blocking=True from or to pinned memory, and make constants on the "
-                           "device once, outside the loop."}};
   const Model *model = syncs->model;
   uint32_t stack = finding_stack(finding), example = 0;
   for (size_t i = 0;
@@ -254,25 +215,8 @@ static void describe(Finding *finding, const Syncs *syncs, const Turn *turns) {
     example = syncs->syncs.items[i];
   const SyncSite *site = sites_find(&syncs->sites, example);
   Form form = site->reads_back ? READBACK : form_of(model, &model->calls.items[example]);
-  finding->cause = CAUSES[form];
-  if (2 * turns->handovers > finding->count)
-    finding_summary(finding,
-                    "%s %s (%s) each wait until one GPU has run dry before another gets its work, so the "
-                    "GPUs take turns.",
-                    human_count((int64_t)finding->count).text, WHAT[form], call_name(model, example));
-  else
-    finding_summary(finding,
-                    "%s %s (%s) each wait until the GPU has run dry, so host and GPU take turns: the GPU "
-                    "worked for %s and then sat idle for %s while the host caught up.",
-                    human_count((int64_t)finding->count).text, WHAT[form], call_name(model, example),
-                    human_duration(turns->work.gpu).text, human_duration(turns->idle).text);
-  finding_advise(finding, ADVICE[form]);
-  evidence_text(finding, "api", call_name(model, example));
-  evidence_seconds(finding, "gpu_busy_s", turns->work.gpu);
-  evidence_seconds(finding, "gpu_idle_s", turns->idle);
-  evidence_seconds(finding, "host_work_s", turns->work.host_work);
-  finding_relate_other_sites(finding, "also waits for the GPU");
-  picture_timeline(finding, "Host and GPU take turns");
+
+  syncs_describe(finding, model, example, form, turns);
 }
 
 // The turns of several threads overlap.

@@ -1,6 +1,6 @@
 // Kernels that are shorter than their launches: the GPU waits for each next one.
-#include "analyzer/findings/advice.h"
 #include "analyzer/findings/host_gaps.h"
+#include "analyzer/rules/launch_bound/wording.h"
 
 // A graph has a launch of its own, so it gains little on fewer. A longer run is judged piece by piece.
 enum { SHORTEST_RUN = 4, LONGEST_RUN = 256, LEAST_LAUNCHES = 200 };
@@ -12,15 +12,6 @@ typedef struct {
   size_t count;
   bool continues;  // the one before it, which was cut only for its length
 } Run;
-
-typedef struct {
-  Analysis *analysis;
-  const Model *model;
-  Finding *finding;
-  int64_t host, gpu;
-  uint64_t counts[OP_GRAPH + 1];  // by OpKind
-  int64_t last_start;
-} Launches;
 
 static bool could_be_a_node(const Launches *launches, uint32_t index) {
   const Call *call = &launches->model->calls.items[index];
@@ -92,57 +83,6 @@ static void scan_thread(Launches *launches, const Thread *thread) {
   end_run(launches, &run);
 }
 
-static void describe(const Launches *launches) {
-  static Advice FOR_KERNELS = {
-      [TOOLKIT_CUDA] =
-          "Capture the sequence once in a CUDA graph (cudaStreamBeginCapture) and replay it with "
-          "cudaGraphLaunch, or do more work in each kernel.",
-      [TOOLKIT_THRUST] = "Fuse the steps with transform iterators, or run one algorithm over all the pieces.",
-      [TOOLKIT_PYTORCH] =
-          "Replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or "
-          "torch.cuda.graph, or work on larger batches.",
-      [TOOLKIT_INDUCTOR] =
-          "Compile with mode=\"reduce-overhead\", which replays the step as a CUDA graph, or work on larger "
-          "batches.",
-      [TOOLKIT_CUPY] =
-          "Fuse the operations with cupy.fuse or an ElementwiseKernel, or capture them once with "
-          "stream.begin_capture() and launch the graph.",
-      [TOOLKIT_TRITON] =
-          "Capture the sequence once with torch.cuda.graph and replay it, or do more work in each kernel.",
-      [TOOLKIT_WARP] =
-          "Capture the sequence once with wp.ScopedCapture and replay it with wp.capture_launch, or do more "
-          "work in each kernel.",
-      [TOOLKIT_NUMBA] = "Do more work in each kernel: fuse the steps, or move their loop into the kernel.",
-      [TOOLKIT_JAX] = "Put the whole step under jax.jit, and a loop over steps in jax.lax.scan."};
-  static Advice FOR_COPIES = {[TOOLKIT_CUDA] =
-                                  "Gather the pieces in one buffer and copy or clear it with one call, or "
-                                  "replay the calls as a CUDA graph."};
-  static Advice FOR_GRAPHS = {
-      [TOOLKIT_CUDA] = "Capture many steps in one graph, so that each launch carries more work.",
-      [TOOLKIT_JAX] = "Put the loop over steps in jax.lax.scan, under one jax.jit."};
-  static const struct {
-    const char *cause, *what;
-    Advice *advice;
-  } FORMS[] = {[OP_KERNEL] = {"small-kernels", "kernels", &FOR_KERNELS},
-               [OP_COPY] = {"small-copies", "copies and memsets", &FOR_COPIES},
-               [OP_GRAPH] = {"small-graphs", "graphs", &FOR_GRAPHS}};
-  Finding *finding = launches->finding;
-  int64_t count = (int64_t)finding->count;
-  OpKind kind = launches->counts[OP_COPY] > launches->counts[OP_KERNEL] ? OP_COPY : OP_KERNEL;
-  if (launches->counts[OP_GRAPH] > launches->counts[kind]) kind = OP_GRAPH;
-  finding->cause = FORMS[kind].cause;
-  finding_summary(
-      finding,
-      "%s %s run for %s each, but the host needs %s to launch each, so the GPU keeps waiting for the next.",
-      human_count(count).text, FORMS[kind].what, human_duration(launches->gpu / count).text,
-      human_duration(launches->host / count).text);
-  finding_advise(finding, *FORMS[kind].advice);
-  evidence_seconds(finding, "gpu_time_each_s", launches->gpu / count);
-  evidence_seconds(finding, "traced_host_time_each_s", launches->host / count);
-  finding_relate_other_sites(finding, "also launches small work");
-  picture_timeline(finding, "The GPU waits for each launch");
-}
-
 static void run(Analysis *analysis, const Model *model) {
   Launches launches = {
       .analysis = analysis, .model = model, .finding = finding_start(analysis, "small-kernels")};
@@ -157,7 +97,7 @@ static void run(Analysis *analysis, const Model *model) {
   if (launches.last_start < model->warm && model->kind_counts[KIND_GRAPH_LAUNCH] &&
       !launches.counts[OP_GRAPH])
     launches.finding->weighing = WEIGH_START_UP;
-  describe(&launches);
+  launches_describe(&launches);
   finding_submit(launches.finding);
 }
 

@@ -3,6 +3,7 @@
 #include "analyzer/findings/rule.h"
 #include "analyzer/model/model.h"
 #include "analyzer/rules/misleading_timer/timers.h"
+#include "analyzer/rules/misleading_timer/wording.h"
 #include "analyzer/util/hash.h"
 
 // How much of the work a timer must miss. One that runs once has no second reading to confirm it.
@@ -11,12 +12,6 @@
 #define LEAST_RATIO 1.5
 
 enum { MAX_READINGS = 10000 };
-
-typedef struct {
-  Interval timed, gpu;
-  int64_t work_ns;
-  uint32_t thread;
-} Reading;
 
 // All timers that stop at one line.
 typedef struct {
@@ -81,23 +76,6 @@ static Culprits find_culprits(const Model *model, const Timers *timers) {
   return culprits;
 }
 
-static Advice WAIT_FIRST = {
-    [TOOLKIT_CUDA] =
-        "Call cudaDeviceSynchronize() before both clock reads, or time the work with cudaEventRecord "
-        "and cudaEventElapsedTime.",
-    [TOOLKIT_PYTORCH] =
-        "Call torch.cuda.synchronize() before both clock reads, or time the work with "
-        "torch.cuda.Event(enable_timing=True).",
-    [TOOLKIT_CUPY] =
-        "Call cupy.cuda.runtime.deviceSynchronize() before both clock reads, or use "
-        "cupyx.profiler.benchmark.",
-    [TOOLKIT_JAX] = "Call block_until_ready() on the result before the clock is read.",
-    [TOOLKIT_WARP] = "Call wp.synchronize() before both clock reads.",
-    [TOOLKIT_NUMBA] = "Call cuda.synchronize() before both clock reads.",
-    [TOOLKIT_TRITON] =
-        "Call torch.cuda.synchronize() before both clock reads, or use triton.testing.do_bench.",
-};
-
 static Toolkit toolkit_of(const Model *model, const Reading *reading) {
   const Indexes *calls = &model->threads.items[reading->thread].calls;
   size_t position = thread_position(model, reading->thread, reading->timed.end);
@@ -107,13 +85,6 @@ static Toolkit toolkit_of(const Model *model, const Reading *reading) {
 
 static int by_work(const void *a, const void *b) {
   return COMPARE(((const Reading *)a)->work_ns, ((const Reading *)b)->work_ns);
-}
-
-static void draw(Finding *finding, const Reading *reading) {
-  picture_lanes(finding, "What the timer saw, and when its work ran");
-  picture_bar(finding, "timer", reading->timed, "measured", BAR_FAULT);
-  picture_bar(finding, "GPU", (Interval){reading->timed.start, reading->gpu.start}, "queued", BAR_WAIT);
-  picture_bar(finding, "GPU", reading->gpu, "the work", BAR_GPU);
 }
 
 static void report(Analysis *analysis, const Model *model, Culprit *culprit) {
@@ -130,15 +101,8 @@ static void report(Analysis *analysis, const Model *model, Culprit *culprit) {
   finding->weighing = WEIGH_FINDING;
   finding->wrong_results = true;
   finding->frame = culprit->lines.stop;
-  finding_summary(finding,
-                  "A timer measured %s, but the work launched inside it took %s on the GPU: the clock is "
-                  "read before that work is done.",
-                  human_duration(measured_ns).text, human_duration(work_ns).text);
-  finding_fix(finding, "%s", advice_for(WAIT_FIRST, toolkit_of(model, &first)));
   finding_relate_frame(finding, "timer started here", &culprit->lines.start);
-  evidence_seconds(finding, "measured_s", measured_ns);
-  evidence_seconds(finding, "work_s", work_ns);
-  draw(finding, &first);
+  timer_describe(finding, toolkit_of(model, &first), &first, measured_ns, work_ns);
   finding_submit(finding);
   free(measured.items);
 }

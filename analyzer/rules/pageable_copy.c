@@ -1,8 +1,6 @@
 // Copies from or to unpinned memory: the driver stages them through a buffer of its own while the host waits.
-#include "analyzer/findings/advice.h"
 #include "analyzer/findings/sites.h"
-
-typedef enum { UPLOAD, DOWNLOAD, DIRECTIONS } Direction;
+#include "analyzer/rules/pageable_copy/wording.h"
 
 enum { LARGE_BYTES = 4 << 20 };
 static const int64_t PINNED_CALL_COST = 4 * MICROSECOND, PINNED_LATENCY = 2 * MICROSECOND;
@@ -13,15 +11,6 @@ typedef struct {
   uint64_t meant_to_block;
   bool reuses_buffer;
 } CopySite;
-
-typedef struct {
-  Analysis *analysis;
-  const Model *model;
-  Direction direction;
-  double pinned_rate;  // bytes per nanosecond
-  bool rate_measured;
-  Sites sites;
-} Copies;
 
 static bool copies_with(const Call *call, Direction direction, MemoryKind memory) {
   MemoryKind from = call_source_memory(call), to = call_destination_memory(call);
@@ -109,26 +98,6 @@ static void pin(const Copies *copies, Finding *finding, uint32_t index) {
   if (copies->direction == UPLOAD) edit_defer_wait(&finding->edits, sync);
 }
 
-static void advise(const Copies *copies, Finding *finding) {
-  static Advice ADVICE[DIRECTIONS] = {
-      {[TOOLKIT_CUDA] = "Allocate the host buffer once with cudaMallocHost (or pin it with "
-                        "cudaHostRegister), and upload it with cudaMemcpyAsync.",
-       [TOOLKIT_THRUST] = "Keep the host data in pinned memory (thrust::universal_host_pinned_vector or "
-                          "cudaMallocHost), allocated once.",
-       [TOOLKIT_PYTORCH] = "Keep the batch in pinned memory (pin_memory=True) and move it with .to(device, "
-                           "non_blocking=True).",
-       [TOOLKIT_CUPY] =
-           "Fill an array from cupyx.empty_pinned, made once, and upload it with array.set(host, stream).",
-       [TOOLKIT_JAX] = "Keep the data on the device, or send the next batch ahead with jax.device_put."},
-      {[TOOLKIT_CUDA] = "Download into a buffer allocated once with cudaMallocHost, and wait for it only "
-                        "where the data is read.",
-       [TOOLKIT_PYTORCH] = "Copy into a tensor made once with pin_memory=True, using out.copy_(x, "
-                           "non_blocking=True), and wait only where it is read.",
-       [TOOLKIT_CUPY] =
-           "Download with array.get(out=host) into an array from cupyx.empty_pinned, made once."}};
-  finding_advise(finding, ADVICE[copies->direction]);
-}
-
 static void report(Copies *copies, bool habits) {
   const Model *model = copies->model;
   bool upload = copies->direction == UPLOAD;
@@ -147,21 +116,7 @@ static void report(Copies *copies, bool habits) {
   if (finding->count) {
     finding->weighing = habits ? WEIGH_BY_SAVING : WEIGH_START_UP;
     finding->yields_as_note = habits;
-    finding_summary(finding,
-                    "%s %s of %s %s pageable memory held the host for %s and ran at %.2g GB/s. Pinned memory "
-                    "%s %.0f GB/s and lets the host go on.",
-                    human_count((int64_t)finding->count).text, finding->count == 1 ? "copy" : "copies",
-                    human_bytes(bytes / (double)finding->count).text, upload ? "from" : "to",
-                    human_duration(blocked).text, bytes / (double)copying,
-                    copies->rate_measured ? "reached" : "should reach about", copies->pinned_rate);
-    advise(copies, finding);
-    evidence_number(finding, "bytes", bytes);
-    evidence_seconds(finding, "blocked_s", blocked);
-    evidence_number(finding, "pageable_gb_per_second", bytes / (double)copying);
-    evidence_number(finding, copies->rate_measured ? "pinned_gb_per_second" : "assumed_pinned_gb_per_second",
-                    copies->pinned_rate);
-    finding_relate_other_sites(finding, "also copies pageable memory");
-    picture_timeline(finding, "The host waits through each copy");
+    copies_describe(finding, copies, bytes, blocked, copying);
   }
   finding_submit(finding);
 }

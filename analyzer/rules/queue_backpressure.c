@@ -1,20 +1,8 @@
 // Launches that turn slow because their queue is full. Nothing is lost: the GPU sets the pace.
 #include "analyzer/findings/habit.h"
+#include "analyzer/rules/queue_backpressure/wording.h"
 
 enum { LEAST_BLOCKED = 8, FAR_APART = 256, LEAST_SLOWDOWN = 6, PICTURE_POINTS = 300 };
-
-// The launches of one stream.
-typedef struct {
-  uint32_t first_blocked, last_blocked;  // calls
-  uint64_t blocked;
-  int64_t blocked_time, time_in_scope;
-} Queue;
-
-typedef struct {
-  uint64_t count;
-  int64_t host, gpu;
-  int64_t usual;  // the time of one launch
-} Phase;
 
 // The queue may have filled before the report's scope begins.
 static bool was_blocked(const Call *call) {
@@ -52,8 +40,6 @@ static void draw_launch(Finding *finding, const Model *model, const Call *call, 
   if (op->timed) picture_point(finding, "GPU time", (double)number, (double)op_duration(op) / MICROSECOND);
 }
 
-static int64_t mean(int64_t total, uint64_t count) { return count ? total / (int64_t)count : 0; }
-
 static void measure(Finding *finding, const Model *model, const Queue *queue, Phase *before, Phase *after) {
   uint32_t first = start_of_filling(model, queue), stream = model->calls.items[first].stream;
   uint32_t stride = (queue->last_blocked - first) / PICTURE_POINTS + 1;
@@ -80,40 +66,6 @@ static void measure(Finding *finding, const Model *model, const Queue *queue, Ph
 // Tracing makes a queue fill sooner, so the launches must be enough to fill it untraced too.
 static bool is_striking(Phase before, Phase after) {
   return before.count + after.count > QUEUE_DEPTH && after.usual >= LEAST_SLOWDOWN * before.usual;
-}
-
-static void describe(Finding *finding, const Model *model, const Queue *queue, Phase before, Phase after) {
-  const Call *first = &model->calls.items[queue->first_blocked];
-  finding->cause = first->kind == KIND_GRAPH_LAUNCH ? "graph-launches" : "kernel-launches";
-  char *on_gpu = after.gpu ? format_text("The GPU took %s for each before, and %s after",
-                                         human_duration(mean(before.gpu, before.count)).text,
-                                         human_duration(mean(after.gpu, after.count)).text)
-                           : format_text("Each then waits for the GPU to finish an earlier one");
-  if (model->has_pauses && after.usual < 2 * before.usual)
-    finding_summary(finding,
-                    "%s took %s each: the queue of %s was already full when recording began. The host is far "
-                    "ahead, and no time is lost.",
-                    call_name(model, queue->first_blocked), human_duration(after.usual).text,
-                    stream_text(model, first->stream).text);
-  else
-    finding_summary(finding,
-                    "%s took %s until %s launches had filled the queue of %s, and %s from then on. %s: the "
-                    "host is far ahead, and no time is lost.",
-                    call_name(model, queue->first_blocked), human_duration(before.usual).text,
-                    human_count((int64_t)before.count).text, stream_text(model, first->stream).text,
-                    human_duration(after.usual).text, on_gpu);
-  free(on_gpu);
-  finding_fix(finding,
-              "Nothing to recover: only faster GPU work shortens this run. To keep launches quick, record an "
-              "event every few dozen launches and wait for the one before it.");
-  evidence_count(finding, "launches_before_full", before.count);
-  evidence_moment(finding, "full_at_s", first->start);
-  evidence_seconds(finding, "launch_before_s", before.usual);
-  evidence_seconds(finding, "launch_after_s", after.usual);
-  evidence_seconds(finding, "blocked_s", queue->time_in_scope);
-  if (!after.gpu) return;
-  evidence_seconds(finding, "gpu_time_before_s", mean(before.gpu, before.count));
-  evidence_seconds(finding, "gpu_time_after_s", mean(after.gpu, after.count));
 }
 
 static void run(Analysis *analysis, const Model *model) {
@@ -144,7 +96,7 @@ static void run(Analysis *analysis, const Model *model) {
     finding->weighing = fullest->time_in_scope >= analysis_threshold(analysis) && is_striking(before, after)
                             ? WEIGH_FINDING
                             : WEIGH_NOTE;
-    describe(finding, model, fullest, before, after);
+    queue_describe(finding, model, fullest, before, after);
     finding_submit(finding);
   }
   free(queues);

@@ -2,6 +2,7 @@
 
 #include "analyzer/findings/host_gaps.h"
 #include "analyzer/model/model.h"
+#include "analyzer/rules/hidden_sync/wording.h"
 
 enum { LEAST_WAITS = 4 };
 
@@ -43,22 +44,6 @@ static void keep_habits(const Model *model, Indexes *found) {
   map_free(&seen);
 }
 
-static void describe(Finding *finding, int64_t gpu, int64_t idle) {
-  finding_summary(
-      finding,
-      "%s waits for a JAX result each last until the GPU has run dry, so host and GPU take turns: "
-      "the GPU worked for %s and then sat idle for %s while the host caught up.",
-      human_count((int64_t)finding->count).text, human_duration(gpu).text, human_duration(idle).text);
-  finding_fix(
-      finding,
-      "Keep the value as a JAX array and read it once after the loop, or a step later. float(), print, "
-      "np.asarray and block_until_ready all wait for it.");
-  evidence_seconds(finding, "gpu_busy_s", gpu);
-  evidence_seconds(finding, "gpu_idle_s", idle);
-  finding_relate_other_sites(finding, "also waits for the GPU");
-  picture_timeline(finding, "Host and GPU take turns");
-}
-
 void find_waits_for_results(Analysis *analysis, const Model *model) {
   if (!model->callbacks.count) return;
   Indexes found = collect(analysis, model);
@@ -79,7 +64,7 @@ void find_waits_for_results(Analysis *analysis, const Model *model) {
        call && model->calls.items[call].start <= loop.end; call = call_next(model, call))
     turns_add_host_work(&turns, analysis, model, call);
   if (finding->count && loop.end > model->warm && !host_work_is_the_cause(&turns)) {
-    describe(finding, turns.gpu, length_of(loop) - turns.gpu);
+    result_waits_describe(finding, turns.gpu, length_of(loop) - turns.gpu);
     finding_submit(finding);
   } else {
     finding_discard(finding);

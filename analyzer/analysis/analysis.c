@@ -88,13 +88,33 @@ static json_t *devices_json(const Model *model) {
   return devices;
 }
 
-static bool is_gpu_bound(const Accounts *accounts, int64_t recoverable) {
+// The time in which copies run and no kernel does.
+static int64_t copying_time(const Model *model) {
+  Intervals copies = {0};
+  for (const Op *op = model->ops.items + 1; op < model->ops.items + model->ops.count; op++)
+    if (op->kind == OP_COPY && op->timed) intervals_add(&copies, (Interval){op->start, op->end});
+  intervals_merge(&copies);
+  intervals_clip(&copies, &model->scope);
+  Intervals hidden = {0};
+  for (const Op *op = model->ops.items + 1; copies.count && op < model->ops.items + model->ops.count; op++)
+    if (op_computes(op) && intervals_overlap(&copies, (Interval){op->start, op->end}))
+      intervals_add(&hidden, (Interval){op->start, op->end});
+  intervals_merge(&hidden);
+  intervals_clip(&hidden, &copies);
+  int64_t alone = intervals_length(&copies) - intervals_length(&hidden);
+  free(copies.items);
+  free(hidden.items);
+  return alone;
+}
+
+static bool is_gpu_bound(const Accounts *accounts, int64_t recoverable, int64_t copying) {
   int64_t steady = accounts->wall - accounts->idle[OWNER_START_UP] - accounts->idle[OWNER_OUTSIDE] -
                    accounts->idle[OWNER_TRACING];
   double least = GPU_BOUND_SHARE * (double)steady;
   // A run that is nearly all start-up is bound by that.
   return accounts->busy >= later(LEAST_FINDING, accounts->idle[OWNER_START_UP] / 10) &&
-         (double)accounts->busy >= least && (double)(steady - recoverable) >= least;
+         (double)accounts->busy >= least && 2 * copying < accounts->busy &&
+         (double)(steady - recoverable) >= least;
 }
 
 static json_t *replay_json(const Analysis *analysis) {
@@ -111,9 +131,11 @@ static json_t *write_report(Analysis *analysis, json_t *losses) {
   if (has_gpu_times(model)) note_start_up(analysis, &accounts);
   list_blind_spots(model, analysis->not_checked);
   int64_t recoverable = later(0, earlier(accounts.wall, analysis->untraced_length - analysis->fixed_length));
-  return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o}", "format", 1,                //
+  int64_t copying = copying_time(model);
+  return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o}", "format", 1,            //
                    "wall_s", seconds_json(accounts.wall),                                           //
                    "gpu_busy_s", has_gpu_times(model) ? seconds_json(accounts.busy) : json_null(),  //
+                   "gpu_copy_s", seconds_json(copying),                                             //
                    "recoverable_s", seconds_json(recoverable),                                      //
                    "findings", ranked(analysis->findings),                                          //
                    "notes", ranked(analysis->notes),                                                //
@@ -121,7 +143,7 @@ static json_t *write_report(Analysis *analysis, json_t *losses) {
                    "not_checked", analysis->not_checked,                                            //
                    "time", accounts_json(&accounts),                                                //
                    "devices", devices_json(model),                                                  //
-                   "gpu_bound", is_gpu_bound(&accounts, recoverable),                               //
+                   "gpu_bound", is_gpu_bound(&accounts, recoverable, copying),                      //
                    "replay", replay_json(analysis));
 }
 

@@ -38,6 +38,13 @@ static bool lost_calls(const json_t *losses) {
   return false;
 }
 
+static bool lost_stacks(const json_t *losses) {
+  FOR_EACH_ITEM(loss, (json_t *)losses) {
+    if (strstr(field_text(loss, "kind"), "stack") || strstr(field_text(loss, "kind"), "python")) return true;
+  }
+  return false;
+}
+
 const char *unmet_need(const Model *model, const json_t *losses, unsigned needs) {
   if (!model->work_count) return NULL;
   if (model->mode == MODE_LIGHT) {
@@ -48,6 +55,8 @@ const char *unmet_need(const Model *model, const json_t *losses, unsigned needs)
   // A crash costs the last GPU times; the rules can do with the rest.
   if ((needs & NEEDS_GPU_TIMES) && model->timed_work_count < model->work_count - model->work_count / 2)
     return "most GPU times are missing";
+  if ((needs & NEEDS_CLOCK_READS) && lost_stacks(losses))
+    return "timers are found by their stacks, and those are missing";
   if ((needs & NEEDS_EVERY_CALL) && lost_calls(losses)) return "some calls were not recorded";
   return NULL;
 }
@@ -64,6 +73,18 @@ static bool downloads_to_pinned_memory(const Model *model) {
   return false;
 }
 
+// The edges of a graph follow from its capture. XLA and its like order their own nodes.
+static bool builds_graphs_by_hand(const Model *model) {
+  if (!model->kind_counts[KIND_GRAPH_BUILD] || model->kind_counts[KIND_CAPTURE_END]) return false;
+  for (size_t i = 1; i < model->extras.count; i++) {
+    uint32_t call = model->extras.items[i].call;
+    if (model->calls.items[call].kind == KIND_GRAPH_INSTANTIATE && call_graph(model, call)->node_count > 1 &&
+        !(call_traits(model, call).flags & TRAIT_CLOSED))
+      return true;
+  }
+  return false;
+}
+
 static void add_blind_spot(json_t *not_checked, const char *name, const char *reason) {
   json_array_append_new(not_checked, json_pack("{s:s,s:s}", "rule", name, "reason", reason));
 }
@@ -71,6 +92,9 @@ static void add_blind_spot(json_t *not_checked, const char *name, const char *re
 void list_blind_spots(const Model *model, json_t *not_checked) {
   if (model->kind_counts[KIND_ALLOC_MANAGED])
     add_blind_spot(not_checked, "managed-memory", "page migration is not recorded");
+  if (builds_graphs_by_hand(model))
+    add_blind_spot(not_checked, "races-inside-graphs",
+                   "the edges of a graph that is built node by node are not recorded");
   if (downloads_to_pinned_memory(model))
     add_blind_spot(not_checked, "pinned-memory-reads",
                    "the CPU's own reads of pinned memory are not recorded");

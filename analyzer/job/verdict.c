@@ -16,6 +16,9 @@
 // Every job of ranks communicates; below these it is the usual price of that.
 static const double LEAST_PEER_WAIT_SHARE = 1.0 / 3, LEAST_PEER_WAIT_SECONDS = 0.05;
 
+// A verdict names what takes this much of the run, fault or not.
+static const double NOTABLE_SHARE = 0.25;
+
 // GPUs that on average work for less of the time in which any does are not kept busy together.
 static const double TOGETHER_SHARE = 0.8;
 
@@ -86,7 +89,8 @@ static Status judge(const json_t *report) {
   if (field(report, "straggler")) return STATUS_IMBALANCED;
   if (peer_wait_share(report) >= LEAST_PEER_WAIT_SHARE) return STATUS_COMMUNICATION_BOUND;
   if (!used_gpu || field_number(report, "gpu_busy_s") <= 0 || field_count(report, "losses") ||
-      field_count(report, "unreadable") || skipped_a_rule(report))
+      field_count(report, "unreadable") || skipped_a_rule(report) ||
+      any_has(field(report, "notes"), "wrong_results"))
     return STATUS_INCOMPLETE;
   return field_true(report, "gpu_bound") ? STATUS_GPU_BOUND : STATUS_HEALTHY;
 }
@@ -171,9 +175,43 @@ static json_t *conclude_from_gpu_work(const json_t *report) {
     return json_string(
         "It is GPU-bound, but its GPUs often wait while another works: sharing the work better may make it "
         "faster.");
-  if (2 * field_number(report, "gpu_busy_s") < field_number(report, "wall_s"))
-    return json_string("Apart from start-up and waiting for input, it is GPU-bound.");
-  return json_string("It is GPU-bound: only less or faster GPU work would make it faster.");
+  double wall = field_number(report, "wall_s"), waiting = process_time(report, "outside-input");
+  if (waiting >= NOTABLE_SHARE * wall)
+    return json_formatted("It waits for input for %s of its time, and is GPU-bound while it works.",
+                          percent_words(waiting, wall).text);
+  if (process_time(report, "start-up") >= NOTABLE_SHARE * wall)
+    return json_formatted("Apart from %s of start-up, it is GPU-bound.",
+                          human_seconds(process_time(report, "start-up")).text);
+  return json_string("It is GPU-bound: only less or faster GPU work would make it much faster.");
+}
+
+// The note on a cost, other than start-up as a whole, that is the largest.
+static const json_t *costliest_note(const json_t *report) {
+  const json_t *costliest = NULL;
+  FOR_EACH_ITEM(note, field(report, "notes")) {
+    if (field_number(note, "recoverable_s") > field_number(costliest, "recoverable_s")) costliest = note;
+  }
+  return costliest;
+}
+
+static json_t *conclude_without_fault(const json_t *report) {
+  double wall = field_number(report, "wall_s"), copying = field_number(report, "gpu_copy_s");
+  const json_t *note = costliest_note(report);
+  double noted = field_number(note, "recoverable_s"), waiting = process_time(report, "outside-input");
+  if (copying >= fmax(NOTABLE_SHARE * wall, field_number(report, "gpu_work_s")))
+    return json_formatted("No fault recurs, but its time goes into copies: they take %s, and its kernels %s.",
+                          human_seconds(copying).text,
+                          human_seconds(field_number(report, "gpu_work_s")).text);
+  if (noted >= NOTABLE_SHARE * wall)
+    return json_formatted("No fault recurs, but %s of it went into %s%s.", human_seconds(noted).text,
+                          cause_words(field_text(note, "rule")).text, at_words(field(note, "location")).text);
+  if (2 * waiting > wall)
+    return json_formatted("It looks healthy, and waits for input for %s of its time.",
+                          percent_words(waiting, wall).text);
+  if (2 * process_time(report, "start-up") > wall)
+    return json_formatted("It looks healthy, but %s of this run is start-up.",
+                          percent_words(process_time(report, "start-up"), wall).text);
+  return json_string("It looks healthy: nothing found is worth fixing.");
 }
 
 static json_t *conclude(const json_t *report) {
@@ -190,13 +228,15 @@ static json_t *conclude(const json_t *report) {
     case STATUS_COMMUNICATION_BOUND:
       return conclude_from_peer_waits(report);
     case STATUS_INCOMPLETE:
+      if (any_has(field(report, "notes"), "wrong_results"))
+        return json_string("No lost time was found, but it may compute something wrong: see the note.");
       return json_string("No fault was found, but not everything could be checked.");
     case STATUS_GPU_BOUND:
       return conclude_from_gpu_work(report);
     case STATUS_HEALTHY:
       break;
   }
-  return json_string("It looks healthy: nothing found is worth fixing.");
+  return conclude_without_fault(report);
 }
 
 static void add_sentences(json_t *report, json_t *run) {

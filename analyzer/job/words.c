@@ -41,6 +41,11 @@ Words at_words(const json_t *location) {
 Words cause_words(const char *cause) {
   static const char *const phrases[][2] = {{"gpu-busy", "GPU working"},
                                            {"gpu-idle", "host work (gpu-idle)"},
+                                           {"slow-jit", "compiling and loading code (slow-jit)"},
+                                           {"launch-bound", "launching (launch-bound)"},
+                                           {"hidden-sync", "syncs (hidden-sync)"},
+                                           {"pageable-copy", "copies of pageable memory (pageable-copy)"},
+                                           {"allocation-churn", "allocating (allocation-churn)"},
                                            {"outside-input", "waiting for input"},
                                            {"peer-wait", "waiting for other ranks"},
                                            {"tracing", "cuwhy itself"}};

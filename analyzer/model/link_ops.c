@@ -34,6 +34,7 @@ typedef struct {
   StreamState *streams;
   Map event_records;  // to the op
   Map run_by_call;
+  Map from_pool;  // by address: 1 where the memory there is a pool's
   size_t time_hint;
 } Linker;
 
@@ -170,9 +171,10 @@ static void link_graph(Linker *linker, uint32_t index) {
     *map_slot(&linker->event_records, graph->recorded_events.items[i]) = index;
 }
 
-static bool copy_blocks(const Model *model, const Call *call, const Op *op) {
+static bool transfer_blocks(const Model *model, const Call *call, const Op *op) {
   MemoryKind from = call_source_memory(call), to = call_destination_memory(call);
-  if (to == MEMORY_PAGEABLE) return true;
+  if (op->kind == OP_MEMSET) return to == MEMORY_PINNED && (call->flags & CALL_SYNCHRONOUS);
+  if (to == MEMORY_PAGEABLE || (memory_is_on_host(from) && memory_is_on_host(to))) return true;
   bool ran_in_call = !op->timed || op->start < call->end + CLOCK_SKEW;
   if (call->flags & CALL_SYNCHRONOUS)
     return ran_in_call && (memory_is_on_host(from) || memory_is_on_host(to));
@@ -196,7 +198,7 @@ static void enqueue(Linker *linker, uint32_t index, OpKind kind, int64_t work_id
     op->share = shape->waits_for_peer ? 0 : shape->share;
   }
   if (kind == OP_COPY) op->share = WHOLE_DEVICE;
-  if (kind == OP_COPY && copy_blocks(model, call, op))
+  if ((kind == OP_COPY || kind == OP_MEMSET) && transfer_blocks(model, call, op))
     call_await(call, call->op);
   else if (op_is_work(op))
     queue_link(&linker->streams[call->stream].queue, model, call, context_of(linker, call->stream)->drained);
@@ -232,6 +234,8 @@ static void link_implicit_sync(Linker *linker, uint32_t index, bool as_a_rule) {
 static void link_call(Linker *linker, uint32_t index, int64_t work_id) {
   Model *model = linker->model;
   Call *call = &model->calls.items[index];
+  uint64_t address = call_extra(model, call)->address;
+  if (call_allocates(call)) *map_slot(&linker->from_pool, address) = call->kind == KIND_ALLOC_POOL;
   switch (call->kind) {
     case KIND_LAUNCH:
       enqueue(linker, index, OP_KERNEL, work_id);
@@ -275,7 +279,7 @@ static void link_call(Linker *linker, uint32_t index, int64_t work_id) {
       break;
     case KIND_FREE_DEVICE:
     case KIND_FREE_PINNED:
-      link_implicit_sync(linker, index, call_extra(model, call)->address != 0);
+      link_implicit_sync(linker, index, address && !*map_slot(&linker->from_pool, address));
       break;
     case KIND_FREE_REGISTERED:
     case KIND_MODULE_UNLOAD:
@@ -300,6 +304,7 @@ static void free_linker(Linker *linker) {
   free(linker->contexts);
   map_free(&linker->event_records);
   map_free(&linker->run_by_call);
+  map_free(&linker->from_pool);
 }
 
 void link_ops(Builder *builder) {

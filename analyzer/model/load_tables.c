@@ -129,6 +129,7 @@ static void take_function(void *context, Row row) {
                  .twin = (uint32_t)*twin,
                  .image = row_id(row, 3),
                  .large_parameters = large_parameters_in(row_text(row, 4)),
+                 .lacks_parameters = row_is_null(row, 4),
                  .sign = kernel_sign(name)});
 }
 

@@ -1,6 +1,7 @@
 #include "analyzer/model/model.h"
 
 #include "analyzer/model/search.h"
+#include "analyzer/software/platform.h"
 
 static const int64_t LONGEST_RUN = INT64_C(1) << 52;       // 52 days
 static const int64_t LONGEST_DURATION = INT64_C(1) << 46;  // 19 hours
@@ -50,6 +51,11 @@ uint32_t call_next(const Model *model, uint32_t call) {
 
 const char *call_name(const Model *model, uint32_t call) {
   return model->api_names.items[model->calls.items[call].api];
+}
+
+bool call_serializes_devices(const Model *model, uint32_t call) {
+  return (model->calls.items[call].flags & CALL_SYNCHRONOUS) &&
+         matches_any(call_name(model, call), PLATFORM.serializing_copies);
 }
 
 uint32_t call_site(const Model *model, uint32_t call) {

@@ -181,6 +181,7 @@ typedef struct {
   uint32_t twin;              // the first id with this name: a kernel has one for each load of its module
   uint32_t image;             // module_images.id
   uint64_t large_parameters;  // a bit for each that is a struct of over 128 bytes
+  bool lacks_parameters;      // the driver did not tell their layout
   KernelSign sign;
 } KernelFunction;
 
@@ -281,7 +282,9 @@ uint32_t call_next(const Model *model, uint32_t call);  // on its thread
 bool model_pauses_between(const Model *model, int64_t from, int64_t to);
 
 const char *call_name(const Model *model, uint32_t call);  // "cudaMalloc"; never NULL
-uint32_t call_site(const Model *model, uint32_t call);     // of its blamed stack
+// A copy between devices that waits for all the work of both, and that all their later work waits for.
+bool call_serializes_devices(const Model *model, uint32_t call);
+uint32_t call_site(const Model *model, uint32_t call);  // of its blamed stack
 
 // A call's duration is the time for which it waited for the GPU, and then its own cost.
 int64_t call_wait_ns(const Model *model, uint32_t call);
@@ -343,6 +346,9 @@ static inline bool is_sync(CallKind kind) {
 }
 static inline bool call_launches(const Call *call) {
   return call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH;
+}
+static inline bool call_allocates(const Call *call) {
+  return call->kind >= KIND_ALLOC_DEVICE && call->kind <= KIND_ALLOC_MAPPED;
 }
 static inline bool call_frees(const Call *call) {
   return call->kind >= KIND_FREE_DEVICE && call->kind <= KIND_FREE_MAPPED;

@@ -1,20 +1,12 @@
-// Each stream has a sparse vector clock, shared with the events recorded on it. Two things keep clocks
-// short: what the host has seen complete is dropped, and a mark on a legacy stream also stands for all
-// earlier work on its context's blocking streams.
+// Each stream has a vector clock, closed under "comes after" and shared with the events recorded on it. A
+// mark on a legacy stream also stands for all earlier work on its context's blocking streams.
 #include "analyzer/model/ordering.h"
 
-#include "analyzer/model/search.h"
+#include "analyzer/model/vector_clock.h"
 #include "analyzer/util/map.h"
 #include "analyzer/util/memory.h"
 
 #define NO_STREAM UINT32_MAX
-
-// Immutable, sorted by stream, and closed under "comes after". NULL is the empty clock.
-typedef struct {
-  uint32_t references;
-  uint32_t count;
-  Mark marks[];
-} Clock;
 
 // A mark with all that it comes after.
 typedef struct {
@@ -24,7 +16,6 @@ typedef struct {
 
 typedef struct {
   Snapshot newest;
-  uint32_t seen;  // the host knows that work up to this position is done
   uint32_t context;
   Barrier barrier;
   bool owed_to_legacy;
@@ -46,6 +37,8 @@ typedef struct {
 struct Ordering {
   StreamState *streams;
   size_t stream_count;
+  uint32_t *seen;   // for each stream, the position up to which the host knows its work to be done
+  unsigned height;  // of the clocks
   ARRAY(ContextState) contexts;
   Map event_index;  // event id -> 1 + index in `events`
   ARRAY(Snapshot) events;
@@ -53,22 +46,6 @@ struct Ordering {
 
   uint32_t position;
 };
-
-static Clock *retain(Clock *clock) {
-  if (clock) clock->references++;
-  return clock;
-}
-
-static void release(Clock *clock) {
-  if (clock && --clock->references == 0) free(clock);
-}
-
-static uint32_t position_in(const Clock *clock, uint32_t stream) {
-  if (!clock) return 0;
-  size_t low;
-  FIRST_NOT(low, clock->count, clock->marks[at].stream < stream);
-  return low < clock->count && clock->marks[low].stream == stream ? clock->marks[low].position : 0;
-}
 
 static ContextState *context_of(const Ordering *ordering, uint32_t stream) {
   return &ordering->contexts.items[ordering->streams[stream].context];
@@ -82,55 +59,31 @@ static uint32_t legacy_over(const Ordering *ordering, uint32_t stream) {
 
 bool ordering_seen_complete(const Ordering *ordering, Mark work) {
   uint32_t legacy = legacy_over(ordering, work.stream);
-  return work.position <= ordering->streams[work.stream].seen ||
+  return work.position <= ordering->seen[work.stream] ||
          work.position <= context_of(ordering, work.stream)->seen ||
-         (legacy != NO_STREAM && work.position <= ordering->streams[legacy].seen);
+         (legacy != NO_STREAM && work.position <= ordering->seen[legacy]);
 }
 
-static bool reaches(const Snapshot *snapshot, uint32_t stream, uint32_t position) {
+static bool reaches(const Ordering *ordering, const Snapshot *snapshot, uint32_t stream, uint32_t position) {
   if (stream == snapshot->mark.stream) return position <= snapshot->mark.position;
-  return position <= position_in(snapshot->clock, stream);
+  return position <= clock_position(snapshot->clock, ordering->height, stream);
 }
 
 bool ordering_precedes(const Ordering *ordering, Mark work, uint32_t stream) {
   const Snapshot *newest = &ordering->streams[stream].newest;
   uint32_t legacy = legacy_over(ordering, work.stream);
-  return ordering_seen_complete(ordering, work) || reaches(newest, work.stream, work.position) ||
-         (legacy != NO_STREAM && reaches(newest, legacy, work.position));
+  return ordering_seen_complete(ordering, work) || reaches(ordering, newest, work.stream, work.position) ||
+         (legacy != NO_STREAM && reaches(ordering, newest, legacy, work.position));
 }
 
-static void append(const Ordering *ordering, Clock *clock, Mark mark) {
-  Mark *last = clock->count ? &clock->marks[clock->count - 1] : NULL;
-  if (last && last->stream == mark.stream) {
-    if (mark.position > last->position) last->position = mark.position;
-  } else if (!ordering_seen_complete(ordering, mark)) {
-    clock->marks[clock->count++] = mark;
-  }
-}
-
-// Replaces *into by its union with `other` and `extra`. An `extra` at position 0 adds nothing.
-static void join(const Ordering *ordering, Clock **into, const Clock *other, Mark extra) {
-  const Clock *own = *into;
-  size_t own_count = own ? own->count : 0, other_count = other ? other->count : 0;
-  Clock *joined = reallocate(NULL, 1, sizeof(Clock) + (own_count + other_count + 1) * sizeof(Mark));
-  *joined = (Clock){.references = 1};
-  for (size_t i = 0, j = 0; i < own_count || j < other_count;) {
-    bool from_own = j == other_count || (i < own_count && own->marks[i].stream <= other->marks[j].stream);
-    Mark next = from_own ? own->marks[i++] : other->marks[j++];
-    if (extra.position && extra.stream <= next.stream) {
-      append(ordering, joined, extra);
-      extra.position = 0;
-    }
-    append(ordering, joined, next);
-  }
-  if (extra.position) append(ordering, joined, extra);
-  release(*into);
-  *into = joined;
+static void join(const Ordering *ordering, Clock **into, const Snapshot *other) {
+  clock_merge(into, other->clock, ordering->height);
+  clock_raise(into, ordering->height, other->mark.stream, other->mark.position);
 }
 
 static void come_after(Ordering *ordering, uint32_t stream, const Snapshot *earlier) {
   if (ordering_precedes(ordering, earlier->mark, stream)) return;
-  join(ordering, &ordering->streams[stream].newest.clock, earlier->clock, earlier->mark);
+  join(ordering, &ordering->streams[stream].newest.clock, earlier);
 }
 
 static void follow_blocking_streams(Ordering *ordering, uint32_t legacy) {
@@ -138,8 +91,7 @@ static void follow_blocking_streams(Ordering *ordering, uint32_t legacy) {
   for (size_t i = 0; i < context->since_legacy.count; i++) {
     StreamState *blocking = &ordering->streams[context->since_legacy.items[i]];
     blocking->owed_to_legacy = false;
-    if (blocking->newest.clock)
-      join(ordering, &ordering->streams[legacy].newest.clock, blocking->newest.clock, (Mark){0});
+    clock_merge(&ordering->streams[legacy].newest.clock, blocking->newest.clock, ordering->height);
   }
   context->since_legacy.count = 0;
 }
@@ -158,7 +110,7 @@ Mark ordering_enqueue(Ordering *ordering, uint32_t stream) {
 }
 
 static Snapshot copy_of(const Snapshot *snapshot) {
-  return (Snapshot){snapshot->mark, retain(snapshot->clock)};
+  return (Snapshot){snapshot->mark, clock_retain(snapshot->clock)};
 }
 
 static const Snapshot *find_event(const Ordering *ordering, uint32_t event) {
@@ -174,7 +126,7 @@ void ordering_record(Ordering *ordering, uint32_t stream, uint32_t event) {
     *index = (int64_t)ordering->events.count;
   }
   Snapshot *recorded = &ordering->events.items[*index - 1];
-  release(recorded->clock);
+  clock_release(recorded->clock, ordering->height);
   *recorded = copy_of(&ordering->streams[stream].newest);
 }
 
@@ -185,8 +137,7 @@ void ordering_wait(Ordering *ordering, uint32_t stream, uint32_t event) {
 
   come_after(ordering, stream, recorded);
   ContextState *context = context_of(ordering, stream);
-  if (context != context_of(ordering, recorded->mark.stream))
-    join(ordering, &context->foreign, recorded->clock, recorded->mark);
+  if (context != context_of(ordering, recorded->mark.stream)) join(ordering, &context->foreign, recorded);
 }
 
 static void schedule(Ordering *ordering, Observation observation) {
@@ -221,7 +172,7 @@ void ordering_observe_event(Ordering *ordering, uint32_t event, int64_t at_ns) {
 }
 
 void ordering_observe_context(Ordering *ordering, uint32_t stream, int64_t at_ns) {
-  Snapshot all = {{stream, ordering->position}, retain(context_of(ordering, stream)->foreign)};
+  Snapshot all = {{stream, ordering->position}, clock_retain(context_of(ordering, stream)->foreign)};
   schedule(ordering, (Observation){.at_ns = at_ns, .what = all, .whole_context = true});
 }
 
@@ -234,12 +185,10 @@ void ordering_advance(Ordering *ordering, int64_t now_ns) {
     Observation observation = take_earliest(ordering);
     Mark mark = observation.what.mark;
     Clock *clock = observation.what.clock;
-    raise_to(&ordering->streams[mark.stream].seen, observation.whole_context ? 0 : mark.position);
+    raise_to(&ordering->seen[mark.stream], observation.whole_context ? 0 : mark.position);
     if (observation.whole_context) raise_to(&context_of(ordering, mark.stream)->seen, mark.position);
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): each observation holds a reference of its own
-    for (size_t i = 0; clock && i < clock->count; i++)
-      raise_to(&ordering->streams[clock->marks[i].stream].seen, clock->marks[i].position);
-    release(clock);
+    clock_mark_seen(clock, ordering->height, ordering->seen);
+    clock_release(clock, ordering->height);
   }
 }
 
@@ -247,6 +196,8 @@ Ordering *ordering_create(const OrderingStream *streams, size_t count) {
   Ordering *ordering = allocate(1, sizeof *ordering);
   ordering->streams = allocate(count, sizeof(StreamState));
   ordering->stream_count = count;
+  ordering->seen = allocate(count, sizeof *ordering->seen);
+  ordering->height = clock_height(count);
   Map context_index = {0};
   for (uint32_t stream = 0; stream < count; stream++) {
     int64_t *index = map_slot(&context_index, streams[stream].context);
@@ -264,14 +215,18 @@ Ordering *ordering_create(const OrderingStream *streams, size_t count) {
 }
 
 void ordering_destroy(Ordering *ordering) {
-  for (size_t i = 0; i < ordering->stream_count; i++) release(ordering->streams[i].newest.clock);
-  for (size_t i = 0; i < ordering->events.count; i++) release(ordering->events.items[i].clock);
-  for (size_t i = 0; i < ordering->due.count; i++) release(ordering->due.items[i].what.clock);
+  for (size_t i = 0; i < ordering->stream_count; i++)
+    clock_release(ordering->streams[i].newest.clock, ordering->height);
+  for (size_t i = 0; i < ordering->events.count; i++)
+    clock_release(ordering->events.items[i].clock, ordering->height);
+  for (size_t i = 0; i < ordering->due.count; i++)
+    clock_release(ordering->due.items[i].what.clock, ordering->height);
   for (size_t i = 0; i < ordering->contexts.count; i++) {
-    release(ordering->contexts.items[i].foreign);
+    clock_release(ordering->contexts.items[i].foreign, ordering->height);
     free(ordering->contexts.items[i].since_legacy.items);
   }
   free(ordering->streams);
+  free(ordering->seen);
   free(ordering->contexts.items);
   free(ordering->events.items);
   free(ordering->due.items);

@@ -3,8 +3,8 @@
 #include "analyzer/findings/habit.h"
 #include "analyzer/rules/callback_serialization/wording.h"
 
-// A body shorter than this costs less than the driver's hand-over around it.
-#define TRIVIAL_BODY (100 * MICROSECOND)
+// How long a graph stands still around a host node, which no timestamp shows. Measured on an H100.
+#define NODE_HANDOVER (30 * MICROSECOND)
 // A healthy driver needs less than this to start a callback and to resume its stream.
 #define SLOW_HANDOVER MILLISECOND
 
@@ -13,6 +13,7 @@ enum { VERY_MANY = 200 };
 typedef struct {
   Map side_branches;  // by call: 1 or -1
   Map held_ns;        // by op
+  bool bodies_are_long;
 } HostNodes;
 
 static void add_totals(Totals *sum, Totals part) {
@@ -88,26 +89,40 @@ static void add_host_node(Finding *finding, const Model *model, const CallbackRu
   if (*side_branch > 0 && run->end < graph->end - SLOW_HANDOVER / 4) return;
   *map_slot(&nodes->held_ns, run->op) +=
       length_of((Interval){later(run->start, graph->start), earlier(run->end, graph->end)});
+  if (run->end - run->start < TRIVIAL_BODY)
+    *map_slot(&nodes->held_ns, run->op) += NODE_HANDOVER;
+  else
+    nodes->bodies_are_long = true;
   // A graph's times may leave out a node at either end, which then looks like a late start.
   if (run->start < graph->start) edit_op_prompt(&finding->edits, run->op);
   if (run->end > graph->end) edit_op_prompt(&finding->edits, graph->next);
 }
 
-// Host nodes also queue behind other graphs', so each launch could be as short as its graph's shortest.
-static void shorten_graphs(Finding *finding, const Model *model, const Map *held_ns) {
-  Map shortest = {0};
+// Long host nodes also queue behind other graphs', so each launch could be as short as its graph's shortest.
+static void shorten_graphs(Finding *finding, const Model *model, const HostNodes *nodes) {
+  const Map *held_ns = &nodes->held_ns;
+  Map shortest = {0}, quickest_launch = {0};
   for (int pass = 0; pass < 2; pass++) {
     for (size_t i = 0; i < held_ns->capacity; i++) {
       const MapEntry *held = &held_ns->entries[i];
       if (!held->used) continue;
       const Op *graph = &model->ops.items[held->key];
       int64_t *least = map_slot(&shortest, model->calls.items[graph->call].detail);
-      int64_t rest = later(1, graph->end - graph->start - held->value);
+      int64_t rest = later(call_graph(model, graph->call)->node_count * MICROSECOND / 2 + 1,
+                           op_duration(graph) - held->value);
       *least = *least ? earlier(*least, rest) : rest;
-      if (pass) edit_op_duration(&finding->edits, held->key, *least);
+      const Call *launch = &model->calls.items[graph->call];
+      int64_t *quickest = map_slot(&quickest_launch, launch->detail);
+      *quickest = *quickest ? earlier(*quickest, call_duration(launch)) : call_duration(launch);
+      if (!pass) continue;
+      edit_op_duration(&finding->edits, held->key,
+                       earlier(op_duration(graph), nodes->bodies_are_long ? *least : rest));
+      // A few dozen host nodes fill the queue, and launches then wait for room.
+      edit_call_cost(&finding->edits, graph->call, *quickest);
     }
   }
   map_free(&shortest);
+  map_free(&quickest_launch);
 }
 
 static void add_fix(Finding *finding, const Model *model, const CallbackRun *run, Cause cause) {
@@ -153,7 +168,7 @@ static void report(Analysis *analysis, const Model *model, const uint8_t *causes
     if (!longest || run->end - run->start > longest->end - longest->start) longest = run;
   }
   if (longest) {
-    shorten_graphs(finding, model, &nodes.held_ns);
+    shorten_graphs(finding, model, &nodes);
     callbacks_describe(finding, cause, &totals, streams.count);
     if (cause == MANY_SHORT || cause == DRIVER_DELAY) excuse_framework(finding);
     evidence_count(finding, "streams", streams.count);

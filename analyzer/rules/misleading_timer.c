@@ -11,7 +11,7 @@
 #define LEAST_MISSED_ONCE (500 * MICROSECOND)
 #define LEAST_RATIO 1.5
 
-enum { MAX_READINGS = 10000 };
+enum { MAX_READINGS = 10000, MANY_READINGS = 20 };
 
 // All timers that stop at one line.
 typedef struct {
@@ -31,7 +31,7 @@ static bool misleads(const Reading *reading, bool once) {
 // Adds the timer's wrong readings, if most are.
 static void check_timer(const Timers *timers, Timer timer, Culprit *culprit) {
   const Place *places = timers->reads.places.items;
-  size_t before = culprit->wrong.count, stops = 0, readings = 0, with_work = 0;
+  size_t before = culprit->wrong.count, stops = 0, readings = 0, with_work = 0, throttled = 0;
   int64_t started = 0;
   for (size_t i = places[timer.start].first;
        i < timers->reads.reads.count && stops < places[timer.stop].count && readings < MAX_READINGS; i++) {
@@ -49,9 +49,14 @@ static void check_timer(const Timers *timers, Timer timer, Culprit *culprit) {
     reading.work_ns = earlier(activity.busy_ns, length_of(activity.gpu));
     reading.gpu = activity.gpu;
     with_work += activity.work > 0;
-    if (misleads(&reading, places[timer.stop].count == 1)) ARRAY_PUSH(culprit->wrong, reading);
+    if (misleads(&reading, places[timer.stop].count == 1))
+      ARRAY_PUSH(culprit->wrong, reading);
+    else
+      throttled += activity.queue_was_full;
     started = 0;
   }
+  // A full queue makes the launches keep pace with the GPU. That hides the fault, once it has shown for long.
+  if (culprit->wrong.count - before >= MANY_READINGS) with_work -= throttled;
   if (2 * (culprit->wrong.count - before) <= with_work) culprit->wrong.count = before;
 }
 

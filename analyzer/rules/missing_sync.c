@@ -42,7 +42,29 @@ static void report(Analysis *analysis, const Model *model, Races *races) {
   }
 }
 
+// Says which of the run's work could not be compared, where there is something to compare it with.
+static void admit_gaps(Analysis *analysis, const Model *model) {
+  bool lacks_parameters = false, edited_graph = false, batch = false;
+  for (uint32_t index = 1; index < model->calls.count; index++) {
+    const Call *call = &model->calls.items[index];
+    bool unknown = call->kind == KIND_LAUNCH && (call->flags & CALL_ARGUMENTS_CUT) &&
+                   model_function(model, call_shape(model, index)->function)->lacks_parameters;
+    bool stale = call->kind == KIND_GRAPH_LAUNCH && (call->flags & CALL_CONTENTS_STALE);
+    if (!(unknown || stale || (call->flags & CALL_BATCH)) || !call_in_scope(call) ||
+        (call_traits(model, index).flags & TRAIT_CLOSED))
+      continue;
+    lacks_parameters |= unknown;
+    edited_graph |= stale;
+    batch |= !unknown && !stale;
+  }
+  if (lacks_parameters)
+    analysis_not_checked(analysis, "races between kernels need a driver for CUDA 12.4 or later");
+  if (edited_graph) analysis_not_checked(analysis, "the memory that an edited graph uses is unknown");
+  if (batch) analysis_not_checked(analysis, "the addresses of a batched copy are not recorded");
+}
+
 static void run(Analysis *analysis, const Model *model) {
+  if (has_two_working_streams(model)) admit_gaps(analysis, model);
   Races races = races_find(model);
   if (races.count) report(analysis, model, &races);
   races_free(&races);

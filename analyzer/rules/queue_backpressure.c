@@ -1,5 +1,6 @@
 // Launches that turn slow because their queue is full. Nothing is lost: the GPU sets the pace.
 #include "analyzer/findings/habit.h"
+#include "analyzer/model/clock_reads.h"
 #include "analyzer/rules/queue_backpressure/wording.h"
 
 enum { LEAST_BLOCKED = 8, FAR_APART = 256, LEAST_SLOWDOWN = 6, PICTURE_POINTS = 300 };
@@ -68,6 +69,56 @@ static bool is_striking(Phase before, Phase after) {
   return before.count + after.count > QUEUE_DEPTH && after.usual >= LEAST_SLOWDOWN * before.usual;
 }
 
+static Interval time_full(const Model *model, const Queue *queue) {
+  return (Interval){model->calls.items[queue->first_blocked].start,
+                    model->calls.items[queue->last_blocked].end};
+}
+
+// Whether the user's code reads the clock amid the slow launches, and so sees them turn slow.
+static bool is_timed(const Model *model, const Queue *queue) {
+  Interval full = time_full(model, queue);
+  ClockReads reads = clock_reads_load(model);
+  size_t count = 0;
+  for (size_t i = 0; i < reads.count && count < LEAST_BLOCKED; i++) {
+    const ClockRead *read = &reads.items[i];
+    count += read->thread == model->calls.items[queue->first_blocked].thread && read->time > full.start &&
+             read->time < full.end && clock_read_is_users(model, read->stack);
+  }
+  free(reads.items);
+  return count >= LEAST_BLOCKED;
+}
+
+static bool ends_with_blocked_launch(const Model *model, uint32_t thread, Interval held) {
+  const Call *launch = &model->calls.items[call_around(model, thread, held.end - CLOCK_SKEW)];
+  return length_of(held) > PLAUSIBLE_DELAY && was_blocked(launch) && launch->end <= held.end + CLOCK_SKEW;
+}
+
+// A blocked launch may keep the driver's lock or the GIL, and other threads may need the same queue.
+static bool holds_up_other_threads(const Model *model, const Queue *queue) {
+  uint32_t thread = 0;
+  size_t count = 0;
+  for (uint32_t index = queue->first_blocked; index <= queue->last_blocked; index++) {
+    const Call *call = &model->calls.items[index];
+    if (call->stack != call->blamed_stack) continue;
+    if (!thread && was_blocked(call)) thread = call->thread;
+    if (thread && call->thread != thread && !call_synchronizes(call))
+      count +=
+          was_blocked(call) || ends_with_blocked_launch(model, thread, (Interval){call->start, call->end});
+  }
+  for (size_t i = 0; thread && i < model->waits.count; i++) {
+    const Wait *wait = &model->waits.items[i];
+    count += wait->kind == WAIT_GIL && wait->thread != thread &&
+             ends_with_blocked_launch(model, thread, (Interval){wait->start, wait->end});
+  }
+  return count >= LEAST_BLOCKED;
+}
+
+// A full queue is the normal state of a GPU-bound loop. It matters only to whoever expects a quick launch.
+static bool surprises(const Model *model, const Queue *queue) {
+  return model->calls.items[queue->first_blocked].kind == KIND_GRAPH_LAUNCH || is_timed(model, queue) ||
+         holds_up_other_threads(model, queue);
+}
+
 static void run(Analysis *analysis, const Model *model) {
   Queue *queues = allocate(model->streams.count, sizeof *queues);
   for (uint32_t index = 1; index < model->calls.count; index++) {
@@ -93,7 +144,8 @@ static void run(Analysis *analysis, const Model *model) {
     }
     Phase before = {0}, after = {0};
     measure(finding, model, fullest, &before, &after);
-    finding->weighing = fullest->time_in_scope >= analysis_threshold(analysis) && is_striking(before, after)
+    finding->weighing = fullest->time_in_scope >= analysis_threshold(analysis) &&
+                                is_striking(before, after) && surprises(model, fullest)
                             ? WEIGH_FINDING
                             : WEIGH_NOTE;
     queue_describe(finding, model, fullest, before, after);

@@ -8,9 +8,9 @@
 #define KERNELS(...) ((const KernelSign[]){__VA_ARGS__, {0}})
 
 // One of NVIDIA's libraries, whose functions and files begin with the prefix.
-#define HANDLE_LIBRARY(title, prefix, its_handle)                                        \
-  .name = (title), .binaries = LIST("lib" prefix "*"), .exports = LIST(prefix "[A-Z]*"), \
-  .handle = (its_handle)
+#define HANDLE_LIBRARY(title, prefix, its_handle)                              \
+  .name = (title), .traits = TRAIT_CLOSED, .binaries = LIST("lib" prefix "*"), \
+  .exports = LIST(prefix "[A-Z]*"), .handle = (its_handle)
 #define LIFETIME_SIGNS(prefix, verb) \
   {prefix verb "*", TRAIT_HANDLE_LIFETIME}, { prefix "[A-Z]*" verb "*", TRAIT_HANDLE_LIFETIME }
 #define HANDLE_SIGNS(prefix) \
@@ -25,6 +25,7 @@ const Software KNOWN_SOFTWARE[] = {
      .signs = SIGNS({"<frozen importlib*", TRAIT_IMPORTING},
                     {"*/timeit.py", TRAIT_TIMING},
                     {"<timeit-src>", TRAIT_TIMING},
+                    {"*/contextlib.py", TRAIT_WRAPPING},
                     {"*/multiprocessing/*", TRAIT_SPAWNING},
                     {"*/multiprocessing/pool.py", TRAIT_DELEGATING},
                     {"*/concurrent/futures/_base.py", TRAIT_DELEGATING},
@@ -64,13 +65,13 @@ const Software KNOWN_SOFTWARE[] = {
      .packages = LIST("cupy/*", "cupyx/*", "cupy_backends/*"),
      .signs = SIGNS({"*free_all_blocks*", TRAIT_EMPTIES_CACHE}),
      .kernels = KERNELS({"cupy_*", 0, CONVENTION_OUTPUT_LAST})},
-    {"JAX", TOOLKIT_JAX, TRAIT_FRAMEWORK,
+    {"JAX", TOOLKIT_JAX, TRAIT_FRAMEWORK | TRAIT_CLOSED,
      .packages = LIST("jax/*", "jaxlib/*", "jax_plugins/*", "jax_cuda*"),
      .signs = SIGNS({"*backend_compile*", TRAIT_COMPILING | TRAIT_DELEGATING}, {"*Autotun*", TRAIT_TUNING}),
      .nvtx_domain = "TSL"},
     {"Warp", TOOLKIT_WARP, TRAIT_FRAMEWORK, .packages = LIST("warp/*")},
     {"Numba", TOOLKIT_NUMBA, TRAIT_FRAMEWORK, .packages = LIST("numba/*", "numba_cuda/*")},
-    {"TensorFlow", .traits = TRAIT_FRAMEWORK,
+    {"TensorFlow", .traits = TRAIT_FRAMEWORK | TRAIT_CLOSED,
      .packages = LIST("tensorflow/*", "keras/*"),
      .binaries = LIST("libtensorflow*"),
      .signs = SIGNS({"*/tensorflow/python/data/*", TRAIT_LOADING})},
@@ -107,9 +108,9 @@ const Software KNOWN_SOFTWARE[] = {
      .signs = SIGNS(HANDLE_SIGNS("nccl"), {"ncclCommInit*", TRAIT_HANDLE_LIFETIME}),
      .kernels = KERNELS({"nccl*", .flags = KERNEL_COLLECTIVE}),
      .nvtx_domain = "NCCL"},
-    {"an NVIDIA library", .binaries = LIST("libcufile*", "libnpp*", "libnvinfer*", "libnvshmem*")},
-    {"ONNX Runtime", .binaries = LIST("libonnxruntime*")},
-    {"MPI", .binaries = LIST("libmpi.*", "libmpi_*", "libuc[mpst][._]*")},
+    {"an NVIDIA library", .traits = TRAIT_CLOSED, .binaries = LIST("libcufile*", "libnpp*", "libnvinfer*", "libnvshmem*")},
+    {"ONNX Runtime", .traits = TRAIT_CLOSED, .packages = LIST("onnxruntime/*"), .binaries = LIST("libonnxruntime*")},
+    {"MPI", .traits = TRAIT_CLOSED, .binaries = LIST("libmpi.*", "libmpi_*", "libuc[mpst][._]*")},
     {0},
 };
 // clang-format on

@@ -37,6 +37,9 @@ enum {
   TRAIT_C_LIBRARY = 1 << 15,  // passes a call such as clock_gettime on
   TRAIT_DRIVER = 1 << 16,
   TRAIT_SPAWNING = 1 << 17,  // starts a worker process from a command line
+  // Keeps its memory and streams to itself. A stack has this only from the frame that made the call.
+  TRAIT_CLOSED = 1 << 18,
+  TRAIT_WRAPPING = 1 << 19,  // makes a context manager or a decorator of a function
 };
 
 // Which of a kernel's pointers it writes.

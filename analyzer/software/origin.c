@@ -229,3 +229,15 @@ size_t blame_frame(const Frame *frames, size_t count, bool *foreign) {
   }
   return 0;
 }
+
+bool is_library_timer(const Frame *frames, size_t count) {
+  bool entered = count && matches_any(frames[0].function, PLATFORM.context_methods);
+  for (; count && (frames[count - 1].traits.flags & TRAIT_WRAPPING); count--) entered = true;
+  if (!count || frames[0].origin != ORIGIN_LIBRARY) return false;
+  if (count == 1 && entered) return true;
+  for (const Frame *frame = frames; frame < frames + count; frame++)
+    if (!matches_any(frame->python && frame->file ? path_name(frame->file) : frame->function,
+                     PLATFORM.timer_names))
+      return false;
+  return true;
+}

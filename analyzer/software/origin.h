@@ -23,3 +23,7 @@ void origins_refine(Frame *frames, size_t count, const KernelNames *kernels);
 // Returns the index of the frame to blame, in a stack that is not empty. `foreign` is set where that
 // frame is only a fallback.
 size_t blame_frame(const Frame *frames, size_t count, bool *foreign);
+
+// Whether the frames, which lie between a clock read and the user's code, are a library's timer and nothing
+// else: the user's own line then started or stopped it.
+bool is_library_timer(const Frame *frames, size_t count);

@@ -16,6 +16,7 @@ const Platform PLATFORM = {
     .launch_entries = LIST("*cudaLaunchKernel*", "libcudart_static_*"),
     .missing_header_logs = LIST("*open source file*"),
     .slow_nvrtc_versions = LIST("12.[23]*"),
+    .serializing_copies = LIST("cudaMemcpyPeer", "cudaMemcpy3DPeer"),
     .system_binaries =
         LIST("libc.so*", "libc-2.*", "ld-*.so*", "libm.so*", "libdl[.-]*", "librt[.-]*", "libpthread*",
              "libstdc++*", "libc++*", "libgcc_s*", "libgomp*", "libomp*", "libiomp*", "libffi*",
@@ -33,6 +34,8 @@ const Platform PLATFORM = {
              "*/.cargo/registry/*", "*/thrust/detail/*", "*/thrust/system/*", "*/cub/device/*",
              "*/libcudacxx/*", "*/include/cutlass/*", "*/nvidia/cu[0-9]*/include/*"),
     .generated_places = LIST("*/torchinductor_*", "*/torch_compile_cache/*", "*/.triton/*", "*/.cupy/*"),
+    .context_methods = LIST("__enter__", "__exit__"),
+    .timer_names = LIST("*[tT]imer*", "*[tT]iming*", "*[sS]top[wW]atch*", "*tictoc*"),
     .interactive_sources =
         LIST("<ipython-input-*", "<stdin>*", "<python-input-*", "<console>", "<input>", "<command-*"),
     .python_system_sources = LIST("<frozen *", "*/lib/python3*/*", "*/lib64/python3*/*"),

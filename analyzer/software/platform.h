@@ -8,10 +8,11 @@
 
 typedef struct {
   Patterns cuda_binaries, driver_binaries, shared_runtime, cuda_sources, cuda_functions;
-  Patterns launch_stubs, launch_entries;
+  Patterns launch_stubs, launch_entries, serializing_copies;
   Patterns missing_header_logs, slow_nvrtc_versions;
   Patterns system_binaries, c_libraries, system_places, system_sources, system_scopes;
   Patterns installed_places, generated_places;
+  Patterns context_methods, timer_names;
   Patterns interactive_sources, python_system_sources, python_packages;
 } Platform;
 

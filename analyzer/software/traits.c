@@ -44,12 +44,16 @@ Traits frame_traits(const Frame *frame) {
 
 Traits frames_traits(const Frame *frames, size_t count) {
   Traits traits = {0};
+  const Frame *maker = NULL;
   for (const Frame *frame = frames; frame < frames + count; frame++) {
     if (frame->python) traits.flags |= TRAIT_PYTHON;
+    if (!maker && (frame->origin == ORIGIN_USER || frame->origin == ORIGIN_LIBRARY)) maker = frame;
     if (frame->origin == ORIGIN_USER) continue;
     if (frame->origin == ORIGIN_LIBRARY) traits.flags |= TRAIT_THROUGH_LIBRARY;
     if (frame->origin == ORIGIN_CUDA && !(frame->traits.flags & TRAIT_DRIVER)) traits.flags |= TRAIT_RUNTIME;
-    add_traits(&traits, frame->traits);
+    Traits own = frame->traits;
+    if (frame != maker) own.flags &= ~TRAIT_CLOSED;
+    add_traits(&traits, own);
   }
   return traits;
 }

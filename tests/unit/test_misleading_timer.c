@@ -206,6 +206,26 @@ static void a_timer_that_starts_at_the_end_of_a_loop_is_not_turned_round(void **
   expect_silence_of(*state, RULE);
 }
 
+static void a_librarys_timer_around_the_users_work_is_the_users(void **state) {
+  uint32_t stacks[] = {timeline_python_stack(*state, STOP, PACKAGES "warp/utils.py", "__enter__"),
+                       timeline_python_stack(*state, STOP, PACKAGES "warp/utils.py", "__exit__")};
+  play_loop(*state, "0k1", stacks);
+  expect_finding(*state, RULE, "no-sync", STOP, 0);
+}
+
+static void so_is_a_stopwatch_that_the_user_starts_and_stops(void **state) {
+  uint32_t stacks[] = {timeline_python_stack(*state, START, PACKAGES "codetiming/_timer.py", "start"),
+                       timeline_python_stack(*state, STOP, PACKAGES "codetiming/_timer.py", "stop")};
+  play_loop(*state, "0k1", stacks);
+  expect_finding(*state, RULE, "no-sync", STOP, 0);
+}
+
+static void without_stacks_timers_are_not_checked(void **state) {
+  play_loop(*state, "0k1", NULL);
+  timeline_sql(*state, "INSERT INTO loss_log VALUES ('python-stacks', 1, 'this Python is unknown')");
+  assert_non_null(report_entry(timeline_report(*state), "not_checked", RULE));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(says_what_was_measured_and_what_the_work_took),
@@ -227,6 +247,9 @@ int main(void) {
       TIMELINE_TEST(a_context_manager_that_loses_its_start_is_not_turned_round),
       TIMELINE_TEST(reads_without_a_stack_inside_each_step_change_nothing),
       TIMELINE_TEST(a_timer_that_starts_at_the_end_of_a_loop_is_not_turned_round),
-  };
+TIMELINE_TEST(a_librarys_timer_around_the_users_work_is_the_users),
+TIMELINE_TEST(so_is_a_stopwatch_that_the_user_starts_and_stops),
+TIMELINE_TEST(without_stacks_timers_are_not_checked),
+};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -417,6 +417,96 @@ static void two_kernels_may_add_to_one_small_histogram(void **state) {
   expect_silence_of(t, RULE);
 }
 
+static uint32_t inside_cudnn(Timeline *t) {
+  return NATIVE_STACK(t, {"run", 0, PACKAGES "nvidia/cudnn/lib/libcudnn_graph.so.9"},
+                      {"at::native::cudnn_batch_norm()", 0, PACKAGES "torch/lib/libtorch_cuda.so"}, {"main", WRITES, NULL});
+}
+
+static void clear_then_use(Timeline *t, uint32_t stack) {
+  CALL(t, .kind = KIND_MEMSET, .stack = stack, .stream = A, .address = BUFFER, .bytes = BYTES, .gpu = MS);
+  CALL(t, .kind = KIND_LAUNCH, .stack = stack, .stream = B, .gpu = MS, .kernel = "normalize(float const*)",
+       .words = (uint64_t[]){POINTER(0, BUFFER)}, .word_count = 1);
+}
+
+static void what_a_library_does_in_its_own_memory_is_not_the_users_race(void **state) {
+  uint32_t stack = inside_cudnn(*state);
+  clear_then_use(begin_in(*state, stack), stack);
+  expect_silence_of(*state, RULE);
+}
+
+static void the_same_in_the_users_memory_is(void **state) {
+  clear_then_use(begin_in_pool(*state), inside_cudnn(*state));
+  expect_finding(*state, RULE, "read-before-write", WRITES, 0);
+}
+
+static void the_users_own_work_races_in_memory_from_a_library(void **state) {
+  Timeline *t = begin_in(*state, NATIVE_STACK(*state, {"ncclMemAlloc", 0, "/usr/lib/libnccl.so.2"}, {"main", ALLOCATED, NULL}));
+  upload(t, A, 0, BYTES);
+  consume(t, B, 0);
+  expect_race(t, "read-before-write");
+}
+
+// Makes the copy end a little after its call has returned, and starts a reader after `pause`.
+static void stage_then_read(Timeline *t, int64_t pause) {
+  Made copy = CALL(t, .kind = KIND_COPY, .line = WRITES, .address = BUFFER, .source = 4096, .bytes = BYTES,
+                   .flags = COPY_FLAGS(DEVICE, PAGEABLE) | CALL_SYNCHRONOUS, .gpu = MS);
+  timeline_sql(t, "UPDATE gpu_times SET duration_ns = duration_ns + %lld WHERE start_ns = %lld", (long long)(30 * US),
+               (long long)(TIMELINE_ORIGIN + copy.gpu.start));
+  timeline_host(t, pause);
+  consume(t, B, 0);
+}
+
+static void a_pageable_copy_has_not_landed_when_its_call_returns(void **state) {
+  stage_then_read(begin(*state), 0);
+  expect_text(expect_race(*state, "read-before-write"), "fix", "may return before its data has landed");
+}
+
+static void a_pageable_copy_that_landed_in_time_is_left_alone(void **state) {
+  stage_then_read(begin(*state), 100 * US);
+  expect_silence_of(*state, RULE);
+}
+
+static void a_memset_of_pinned_memory_blocks(void **state) {
+  Timeline *t = begin(*state);
+  CALL(t, .kind = KIND_MEMSET, .line = WRITES, .address = PINNED, .bytes = BYTES, .gpu = US, .cost = MS,
+       .flags = COPY_FLAGS(PINNED, UNKNOWN) | CALL_SYNCHRONOUS);
+  upload(t, A, 0, BYTES);
+  expect_silence_of(t, RULE);
+}
+
+static void a_copy_between_host_buffers_blocks(void **state) {
+  Timeline *t = begin(*state);
+  CALL(t, .kind = KIND_COPY, .line = WRITES, .stream = B, .address = PINNED, .source = PINNED + BYTES / 2, .bytes = BYTES / 2,
+       .gpu = US, .cost = MS, .flags = COPY_FLAGS(PINNED, PINNED));
+  upload(t, A, 0, BYTES);
+  expect_silence_of(t, RULE);
+}
+
+static void freeing_a_pools_memory_orders_nothing(void **state) {
+  Timeline *t = begin(*state);
+  CALL(t, .kind = KIND_ALLOC_POOL, .line = 8, .stream = B, .address = PINNED + BYTES, .bytes = BYTES);
+  upload(t, A, 0, BYTES);
+  timeline_host(t, 5 * MS);
+  CALL(t, .kind = KIND_FREE_DEVICE, .line = 9, .address = PINNED + BYTES);
+  consume(t, B, 0);
+  assert_non_null(report_entry(timeline_report(t), "notes", RULE));
+}
+
+static void a_driver_that_hides_parameters_leaves_kernels_unchecked(void **state) {
+  Timeline *t = begin(*state);
+  upload(t, A, 0, BYTES);
+  CALL(t, .kind = KIND_LAUNCH, .line = READS, .stream = B, .gpu = MS, .flags = CALL_ARGUMENTS_CUT);
+  timeline_sql(t, "UPDATE kernel_functions SET parameter_sizes = NULL");
+  expect_text(report_entry(timeline_report(t), "not_checked", RULE), "reason", "CUDA 12.4");
+}
+
+static void an_edited_graph_is_unchecked(void **state) {
+  Timeline *t = begin(*state);
+  upload(t, A, 0, BYTES);
+  CALL(t, .kind = KIND_GRAPH_LAUNCH, .line = READS, .stream = B, .gpu = MS, .flags = CALL_CONTENTS_STALE);
+  expect_text(report_entry(timeline_report(t), "not_checked", RULE), "reason", "edited graph");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_kernel_reads_while_a_copy_writes),
@@ -454,6 +544,16 @@ int main(void) {
       TIMELINE_TEST(a_write_that_is_inferred_says_so),
       TIMELINE_TEST(const_is_no_cure_beside_a_copy_that_writes),
       TIMELINE_TEST(two_kernels_may_add_to_one_small_histogram),
-  };
+TIMELINE_TEST(what_a_library_does_in_its_own_memory_is_not_the_users_race),
+TIMELINE_TEST(the_same_in_the_users_memory_is),
+TIMELINE_TEST(the_users_own_work_races_in_memory_from_a_library),
+TIMELINE_TEST(a_pageable_copy_has_not_landed_when_its_call_returns),
+TIMELINE_TEST(a_pageable_copy_that_landed_in_time_is_left_alone),
+TIMELINE_TEST(a_memset_of_pinned_memory_blocks),
+TIMELINE_TEST(a_copy_between_host_buffers_blocks),
+TIMELINE_TEST(freeing_a_pools_memory_orders_nothing),
+TIMELINE_TEST(a_driver_that_hides_parameters_leaves_kernels_unchecked),
+TIMELINE_TEST(an_edited_graph_is_unchecked),
+};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

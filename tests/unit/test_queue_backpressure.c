@@ -67,6 +67,38 @@ WITH_TIMELINE(a_queue_that_only_tracing_fills_is_a_note) {
   assert_non_null(report_entry(timeline_report(t), "notes", "queue-backpressure"));
 }
 
+static void launch_kernels(Timeline *t, bool timed) {
+  for (int i = 0; i < LAUNCHES; i++) {
+    timeline_launch(t, LINE, 0, 180 * US);
+    if (timed && i % 10 == 0)
+      timeline_sql(t, "INSERT INTO clock_reads VALUES (1, %lld, %u, 0, 0)", (long long)(TIMELINE_ORIGIN + timeline_now(t)), timeline_stack(t, LINE + 1));
+  }
+  timeline_sync(t, 40, 0);
+}
+
+WITH_TIMELINE(kernels_that_nobody_times_are_only_noted) {
+  launch_kernels(t, false);
+  expect_quiet(t);
+  assert_non_null(report_entry(timeline_report(t), "notes", "queue-backpressure"));
+}
+
+WITH_TIMELINE(a_timer_sees_the_launches_turn_slow) {
+  launch_kernels(t, true);
+  expect_finding(t, "queue-backpressure", "kernel-launches", LINE, 0);
+}
+
+WITH_TIMELINE(another_thread_is_held_up_with_them) {
+  for (int i = 0; i < LAUNCHES; i++) {
+    Made launch = timeline_launch(t, LINE, 0, 400 * US);
+    if (i % 10) continue;
+    timeline_thread(t, 2);
+    timeline_host(t, later(0, launch.host.start - timeline_now(t)));
+    CALL(t, .kind = KIND_EVENT_CREATE, .line = 50, .cost = length_of(launch.host) + US);
+    timeline_thread(t, MAIN_THREAD);
+  }
+  expect_finding(t, "queue-backpressure", "kernel-launches", LINE, 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(launches_turn_slow_while_the_gpu_keeps_its_pace),
@@ -75,6 +107,9 @@ int main(void) {
       TIMELINE_TEST(a_bounded_queue_is_healthy),
       TIMELINE_TEST(now_and_then_a_slow_launch_is_no_full_queue),
       TIMELINE_TEST(a_queue_that_only_tracing_fills_is_a_note),
-  };
+TIMELINE_TEST(kernels_that_nobody_times_are_only_noted),
+TIMELINE_TEST(a_timer_sees_the_launches_turn_slow),
+TIMELINE_TEST(another_thread_is_held_up_with_them),
+};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,6 +32,13 @@ void callbacks_describe(Finding *finding, Cause cause, const Totals *totals, siz
     finding_fix(finding,
                 "Keep Python out of the stream: record an event where the callback is, and let a "
                 "Python thread wait for the event and then do the work.");
+  } else if (cause == GRAPH_HOST_NODE && totals->body_ns < count * TRIVIAL_BODY) {
+    finding_summary(finding,
+                    "A graph's host nodes ran %s times. Each does only %s of work, but stops the graph for a "
+                    "round trip to the host.",
+                    runs.text, body.text);
+    finding_fix(finding,
+                "Take the host nodes out of the graph: do their work in a kernel, or once after the launch.");
   } else if (cause == GRAPH_HOST_NODE) {
     finding_summary(finding, "A graph's host node ran %s times for %s each, and the nodes after it wait.",
                     runs.text, body.text);

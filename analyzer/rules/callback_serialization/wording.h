@@ -3,6 +3,9 @@
 
 #include "analyzer/findings/rule.h"
 
+// A body shorter than this costs less than the driver's hand-over around it.
+#define TRIVIAL_BODY (100 * MICROSECOND)
+
 typedef enum { LONG_BODY, GIL_WAIT, GRAPH_HOST_NODE, MANY_SHORT, DRIVER_DELAY, CAUSE_COUNT } Cause;
 
 typedef struct {

@@ -4,40 +4,7 @@
 #include "analyzer/util/hash.h"
 #include "analyzer/util/text.h"
 
-enum { MAX_FRAMES = 512, HELPER_DEPTH = 2 };
-
-typedef struct {
-  Frame all[MAX_FRAMES];
-  size_t native_count;
-  const Frame *frames;  // Python's if there are any, else the native ones; innermost first
-  size_t count;
-} Stack;
-
-static void read_stack(const Model *model, uint32_t id, Stack *stack) {
-  size_t total = trace_stack(model->trace, id, stack->all, MAX_FRAMES), native = 0;
-  while (native < total && !stack->all[native].python) native++;
-  stack->native_count = native;
-  stack->frames = native < total ? stack->all + native : stack->all;
-  stack->count = native < total ? total - native : total;
-}
-
-// An extension module also reads the clock under the user's Python line.
-static bool python_asked(const Stack *stack) {
-  size_t at = 0;
-  while (at < stack->native_count && (stack->all[at].traits.flags & TRAIT_C_LIBRARY)) at++;
-  if (at < stack->native_count && stack->all[at].origin != ORIGIN_SYSTEM &&
-      stack->all[at].origin != ORIGIN_USER)
-    return false;
-  const Frame *innermost = &stack->frames[0];
-  return innermost->origin == ORIGIN_USER || (innermost->traits.flags & TRAIT_TIMING);
-}
-
-static bool user_asked(const Stack *stack) {
-  if (stack->count && stack->frames[0].python) return python_asked(stack);
-  size_t at = 0;
-  while (at < stack->count && stack->frames[at].origin == ORIGIN_SYSTEM) at++;
-  return at < stack->count && stack->frames[at].origin == ORIGIN_USER;
-}
+enum { HELPER_DEPTH = 2 };
 
 static bool is_logging(const Stack *stack) {
   static const char *const WORDS[] = {"log",   "logf", "logger", "logging",  "logmsg",    "print",
@@ -63,7 +30,7 @@ static uint64_t line_key(const Frame *frame) { return frame->line ? frame->line 
 static uint64_t place_key(const Model *model, uint32_t id) {
   Stack stack;
   read_stack(model, id, &stack);
-  if (!user_asked(&stack) || is_logging(&stack)) return 0;
+  if (!clock_read_is_users(model, id) || is_logging(&stack)) return 0;
   uint64_t key = 0;
   for (size_t i = 0; i < stack.count; i++)
     key = hash_mix(key ^ function_key(&stack.frames[i]), line_key(&stack.frames[i]));

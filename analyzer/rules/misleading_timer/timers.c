@@ -35,6 +35,7 @@ static void add_calls(const Model *model, const Indexes *calls, Interval when, A
     bool fetches = op->kind == OP_COPY && call_source_memory(call) == MEMORY_DEVICE &&
                    call_destination_memory(call) != MEMORY_DEVICE;
     activity->syncs |= syncs;
+    activity->queue_was_full |= (call->marks & MARK_QUEUE_FULL) != 0;
     activity->fetches |= fetches;
     activity->waits_first |= (syncs || fetches) && !activity->kernels;
     if (!op_is_work(op)) continue;

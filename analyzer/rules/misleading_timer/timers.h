@@ -8,9 +8,10 @@
 typedef struct {
   size_t work, kernels;  // kernels and graphs
   bool syncs, fetches;   // waited explicitly, or in a call that does something else
-  bool waits_first;      // before any kernel
-  Interval gpu;          // from the work's first start to its last end
-  int64_t busy_ns;       // the sum of its durations
+  bool queue_was_full;
+  bool waits_first;  // before any kernel
+  Interval gpu;      // from the work's first start to its last end
+  int64_t busy_ns;   // the sum of its durations
 } Activity;
 
 typedef struct {

@@ -11,7 +11,8 @@ static Advice WAIT_FIRST = {
         "Call cupy.cuda.runtime.deviceSynchronize() before both clock reads, or use "
         "cupyx.profiler.benchmark.",
     [TOOLKIT_JAX] = "Call block_until_ready() on the result before the clock is read.",
-    [TOOLKIT_WARP] = "Call wp.synchronize() before both clock reads.",
+    [TOOLKIT_WARP] =
+        "Call wp.synchronize() before both clock reads, or give wp.ScopedTimer synchronize=True.",
     [TOOLKIT_NUMBA] = "Call cuda.synchronize() before both clock reads.",
     [TOOLKIT_TRITON] =
         "Call torch.cuda.synchronize() before both clock reads, or use triton.testing.do_bench.",

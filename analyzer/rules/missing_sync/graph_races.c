@@ -60,7 +60,7 @@ static void count_launches(const Check *check, Race *race) {
 
 static void add_race(const Check *check, Pair pair) {
   GraphRaces *graphs = check->graphs;
-  if (graphs->sites.count == MOST_GRAPH_RACES ||
+  if (graphs->sites.count == MOST_GRAPH_RACES || pair_is_private(graphs->model, &pair) ||
       (*map_slot(&graphs->sites, pair_key(graphs->model, &pair)))++)
     return;
   Race race = {.example = pair, .margin_ns = INT64_MAX};

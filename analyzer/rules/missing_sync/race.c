@@ -7,6 +7,19 @@ uint64_t pair_key(const Model *model, const Pair *pair) {
   return one < other ? one << 32 | other : other << 32 | one;
 }
 
+static bool is_closed(const Model *model, uint32_t stack) {
+  return stack_traits(model, stack).flags & TRAIT_CLOSED;
+}
+
+static bool is_made_inside(const Model *model, const Access *access) {
+  return is_closed(model, access->node_stack ? access->node_stack : access_call(model, access)->stack);
+}
+
+bool pair_is_private(const Model *model, const Pair *pair) {
+  return is_closed(model, model->calls.items[pair->allocated].stack) && is_made_inside(model, &pair->first) &&
+         is_made_inside(model, &pair->second);
+}
+
 void race_keep_interval(Race *race, Interval when) {
   if (race->when.count < MOST_INTERVALS) ARRAY_PUSH(race->when, when);
 }

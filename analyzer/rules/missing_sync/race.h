@@ -30,6 +30,9 @@ static inline bool began_too_early(const Pair *pair) {
 }
 
 uint64_t pair_key(const Model *model, const Pair *pair);  // equal for the same two lines, in either order
+// Whether a library does both, in memory that it allocated for itself. It has means of ordering them that no
+// call shows, gives its workspace to kernels that do not use it, and is beyond the user's reach.
+bool pair_is_private(const Model *model, const Pair *pair);
 void race_count(Race *race, const Pair *pair, bool seen);
 void race_keep_interval(Race *race, Interval when);
 void races_free(Races *races);

@@ -16,6 +16,8 @@ typedef struct {
   Footprints *footprints;
   Map callback_by_op;
   size_t resumed;               // how many of those the sweep has passed
+  Indexes working;              // a stream of each context that has had work since the host saw it idle
+  int64_t *work_ends;           // by context; 0 where it is not among those
   ARRAY(Mark) unseen_orderers;  // work that may order streams invisibly, and is not known to be complete
   GraphRaces graphs;
   Races races;
@@ -42,7 +44,9 @@ static void count_pair(Sweep *sweep, Pair pair, Clash clash) {
   const Op *first = access_op(sweep->model, &pair.first), *second = access_op(sweep->model, &pair.second);
   pair.first_ran = (Interval){first->start, first->end};
   pair.second_ran = (Interval){second->start, second->end};
-  if (!first->timed || !second->timed || !is_in_scope(sweep->model, &pair)) return;
+  if (!first->timed || !second->timed || !is_in_scope(sweep->model, &pair) ||
+      pair_is_private(sweep->model, &pair))
+    return;
   bool too_early = began_too_early(&pair);
   bool overlap = too_early && first->start < second->end - TIMESTAMP_ERROR;
 
@@ -91,6 +95,18 @@ static bool order_may_be_hidden(Sweep *sweep) {
   return sweep->unseen_orderers.count;
 }
 
+// A copy from pageable memory returns once its data is staged, and may land a little later.
+static bool may_land_late(const Call *call) {
+  return call_waits_for_own_op(call) && call_source_memory(call) == MEMORY_PAGEABLE &&
+         !memory_is_on_host(call_destination_memory(call));
+}
+
+static void note_work(Sweep *sweep, const Call *call) {
+  int64_t *end = &sweep->work_ends[sweep->model->streams.items[call->stream].context];
+  if (!*end) ARRAY_PUSH(sweep->working, call->stream);
+  *end = later(*end, sweep->model->ops.items[call->op].end);
+}
+
 static void enqueue_work(Sweep *sweep, uint32_t index) {
   const Model *model = sweep->model;
   const Call *call = &model->calls.items[index];
@@ -104,7 +120,10 @@ static void enqueue_work(Sweep *sweep, uint32_t index) {
   const Footprint *footprint = footprint_of(sweep->footprints, index);
   if (graph) graph_races_check(&sweep->graphs, index, &sweep->races);
   if (footprint->orders_unseen) ARRAY_PUSH(sweep->unseen_orderers, mark);
-  bool hidden_order = order_may_be_hidden(sweep);
+  note_work(sweep, call);
+  // Most programs get away with a copy that lands about as its call returns, so only an overlap counts.
+  bool hidden_order = order_may_be_hidden(sweep) ||
+                      (may_land_late(call) && model->ops.items[call->op].end <= call->end + CLOCK_SKEW);
   // A graph's times span all its nodes, so they show nothing where some of those wait.
   for (size_t i = 0; !footprint->orders_unseen && i < footprint->accesses.count; i++) {
     Access access = footprint->accesses.items[i];
@@ -115,12 +134,56 @@ static void enqueue_work(Sweep *sweep, uint32_t index) {
   }
 }
 
-// A copy that blocks may return once its data is staged, which only the timestamps tell.
-static void observe_copy(Sweep *sweep, const Call *call) {
-  const Op *op = &sweep->model->ops.items[call->op];
-  if (call->awaited != call->op) return;
-  if (call_source_memory(call) != MEMORY_PAGEABLE || !op->timed || op->end <= call->end + CLOCK_SKEW)
+// Takes the work of some devices' contexts for complete, in those where it had ended by `ended_by`.
+static void observe_devices(Sweep *sweep, uint64_t devices, int64_t ended_by, int64_t at) {
+  size_t kept = 0;
+  for (size_t i = 0; i < sweep->working.count; i++) {
+    const Stream *stream = &sweep->model->streams.items[sweep->working.items[i]];
+    if ((devices >> stream->device & 1) && sweep->work_ends[stream->context] <= ended_by) {
+      ordering_observe_context(sweep->ordering, sweep->working.items[i], at);
+      sweep->work_ends[stream->context] = 0;
+    } else {
+      sweep->working.items[kept++] = sweep->working.items[i];
+    }
+  }
+  sweep->working.count = kept;
+}
+
+static uint64_t device_bit(const Model *model, const Call *call) {
+  return UINT64_C(1) << model->streams.items[call->stream].device;
+}
+
+static uint64_t devices_holding(Sweep *sweep, uint64_t address) {
+  const Allocation *allocation = live_memory_find(&sweep->memory, address);
+  return allocation ? device_bit(sweep->model, &sweep->model->calls.items[allocation->call]) : UINT64_MAX;
+}
+
+static void follow_transfer(Sweep *sweep, uint32_t index) {
+  const Call *call = &sweep->model->calls.items[index];
+  const CallExtra *extra = call_extra(sweep->model, call);
+  bool serializes = call_serializes_devices(sweep->model, index);
+  if (serializes) {
+    observe_devices(sweep,
+                    device_bit(sweep->model, call) | devices_holding(sweep, extra->address) |
+                        devices_holding(sweep, extra->source),
+                    INT64_MAX, call->start);
+    ordering_advance(sweep->ordering, call->start);
+  }
+  if (may_land_late(call)) {
+    ordering_enqueue(sweep->ordering, call->stream);
     ordering_observe_stream(sweep->ordering, call->stream, call->end);
+  }
+  enqueue_work(sweep, index);
+  bool timed = sweep->model->ops.items[call->op].timed;
+  if (serializes || (call_waits_for_own_op(call) && !(timed && may_land_late(call))))
+    ordering_observe_stream(sweep->ordering, call->stream, call->end);
+}
+
+// A primary context's sync covers its green contexts. A trace does not say which those are, so the
+// timestamps decide.
+static void follow_context_sync(Sweep *sweep, const Call *call) {
+  ordering_observe_context(sweep->ordering, call->stream, call->end);
+  observe_devices(sweep, device_bit(sweep->model, call), call->end + CLOCK_SKEW, call->end);
 }
 
 // When a callback runs, the host knows that what came before it is done. A graph's host node is taken
@@ -138,9 +201,7 @@ static void allocate_memory(Sweep *sweep, uint32_t index) {
   const Call *call = &sweep->model->calls.items[index];
   const CallExtra *extra = call_extra(sweep->model, call);
   if (!extra->bytes || extra->address + extra->bytes < extra->address) return;
-  // A library may give its workspace to kernels that do not use it.
   Traits traits = call_traits(sweep->model, index);
-  if (traits.library && traits.toolkit < TOOLKIT_PYTORCH) return;
   // Work that a stream-ordered free did not wait for goes on in the next block at that address.
   Allocation *old = call->kind == KIND_ALLOC_POOL ? live_memory_find(&sweep->memory, extra->address) : NULL;
   Accesses inherited = old ? old->pending : (Accesses){0};
@@ -170,12 +231,11 @@ static void follow_order(Sweep *sweep, uint32_t index) {
   Ordering *ordering = sweep->ordering;
   switch (call->kind) {
     case KIND_LAUNCH:
-    case KIND_MEMSET:
       enqueue_work(sweep, index);
       break;
+    case KIND_MEMSET:
     case KIND_COPY:
-      enqueue_work(sweep, index);
-      observe_copy(sweep, call);
+      follow_transfer(sweep, index);
       break;
     case KIND_GRAPH_LAUNCH:
       enqueue_work(sweep, index);
@@ -207,7 +267,7 @@ static void follow_order(Sweep *sweep, uint32_t index) {
       if (call->op)
         ordering_enqueue(ordering, call->stream);
       else if (call->kind == KIND_CONTEXT_SYNC || (call->marks & MARK_WAITS))
-        ordering_observe_context(ordering, call->stream, call->end);
+        follow_context_sync(sweep, call);
   }
 }
 
@@ -233,7 +293,7 @@ static Ordering *ordering_for(const Model *model) {
   return ordering;
 }
 
-static bool has_two_working_streams(const Model *model) {
+bool has_two_working_streams(const Model *model) {
   uint32_t stream = 0;
   for (size_t i = 1; model->streams.count > 2 && i < model->ops.count; i++) {
     if (!op_is_work(&model->ops.items[i])) continue;
@@ -249,7 +309,9 @@ Races races_find(const Model *model) {
     captures_free(&captures);
     return (Races){0};
   }
-  Sweep sweep = {.model = model, .ordering = ordering_for(model)};
+  Sweep sweep = {.model = model,
+                 .ordering = ordering_for(model),
+                 .work_ends = allocate(model->context_count, sizeof(int64_t))};
   sweep.footprints = footprints_create(model, &sweep.memory);
   sweep.graphs = (GraphRaces){model, sweep.footprints, &sweep.memory, .captures = captures};
   for (size_t i = model->callbacks.count; i--;)
@@ -261,7 +323,7 @@ Races races_find(const Model *model) {
     ordering_advance(sweep.ordering, call->start);
     follow_pauses(&sweep, index);
     follow_order(&sweep, index);
-    if (call->kind >= KIND_ALLOC_DEVICE && call->kind <= KIND_ALLOC_MAPPED) allocate_memory(&sweep, index);
+    if (call_allocates(call)) allocate_memory(&sweep, index);
     if (call_frees(call)) free_memory(&sweep, call);
   }
   graph_races_free(&sweep.graphs);
@@ -271,5 +333,7 @@ Races races_find(const Model *model) {
   map_free(&sweep.callback_by_op);
   map_free(&sweep.race_by_sites);
   free(sweep.unseen_orderers.items);
+  free(sweep.working.items);
+  free(sweep.work_ends);
   return sweep.races;
 }

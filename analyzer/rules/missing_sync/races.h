@@ -5,3 +5,5 @@
 #include "analyzer/rules/missing_sync/race.h"
 
 Races races_find(const Model *model);
+
+bool has_two_working_streams(const Model *model);

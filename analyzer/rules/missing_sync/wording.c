@@ -76,6 +76,14 @@ static void summarize(Finding *finding, const Model *model, const Race *race) {
 
 static void advise(Finding *finding, const Model *model, const Pair *pair) {
   Toolkit toolkit = call_traits(model, pair->second.call).toolkit;
+  const Call *first = access_call(model, &pair->first);
+  if (call_waits_for_own_op(first)) {
+    finding_fix(finding,
+                "A copy from pageable memory may return before its data has landed. Make it on %s, or "
+                "synchronize %s after it.",
+                stream_text(model, pair->second.mark.stream).text, stream_text(model, first->stream).text);
+    return;
+  }
   finding_fix(
       finding, "%s %s wait for %s after %s: %s.", pair->graph_launch ? "In the capture, make" : "Make",
       stream_text(model, pair->second.mark.stream).text, stream_text(model, pair->first.mark.stream).text,

@@ -185,11 +185,15 @@ static json_t *conclude_from_gpu_work(const json_t *report) {
   return json_string("It is GPU-bound: only less or faster GPU work would make it much faster.");
 }
 
-// The note on a cost, other than start-up as a whole, that is the largest.
+// The main process's largest noted cost, other than start-up as a whole.
 static const json_t *costliest_note(const json_t *report) {
   const json_t *costliest = NULL;
   FOR_EACH_ITEM(note, field(report, "notes")) {
-    if (field_number(note, "recoverable_s") > field_number(costliest, "recoverable_s")) costliest = note;
+    FOR_EACH_ITEM(name, field(note, "processes")) {
+      if (json_equal(name, field(report_main_process(report), "name")) &&
+          field_number(note, "recoverable_s") > field_number(costliest, "recoverable_s"))
+        costliest = note;
+    }
   }
   return costliest;
 }

@@ -13,7 +13,12 @@ def races_in(report):
 
 @pytest.mark.parametrize(
     ("scenario", "variant", "races"),
-    [("peer_copy", "sync", 0), ("peer_copy", "async", 1), ("green_context", "covered", 0), ("green_context", "uncovered", 1)],
+    [
+        ("peer_copy", "sync", 0),
+        ("peer_copy", "async", 1),
+        ("green_context", "covered", 0),
+        ("green_context", "uncovered", 1),
+    ],
 )
 def test_what_the_driver_orders_is_no_race(sim, scenario, variant, races):
     report = sim.run("implicit_order", scenario, variant, env={"SIM_DEVICES": 2}).report()
@@ -31,7 +36,9 @@ def test_a_race_that_did_not_strike_is_not_called_healthy(sim):
 @pytest.mark.parametrize("variant", ["chained", "joined"])
 def test_a_chain_of_streams_takes_little_memory(sim, build_dir, variant):
     trace = sim.run("implicit_order", "stream_chain", variant)
-    with subprocess.Popen([build_dir / "bin/cuwhy", "report", "--json", trace.directory], stdout=subprocess.PIPE) as report:
+    with subprocess.Popen(
+        [build_dir / "bin/cuwhy", "report", "--json", trace.folder], stdout=subprocess.PIPE
+    ) as report:
         races = races_in(json.load(report.stdout))
         usage = os.wait4(report.pid, 0)[2]
     assert races == []

@@ -10,6 +10,8 @@ import pytest
 TRACES = Path(__file__).resolve().parent.parent / "traces"
 SAMPLES = sorted(path.name.removesuffix(".tar.xz") for path in TRACES.glob("*.tar.xz"))
 WRONG_RESULTS = {"missing-sync", "misleading-timer"}
+# Their queues are full of kernels that nobody times.
+ONLY_NOTED = {"kernel_backpressure", "torch_full_queue"}
 SAVING_TOLERANCE, SAVINGS_WITHIN_TOLERANCE = 0.25, 0.8
 # What an expert would tell the author of each program.
 REAL_PROGRAMS = {
@@ -57,6 +59,9 @@ def test_the_fault_is_found_at_its_line_and_the_fix_is_quiet(recorded, name):
     if truth["rule"] == "none":
         return
     found = findings(truth, reports["slow"])
+    if name in ONLY_NOTED:
+        assert found == []
+        found = [note for note in reports["slow"]["notes"] if note["rule"] == truth["rule"]]
     assert found[0]["rule"] == truth["rule"]
     assert Path(found[0]["location"]["file"]).name == truth["file"]
     assert found[0]["location"]["line"] in truth["blame"]

@@ -7,7 +7,11 @@ PYTHON ?= $(if $(wildcard .deps/done/test-tools),.deps/venv/bin/python,python3)
 CCACHE ?= $(shell command -v ccache)
 CCACHE := $(CCACHE)
 
-SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Iinclude -isystem $(CUDA_INCLUDE)
+# All that is particular to the compiler's target.
+ARCH_FOLDER := preload/arch/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+-include $(ARCH_FOLDER)/arch.mk
+
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Iinclude -I$(ARCH_FOLDER) $(ARCH_FLAGS) -isystem $(CUDA_INCLUDE)
 # The pages that `cuwhy explain` embeds.
 RULE_PAGES = $(foreach name,$(basename $(notdir $(wildcard docs/rules/*.md))),X(page_$(subst -,_,$(name)),"$(name)"))
 %/commands/explain.c.o tidy/analyzer/commands/explain.c: SOURCE_FLAGS += -DRULE_PAGES='$(RULE_PAGES)'

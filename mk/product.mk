@@ -6,7 +6,8 @@ product: $(PRODUCT)
 
 COMPATIBILITY = $(if $(OLD_GLIBC),$(BUILD)/obj/mk/old_glibc.c.o)
 ANALYZER_OBJECTS := $(call objects,analyzer store) $(COMPATIBILITY)
-PRELOAD_OBJECTS := $(call objects,preload store) $(BUILD)/obj/mk/no_sql_math.c.o $(COMPATIBILITY)
+PRELOAD_FOLDERS := $(filter-out preload/arch,$(wildcard preload/*)) $(ARCH_FOLDER)
+PRELOAD_OBJECTS := $(call objects,$(PRELOAD_FOLDERS) store) $(BUILD)/obj/mk/no_sql_math.c.o $(COMPATIBILITY)
 UNWINDER = $(BUILD)/lib/cuwhy/libunwind.so.8
 
 ELFUTILS_GAP = $(BUILD)/obj/elfutils-gap.a

@@ -5,6 +5,8 @@
 #include "store/state.h"
 #include "store/text.h"
 
+enum { CACHE_LINE_BYTES = 64 };
+
 typedef struct {
   Ring *ring;
   RingCursor cursor;
@@ -169,7 +171,7 @@ static inline void put_plain(Ring *ring, RecordType type, const void *body, size
   }
   unsigned char *place = ring->pool->blocks[cursor->block].payload + cursor->offset;
   // The writer's core last held these lines, and the program's next atomic operation would wait for them.
-  for (int ahead = 3; ahead <= 5; ahead++) __asm__("prefetchw %0" : : "m"(place[ahead * 64]));
+  for (size_t ahead = 3; ahead <= 5; ahead++) __builtin_prefetch(place + ahead * CACHE_LINE_BYTES, 1);
   memcpy(place, &header, sizeof header);
   memcpy(place + sizeof header, body, body_bytes);
   cursor->offset += header.bytes;

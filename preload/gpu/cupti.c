@@ -2,14 +2,13 @@
 
 #include <pthread.h>
 
-#include "preload/gpu/collector.h"
+#include "preload/base/options.h"
+#include "preload/base/time.h"
+#include "preload/base/window.h"
 #include "preload/gpu/cupti_buffers.h"
 #include "preload/gpu/cupti_records.h"
-#include "preload/hooks/deep_binding.h"
-#include "preload/hooks/host.h"
-#include "preload/options.h"
-#include "preload/recorder.h"
-#include "preload/window.h"
+#include "preload/loader/libraries.h"
+#include "preload/objects/context.h"
 
 enum { CALLBACK_ID_LIMIT = 1200 };
 #define FLUSH_PERIOD_NS (250 * NS_PER_MS)

@@ -1,7 +1,7 @@
 // GPU times from CUPTI's activity records.
 #pragma once
 
-#include "preload/call.h"
+#include "preload/base/call.h"
 
 typedef enum { CUPTI_STARTED, CUPTI_TAKEN, CUPTI_UNUSABLE } CuptiStart;
 

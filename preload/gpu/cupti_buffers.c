@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "preload/gpu/collector.h"
+#include "preload/gpu/backlog.h"
 #include "preload/gpu/cupti_records.h"
 
 // A flush withholds any buffer with an unfinished record, so small buffers lose less in a crash.

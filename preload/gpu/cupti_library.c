@@ -7,11 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "preload/hooks/host.h"
-#include "preload/hooks/lookup.h"
-#include "preload/libraries.h"
-#include "preload/options.h"
-#include "preload/recorder.h"
+#include "preload/base/options.h"
+#include "preload/loader/driver_code.h"
+#include "preload/loader/libraries.h"
+#include "preload/loader/symbols.h"
 
 // CUPTI numbered its versions 19 to 28 during CUDA 12, and 130000 on from CUDA 13.
 enum { OLDEST_VERSION = 22, OLDEST_MAJOR = 12, NEWEST_MAJOR = 13, VERSIONS_PER_MAJOR = 10000 };
@@ -71,7 +70,7 @@ static bool try_path(Search *search, const char *path) {
   record_meta(search->ring, "cupti_version", value_int(version));
   if (dladdr((void *)cupti.cuptiGetVersion, &info))
     record_meta(search->ring, "cupti_path", value_text(info.dli_fname));
-  clock_ignore_library((void *)cupti.cuptiGetVersion);
+  driver_code_add((void *)cupti.cuptiGetVersion);
   return true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 // First, since CUPTI's headers would bring in cuda.h with its renaming macros.
-#include "preload/cuda_api.h"
+#include "preload/base/cuda_api.h"
 // CUPTI
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>

@@ -1,11 +1,10 @@
 #include "preload/gpu/cupti_records.h"
 
+#include "preload/base/options.h"
+#include "preload/base/time.h"
+#include "preload/base/window.h"
 #include "preload/objects/capture.h"
 #include "preload/objects/kernel.h"
-#include "preload/options.h"
-#include "preload/process.h"
-#include "preload/recorder.h"
-#include "preload/window.h"
 
 // The oldest layouts that cuwhy accepts. Later ones only grow at the end.
 typedef CUpti_ActivityKernel9 KernelRecord;

@@ -1,8 +1,7 @@
 #include "preload/gpu/event_clock.h"
 
-#include "preload/driver.h"
-#include "preload/hooks/host.h"
-#include "preload/recorder.h"
+#include "preload/base/time.h"
+#include "preload/objects/driver.h"
 
 #define ANCHOR_LIFE_NS (250 * NS_PER_MS)
 #define SPIN_NS (200 * NS_PER_US)

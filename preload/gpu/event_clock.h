@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "preload/cuda_api.h"
+#include "preload/base/cuda_api.h"
 
 // All zeroes is a new one. It serves one context, which must be current, and one thread at a time.
 typedef struct {

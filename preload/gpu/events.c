@@ -3,11 +3,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "preload/driver.h"
-#include "preload/gpu/collector.h"
+#include "preload/base/time.h"
+#include "preload/gpu/backlog.h"
 #include "preload/gpu/event_clock.h"
-#include "preload/hooks/host.h"
-#include "preload/recorder.h"
+#include "preload/objects/driver.h"
 
 enum { MOST_PENDING = 16384, STREAM_MARKS = 1024 };
 

@@ -1,7 +1,8 @@
 // GPU times from a pair of CUDA events around each piece of work.
 #pragma once
 
-#include "preload/call.h"
+#include "preload/base/call.h"
+#include "preload/objects/context.h"
 
 void events_before_work(Call *call);
 void events_after_work(Call *call);

@@ -3,19 +3,20 @@
 
 #include <stdlib.h>
 
-#include "preload/ending.h"
-#include "preload/hash.h"
+#include "preload/base/hash.h"
+#include "preload/base/time.h"
+#include "preload/base/window.h"
 #include "preload/hooks/hook.h"
-#include "preload/hooks/host.h"
 #include "preload/objects/handle_map.h"
-#include "preload/recorder.h"
-#include "preload/window.h"
+#include "preload/objects/host_function.h"
+#include "preload/recorder/ending.h"
+#include "preload/recorder/thread.h"
+#include "preload/stack/stack.h"
 #include "store/system.h"
 
 typedef struct {
-  CUhostFn host_function;
+  HostFunction own;  // first, so that its address is the wrapper's
   CUstreamCallback stream_callback;
-  void *data;
   uint64_t call_id;
   uint32_t api_id;
   uint32_t stack_id;
@@ -32,14 +33,9 @@ typedef struct {
 
 enum { MAX_NODE_WRAPPERS = 100000 };
 
-static atomic_uint queued_count;
-static atomic_uint node_wrapper_count;
-
-bool callbacks_may_be_queued(void) { return queued_count || node_wrapper_count; }
-
 static void retire(Wrapper *wrapper) {
   free(wrapper);
-  queued_count--;
+  queued_wrapper_count--;
 }
 
 static Run begin_run(const Wrapper *wrapper) {
@@ -80,7 +76,7 @@ static void end_run(const Wrapper *wrapper, Run run) {
 static void run_host_function(void *data) {
   Wrapper *wrapper = data;
   Run run = begin_run(wrapper);
-  wrapper->host_function(wrapper->data);
+  wrapper->own.function(wrapper->own.data);
   end_run(wrapper, run);
   if (!wrapper->in_graph) retire(wrapper);
 }
@@ -88,7 +84,7 @@ static void run_host_function(void *data) {
 static void run_stream_callback(CUstream stream, CUresult status, void *data) {
   Wrapper *wrapper = data;
   Run run = begin_run(wrapper);
-  wrapper->stream_callback(stream, status, wrapper->data);
+  wrapper->stream_callback(stream, status, wrapper->own.data);
   end_run(wrapper, run);
   retire(wrapper);
 }
@@ -98,7 +94,7 @@ static Wrapper *create_wrapper(Call *call, const void *function, void *data) {
   call->record.memory.address = (uintptr_t)function;
   Wrapper *wrapper = function ? malloc(sizeof *wrapper) : NULL;
   if (!wrapper) return NULL;
-  *wrapper = (Wrapper){.data = data,
+  *wrapper = (Wrapper){.own.data = data,
                        .call_id = call->record.id,
                        .api_id = call->record.api_id,
                        .stack_id = call_stack(call),
@@ -117,25 +113,17 @@ void host_node_wrap(Call *call, CUhostFn *function, void **data) {
       HANDLE_VALUE(&node_wrappers, hash_bytes(identity, sizeof identity, 0), Wrapper * _Atomic);
   if (!slot) return;
   Wrapper *wrapper = *slot;
-  if (!wrapper || wrapper->host_function != *function || wrapper->data != *data) {
+  if (!wrapper || wrapper->own.function != *function || wrapper->own.data != *data) {
     wrapper = create_wrapper(call, (void *)*function, *data);
     if (!wrapper) return;
-    wrapper->host_function = *function;
+    wrapper->own.function = *function;
     wrapper->in_graph = true;
     *slot = wrapper;
     if (++node_wrapper_count == MAX_NODE_WRAPPERS)
       record_loss(call->thread->ring, "callbacks", 1,
                   "graphs had too many different host nodes, so later ones are not timed");
   }
-  *function = run_host_function;
-  *data = wrapper;
-}
-
-void host_node_unwrap(CUhostFn *function, void **data) {
-  if (*function != run_host_function) return;
-  const Wrapper *wrapper = *data;
-  *function = wrapper->host_function;
-  *data = wrapper->data;
+  host_node_substitute(function, data, run_host_function, &wrapper->own);
 }
 
 HOOK(cuLaunchHostFunc, PTSZ, (CUstream, stream), (CUhostFn, function), (void *, data)) {
@@ -146,8 +134,8 @@ HOOK(cuLaunchHostFunc, PTSZ, (CUstream, stream), (CUhostFn, function), (void *, 
   }
   Wrapper *wrapper = create_wrapper(call, (void *)function, data);
   if (!wrapper) return FORWARD(stream, function, data);
-  wrapper->host_function = function;
-  queued_count++;
+  wrapper->own.function = function;
+  queued_wrapper_count++;
   CUresult result = FORWARD(stream, run_host_function, wrapper);
   if (result != CUDA_SUCCESS) retire(wrapper);
   return result;
@@ -159,7 +147,7 @@ HOOK(cuStreamAddCallback, PTSZ, (CUstream, stream), (CUstreamCallback, callback)
   Wrapper *wrapper = create_wrapper(call, (void *)callback, data);
   if (!wrapper) return FORWARD(stream, callback, data, flags);
   wrapper->stream_callback = callback;
-  queued_count++;
+  queued_wrapper_count++;
   CUresult result = FORWARD(stream, run_stream_callback, wrapper, flags);
   if (result != CUDA_SUCCESS) retire(wrapper);
   return result;

@@ -5,11 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/hooks/lookup.h"
+#include "preload/base/options.h"
+#include "preload/base/window.h"
+#include "preload/loader/symbols.h"
 #include "preload/objects/handle_map.h"
-#include "preload/options.h"
-#include "preload/recorder.h"
-#include "preload/window.h"
+#include "preload/recorder/recorder.h"
+#include "preload/recorder/steering.h"
 
 enum { MAX_LOG_BYTES = 2048 };
 

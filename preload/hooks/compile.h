@@ -1,7 +1,7 @@
 // What the hooks on NVRTC and the two linkers share.
 #pragma once
 
-#include "preload/call.h"
+#include "preload/recorder/call.h"
 
 // A program or link that is being put together. Its strings are its own.
 typedef struct {

@@ -1,10 +1,10 @@
 // Hooks on the start of CUDA, on contexts, and on the profiler's start and stop.
-#include "preload/gpu/gpu.h"
+#include "preload/base/options.h"
 #include "preload/hooks/hook.h"
 #include "preload/objects/capture.h"
 #include "preload/objects/kernel.h"
-#include "preload/options.h"
-#include "preload/window.h"
+#include "preload/recorder/steering.h"
+#include "preload/recorder/timing.h"
 
 enum { MAX_DEVICES = 256 };
 
@@ -17,14 +17,14 @@ static bool is_device(CUdevice device) { return device >= 0 && device < MAX_DEVI
 
 HOOK(cuInit, ONE, (unsigned, flags)) {
   CUresult result = FORWARD(flags);
-  if (result == CUDA_SUCCESS) gpu_start(call->thread, true);
+  if (result == CUDA_SUCCESS) timing_start(call->thread, true);
   return result;
 }
 
 // Timing starts here if a compiler library made the only call of cuInit.
 static CUresult created(Call *call, CUresult result, const CUcontext *handle) {
   if (result != CUDA_SUCCESS) return result;
-  gpu_start(call->thread, false);
+  timing_start(call->thread, false);
   const Context *context = context_of(call->thread->ring, *handle);
   if (context) call->record.stream_id = context->legacy_stream_id;
   return result;
@@ -59,7 +59,7 @@ static Context *before_end(Call *call, CUcontext handle, bool may_end) {
   call->has_stream = true;
   if (!context) return NULL;
   call->record.stream_id = context->legacy_stream_id;
-  if (may_end) gpu_before_context_end(call->thread, context);
+  if (may_end) timing_before_context_end(call->thread, context);
   return context;
 }
 
@@ -69,7 +69,7 @@ static CUresult after_end(Call *call, Context *context, CUresult result, bool en
     captures_end_with(context);
     kernels_doubt_handles();
   }
-  gpu_after_context_end(context);
+  timing_after_context_end(context);
   return result;
 }
 

@@ -1,5 +1,6 @@
 // Hooks on copies, memsets and prefetches.
 #include "preload/hooks/hook.h"
+#include "preload/objects/context.h"
 #include "preload/objects/transfer.h"
 
 static void enqueue(Call *call, CUstream stream, Transfer transfer) {

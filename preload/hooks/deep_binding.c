@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/api.h"
+#include "preload/base/api.h"
+#include "preload/base/next.h"
 #include "preload/hooks/lookup.h"
-#include "preload/hooks/next.h"
-#include "preload/libraries.h"
-#include "preload/stack/binaries.h"
+#include "preload/loader/binaries.h"
+#include "preload/loader/libraries.h"
+#include "preload/loader/symbols.h"
 
-atomic_bool deep_binding_is_used;
 THREAD_LOCAL char *deep_binding_pending;
 
 static void redirect(void *library, const Binary *binary, const char *symbol) {

@@ -2,11 +2,7 @@
 // and of CUDA are led to the hooks at the thread's next dlsym or dlopen, since dlopen cannot be wrapped.
 #pragma once
 
-#include <stdatomic.h>
-
-#include "preload/thread.h"
-
-extern atomic_bool deep_binding_is_used;
+#include "preload/base/thread.h"
 
 // The name of the library that this thread has loaded so, until it is dealt with.
 extern THREAD_LOCAL char *deep_binding_pending;

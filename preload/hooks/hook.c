@@ -2,7 +2,22 @@
 
 #include <dlfcn.h>
 
-#include "preload/recorder.h"
+#define DECLARE_ENTRIES(symbol, ...) extern void *const entries_##symbol[ROUTE_COUNT];
+#define DECLARE_ALL_ENTRIES(symbol, forms, name, kind) FORMS_##forms(DECLARE_ENTRIES, symbol, )
+DRIVER_APIS(DECLARE_ALL_ENTRIES)
+
+#define ENTRIES(symbol, ...) [API_##symbol] = entries_##symbol,
+#define ALL_ENTRIES(symbol, forms, name, kind) FORMS_##forms(ENTRIES, symbol, )
+static void *const *const entries[API_DRIVER_END] = {DRIVER_APIS(ALL_ENTRIES)};
+
+// Where the routes agree, look-ups get the exported hook: a program may compare the two.
+void *driver_substitute(void *function) {
+  if (!function || !driver_find()) return function;
+  for (Api api = API_NONE + 1; api < API_DRIVER_END; api++)
+    if (atomic_load_explicit(&driver_functions[ROUTE_POINTER][api], memory_order_relaxed) == function)
+      return entries[api][driver_routes_agree(api) ? ROUTE_LINKED : ROUTE_POINTER];
+  return function;
+}
 
 #define DECLARE_SLOTS(symbol, kind) extern LibrarySlots slots_##symbol;
 LIBRARY_APIS(DECLARE_SLOTS)

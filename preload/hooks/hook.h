@@ -6,9 +6,9 @@
 //   }
 #pragma once
 
-#include "preload/call.h"
-#include "preload/driver.h"
-#include "preload/hooks/lookup.h"
+#include "preload/loader/symbols.h"
+#include "preload/objects/driver.h"
+#include "preload/recorder/call.h"
 
 // clang-format off
 #define EACH_1(F, a) F a
@@ -71,6 +71,10 @@
 
 // Makes the real call, timed.
 #define FORWARD(...) (call_start(call), call_stop(call, (int)real(__VA_ARGS__)))
+
+// The hook that stands in for one of the driver's exports. Any other pointer comes back unchanged, so an
+// unknown version of a call passes through.
+void *driver_substitute(void *function);
 
 // How many versions of one library can be hooked at a time through dlsym.
 enum { LIBRARY_SLOTS = 4 };

@@ -1,8 +1,8 @@
 // Hooks on kernel launches.
+#include "preload/base/options.h"
 #include "preload/hooks/hook.h"
 #include "preload/objects/kernel.h"
 #include "preload/objects/stream.h"
-#include "preload/options.h"
 
 static void before_launch(Call *call, CUfunction function, CUstream stream) {
   call->stack_hint = (uintptr_t)function;

@@ -1,11 +1,10 @@
 // Saves the last GPU times of a process that ends, and notices where a signal handler leaves a CUDA call
 // for good. These calls are made from signal handlers and after vfork, so the collector does the work.
-#include <setjmp.h>
-
-#include "preload/call.h"
-#include "preload/ending.h"
-#include "preload/hooks/leave_table.h"
-#include "preload/hooks/next.h"
+#include "preload/base/leaving_calls.h"
+#include "preload/base/next.h"
+#include "preload/recorder/call.h"
+#include "preload/recorder/ending.h"
+#include "processor.h"
 
 typedef void Before(long first, long second);
 
@@ -51,14 +50,9 @@ static void before_exec(long first, long second) {
   ending_prepare("exec", NO_STATUS);
 }
 
-// glibc keeps the target's stack pointer rotated, and mixed with a secret from the thread's control block.
 static void before_jump(long buffer, long unused) {
   (void)unused;
-  enum { STACK_POINTER = 6, ROTATION = 17 };
-  uintptr_t secret;
-  __asm__("mov %%fs:0x30, %0" : "=r"(secret));
-  uintptr_t stored = (uintptr_t)((const struct __jmp_buf_tag *)buffer)->__jmpbuf[STACK_POINTER];
-  call_abandon_below((stored >> ROTATION | stored << (64 - ROTATION)) ^ secret);
+  call_abandon_below(jump_stack_pointer((const struct __jmp_buf_tag *)buffer));
 }
 
 #define DEFINE(symbol, before) LeavingCall leaving_##symbol = {{.name = #symbol}, before};

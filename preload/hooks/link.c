@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/hash.h"
+#include "preload/base/hash.h"
 #include "preload/hooks/compile.h"
 #include "preload/hooks/hook.h"
 #include "preload/objects/image.h"

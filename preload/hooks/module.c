@@ -1,12 +1,11 @@
 // Hooks on the loading of modules and libraries, in which the driver may compile PTX.
 #include <string.h>
 
+#include "preload/base/time.h"
 #include "preload/hooks/hook.h"
-#include "preload/hooks/host.h"
 #include "preload/objects/handle_map.h"
 #include "preload/objects/image.h"
 #include "preload/objects/kernel.h"
-#include "preload/recorder.h"
 
 #define SLOW_LOOKUP_NS (50 * NS_PER_US)
 

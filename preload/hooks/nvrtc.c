@@ -1,7 +1,7 @@
 // Hooks on NVRTC.
 #include <string.h>
 
-#include "preload/hash.h"
+#include "preload/base/hash.h"
 #include "preload/hooks/compile.h"
 #include "preload/hooks/hook.h"
 

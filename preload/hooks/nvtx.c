@@ -3,8 +3,8 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "preload/hooks/next.h"
-#include "preload/hooks/nvtx_ranges.h"
+#include "preload/base/next.h"
+#include "preload/recorder/ranges.h"
 #include "preload/stack/utf8.h"
 
 // The few parts of NVTX's stable interface that are needed here.

@@ -1,14 +1,14 @@
 // Hooks on the calls with which a program starts and ends its own CUPTI client. CUPTI serves one at a time.
 #include "preload/gpu/cupti.h"
-#include "preload/gpu/gpu.h"
 #include "preload/hooks/hook.h"
+#include "preload/recorder/timing.h"
 
 static void *_Atomic their_subscriber;
 static _Atomic uint64_t their_kinds;
 
 #define STEP_ASIDE_FOR(symbol, ...)      \
   LIBRARY_HOOK(symbol, __VA_ARGS__) {    \
-    gpu_step_aside();                    \
+    timing_step_aside();                 \
     return real(ARGUMENTS(__VA_ARGS__)); \
   }
 
@@ -17,7 +17,7 @@ STEP_ASIDE_FOR(cuptiActivityRegisterTimestampCallback, (void *, timestamp))
 
 #define SUBSCRIBE(symbol, ...)                                                   \
   LIBRARY_HOOK(symbol, (void **, subscriber), __VA_ARGS__) {                     \
-    gpu_step_aside();                                                            \
+    timing_step_aside();                                                         \
     int result = real(subscriber, ARGUMENTS(__VA_ARGS__));                       \
     if (result == 0 && !cupti_is_being_called()) their_subscriber = *subscriber; \
     return result;                                                               \
@@ -27,7 +27,7 @@ SUBSCRIBE(cuptiSubscribe, (void *, callback), (void *, data))
 SUBSCRIBE(cuptiSubscribe_v2, (void *, callback), (void *, data), (void *, parameters))
 
 LIBRARY_HOOK(cuptiActivityEnable, (int, kind)) {
-  gpu_step_aside();
+  timing_step_aside();
   if ((unsigned)kind < TRACKED_KINDS && !cupti_is_being_called()) their_kinds |= UINT64_C(1) << kind;
   return real(kind);
 }
@@ -38,7 +38,7 @@ LIBRARY_HOOK(cuptiUnsubscribe, (void *, subscriber)) {
 }
 
 LIBRARY_HOOK(cuptiFinalize) {
-  gpu_step_aside();
+  timing_step_aside();
   OtherClient client = {atomic_exchange(&their_subscriber, NULL), atomic_exchange(&their_kinds, 0)};
   return cupti_stand_in_for_finalize((void *)real, client) ? 0 : real();
 }

@@ -6,9 +6,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "preload/hooks/clock.h"
-#include "preload/hooks/next.h"
+#include "preload/base/next.h"
 #include "preload/hooks/wait_table.h"
+#include "preload/loader/driver_code.h"
+#include "preload/recorder/clock_reads.h"
+#include "preload/stack/stack.h"
+#include "processor.h"
 
 enum { SHORTEST_WAIT_NS = 100000, ARGUMENT_COUNT = 6 };
 
@@ -90,7 +93,7 @@ static void end_wait(const Wait *wait) {
 
 static const Thread *waiting_thread(const void *caller) {
   const Thread *thread = host_recorded_thread();
-  return thread && !clock_is_ignored_code(caller) ? thread : NULL;
+  return thread && !is_driver_code(caller) ? thread : NULL;
 }
 
 static bool has_buffered_input(const FILE *stream) { return stream->_IO_read_ptr < stream->_IO_read_end; }
@@ -128,20 +131,6 @@ static long pass_through(PARAMETERS, WaitHook *hook, const void *caller) {
   long hook_##name(PARAMETERS) { return pass_through(ARGUMENTS, &about_##name, __builtin_return_address(0)); }
 WAIT_HOOKS(X)
 #undef X
-
-static long kernel_syscall(long number, PARAMETERS) {
-  register long fourth __asm__("r10") = d;
-  register long fifth __asm__("r8") = e;
-  register long sixth __asm__("r9") = f;
-  __asm__ volatile("syscall"
-                   : "+a"(number)
-                   : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
-                   : "rcx", "r11", "memory");
-  enum { LAST_ERROR = 4095 };
-  if (number >= 0 || number < -LAST_ERROR) return number;
-  errno = (int)-number;
-  return -1;
-}
 
 // For wait_syscall.S. Allocators make system calls while they start, when dlsym is not safe to call.
 long (*wait_next_syscall)(long number, PARAMETERS) = kernel_syscall;

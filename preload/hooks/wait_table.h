@@ -1,6 +1,8 @@
 // The C library's blocking functions that are hooked.
 #pragma once
 
+#include "processor.h"
+
 // The last two take their kind from what they read.
 typedef enum {
   WAIT_SLEEP,
@@ -20,11 +22,9 @@ typedef enum {
   TIMEOUT_CONDITION,  // the read before it, and the one after it
 } Timeout;
 
-// Without it, dlsym can return the functions for an older layout of pthread_cond_t.
-#define CONDITION_VERSION "GLIBC_2.3.2"
-
 // Name, symbol version, kind, timeout, and which argument is the descriptor, the stream, or for a poll a
 // number that is 0 where it watches nothing. sem_trywait never blocks, but Python reads the clock before it.
+// Without a version, dlsym can return the functions for an older layout of pthread_cond_t.
 // clang-format off
 #define WAIT_HOOKS(X)                                                    \
   X(sleep,                  NULL,              SLEEP,      NONE,      0) \

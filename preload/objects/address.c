@@ -1,6 +1,6 @@
 #include "preload/objects/address.h"
 
-#include "preload/driver.h"
+#include "preload/objects/driver.h"
 
 _Atomic uint64_t cuda_granules[(UINT64_C(1) << (ADDRESS_BITS - GRANULE_BITS)) / 64];
 

@@ -6,10 +6,11 @@
 #include <stdint.h>
 
 #include "call_kind.h"
+#include "processor.h"
 
 // One bit for each 16 MiB of the address space in which CUDA memory has ever been. Only the few pages
 // with bits set take up memory.
-enum { ADDRESS_BITS = 47, GRANULE_BITS = 24 };
+enum { GRANULE_BITS = 24 };
 extern _Atomic uint64_t cuda_granules[(UINT64_C(1) << (ADDRESS_BITS - GRANULE_BITS)) / 64];
 
 void address_note_allocation(uint64_t address, uint64_t bytes);

@@ -1,6 +1,6 @@
 #include "preload/objects/capture.h"
 
-#include "preload/driver.h"
+#include "preload/objects/driver.h"
 #include "preload/objects/handle_map.h"
 
 atomic_int open_captures;

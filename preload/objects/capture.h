@@ -1,7 +1,8 @@
 // Stream capture, and where each graph node came from.
 #pragma once
 
-#include "preload/call.h"
+#include "preload/base/call.h"
+#include "preload/objects/context.h"
 
 extern atomic_int open_captures;
 

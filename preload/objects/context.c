@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "preload/driver.h"
+#include "preload/objects/driver.h"
 #include "preload/objects/handle_map.h"
 #include "preload/objects/stream.h"
 

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "preload/cuda_api.h"
+#include "preload/base/cuda_api.h"
 #include "store/store.h"
 
 typedef struct Context {

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/driver.h"
-#include "preload/hash.h"
-#include "preload/hooks/callback.h"
-#include "preload/hooks/host.h"
+#include "preload/base/hash.h"
+#include "preload/base/time.h"
 #include "preload/objects/address.h"
 #include "preload/objects/capture.h"
+#include "preload/objects/driver.h"
+#include "preload/objects/host_function.h"
 #include "preload/objects/kernel.h"
 #include "preload/objects/stream.h"
 #include "preload/objects/transfer.h"

@@ -1,8 +1,8 @@
 // Records what a graph contains, once for all graphs that are equal.
 #pragma once
 
-#include "preload/cuda_api.h"
-#include "preload/thread.h"
+#include "preload/base/cuda_api.h"
+#include "preload/base/thread.h"
 
 // Returns graph_contents.id.
 uint32_t graph_contents_id(Thread *thread, CUgraph graph);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "preload/hash.h"
+#include "preload/base/hash.h"
 
 #define FATBIN_MAGIC UINT32_C(0xba55ed50)
 #define FATBIN_WRAPPER_MAGIC UINT32_C(0x466243b1)

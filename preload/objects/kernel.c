@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/driver.h"
-#include "preload/hash.h"
-#include "preload/hooks/host.h"
+#include "preload/base/hash.h"
+#include "preload/base/time.h"
 #include "preload/objects/address.h"
+#include "preload/objects/driver.h"
 #include "preload/objects/handle_map.h"
 
 enum { MAX_PARAMETERS = 255, MAX_SCALARS = 6, POINTER_BYTES = 8 };

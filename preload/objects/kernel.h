@@ -1,8 +1,8 @@
 // The kernels that the program launches: their names, and the pointers in their parameters.
 #pragma once
 
-#include "preload/cuda_api.h"
-#include "preload/thread.h"
+#include "preload/base/cuda_api.h"
+#include "preload/base/thread.h"
 
 typedef struct Kernel Kernel;
 

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "preload/driver.h"
+#include "preload/objects/driver.h"
 
 typedef struct {
   atomic_uint id;  // 0 once it is destroyed

@@ -1,9 +1,9 @@
 // Gives each lifetime of a stream, and each event, its id.
 #pragma once
 
+#include "preload/base/thread.h"
 #include "preload/objects/context.h"
 #include "preload/objects/handle_map.h"
-#include "preload/thread.h"
 
 extern HandleIds event_ids;
 

@@ -1,6 +1,6 @@
 #include "preload/objects/transfer.h"
 
-#include "preload/hash.h"
+#include "preload/base/hash.h"
 #include "preload/objects/address.h"
 #include "preload/objects/context.h"
 

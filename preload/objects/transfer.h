@@ -2,7 +2,7 @@
 #pragma once
 
 #include "call_kind.h"
-#include "preload/cuda_api.h"
+#include "preload/base/cuda_api.h"
 #include "store/store.h"
 
 typedef struct {

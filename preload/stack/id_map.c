@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "preload/stack/pages.h"
+#include "preload/base/pages.h"
 
 enum { FIRST_SLOTS = 256 };
 

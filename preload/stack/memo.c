@@ -2,10 +2,12 @@
 
 #include <string.h>
 
-#include "preload/stack/pages.h"
+#include "preload/base/pages.h"
+#include "processor.h"
 
 // A check is one word: the value to expect, above the signed distance in words from the previous slot.
 enum { DISTANCE_BITS = 16 };
+_Static_assert(ADDRESS_BITS + DISTANCE_BITS <= 64, "an address fits beside its distance");
 // The value of a check that only covers part of the way across a very large frame.
 #define ANY_VALUE (UINT64_MAX >> DISTANCE_BITS)
 

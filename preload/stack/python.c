@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "preload/stack/binaries.h"
+#include "preload/loader/binaries.h"
 #include "preload/stack/id_map.h"
 #include "preload/stack/python_layout.h"
 #include "preload/stack/python_string.h"

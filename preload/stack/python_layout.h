@@ -1,4 +1,4 @@
-// Where each CPython version keeps what a stack needs, as byte offsets on x86-64.
+// Where each CPython version keeps what a stack needs, as byte offsets in a 64-bit build.
 #pragma once
 
 #include <stdbool.h>

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "preload/stack/binaries.h"
+#include "preload/loader/binaries.h"
 #include "preload/stack/id_map.h"
 
 // Past the bound of its map, a repeated frame or stack gets a second row.

@@ -1,18 +1,16 @@
 // A repeated stack is recognized from the thread's own cache. Everything else happens under one lock.
 #include "preload/stack/stack.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
-#include "preload/hooks/next.h"
-#include "preload/stack/binaries.h"
+#include "preload/base/pages.h"
+#include "preload/base/thread.h"
+#include "preload/loader/binaries.h"
 #include "preload/stack/memo.h"
-#include "preload/stack/pages.h"
 #include "preload/stack/python.h"
-#include "preload/thread.h"
 
 enum { MAX_MIXED_SLOTS = 1 << 16, LOCK_PATIENCE_SECONDS = 5, UNWINDER_STACK_BYTES = 24 << 10 };
 
@@ -157,8 +155,8 @@ uint32_t stack_function_frame(Ring *ring, const void *function) {
   return id;
 }
 
-static void notice_unloads(void) {
-  if (!lock()) return;
+void stacks_notice_unloads(void) {
+  if (!started || !lock()) return;
   uint64_t unloads = binaries_counts().unloads;
   if (unloads != seen_unloads) {
     seen_unloads = unloads;
@@ -168,20 +166,6 @@ static void notice_unloads(void) {
     epoch++;
   }
   unlock();
-}
-
-// Another library may be loaded at the addresses of the one that goes.
-HOOK_EXPORT int dlclose(void *library) {
-  static NextFunction next = {.name = "dlclose"};
-  int result = ((int (*)(void *))next_function(&next))(library);
-  if (!started) return result;
-  int error = errno;
-  bool was_inside = inside_cuwhy;
-  inside_cuwhy = true;
-  notice_unloads();
-  inside_cuwhy = was_inside;
-  errno = error;
-  return result;
 }
 
 void stacks_before_fork(void) { locked_for_fork = lock(); }

@@ -36,6 +36,9 @@ bool stack_thread_holds_gil(void);
 uint64_t stack_python_position(void);
 bool stack_python_is_readable(const StackCache *cache);
 
+// After dlclose: another library may be loaded at the addresses of the one that has gone.
+void stacks_notice_unloads(void);
+
 // For pthread_atfork. The child forgets every id, since it records into a file of its own.
 void stacks_before_fork(void);
 void stacks_after_fork_in_parent(void);

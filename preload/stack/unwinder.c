@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/stack/binaries.h"
-#include "preload/stack/pages.h"
+#include "preload/loader/binaries.h"
 #include "preload/stack/unwinder_imports.h"
+#include "processor.h"
 
 #define LIBRARY_NAME "libunwind.so.8"
 #define QUOTE(text) #text
@@ -104,10 +104,11 @@ static uintptr_t read_register(unw_cursor_t *cursor, int number) {
 
 static Witness saved_frame_pointer(unw_cursor_t *cursor) {
   unw_save_loc_t location;
-  if (unwind.get_location(cursor, UNW_X86_64_RBP, &location) != 0 || location.type != UNW_SLT_MEMORY) {
+  if (unwind.get_location(cursor, FRAME_POINTER_REGISTER, &location) != 0 ||
+      location.type != UNW_SLT_MEMORY) {
     return (Witness){0};
   }
-  return (Witness){location.u.addr, read_register(cursor, UNW_X86_64_RBP)};
+  return (Witness){location.u.addr, read_register(cursor, FRAME_POINTER_REGISTER)};
 }
 
 __attribute__((no_sanitize("address"))) static bool holds(Witness witness) {
@@ -127,7 +128,7 @@ static bool stays_on_stack(uintptr_t from, uintptr_t to) {
 // A frame that has a frame pointer may vary in size, so that pointer says where its return address is.
 static void add_witnesses(NativeWalk *walk, uintptr_t base, Witness frame_pointer, Witness returns_to) {
   uintptr_t previous = walk->witness_count ? walk->witnesses[walk->witness_count - 1].slot : base;
-  if (frame_pointer.slot >= base && frame_pointer.value + sizeof(uintptr_t) == returns_to.slot) {
+  if (frame_pointer.slot >= base && return_slot_by_frame(frame_pointer.value) == returns_to.slot) {
     walk->witnesses[walk->witness_count++] = frame_pointer;
   }
   walk->witnesses[walk->witness_count++] = returns_to;
@@ -140,7 +141,7 @@ static void walk_frames(unw_cursor_t *cursor, uintptr_t base, NativeWalk *walk) 
     Witness frame_pointer = saved_frame_pointer(cursor);
     if (unwind.step(cursor) <= 0) return;
     walk->in_signal_handler |= unwind.is_signal_frame(cursor) > 0;
-    Witness returns_to = {read_register(cursor, UNW_REG_SP) - sizeof(uintptr_t),
+    Witness returns_to = {return_slot_by_stack(read_register(cursor, UNW_REG_SP)),
                           read_register(cursor, UNW_REG_IP)};
     if (!returns_to.value) return;
     walk->cut = walked == MAX_WALKED_FRAMES || walk->count == MAX_NATIVE_FRAMES;

@@ -7,9 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload/stack/binaries.h"
-#include "preload/stack/pages.h"
-#include "preload/thread.h"
+#include "preload/base/thread.h"
+#include "preload/loader/binaries.h"
+#include "processor.h"
 
 enum { KERNEL_SIGSET_BYTES = 8, INVALID_OPERATION = -1, POPULATE_READ = 22 /* of Linux 5.14 */ };
 

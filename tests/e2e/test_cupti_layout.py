@@ -1,6 +1,7 @@
 """The library is built with CUDA 13's headers, and reads the records of whichever CUPTI the program has."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -28,7 +29,13 @@ def syntax_tree():
     if not shutil.which("clang"):
         pytest.skip("needs clang")
     sources = [path for path in ROOT.glob("preload/**/*.c") if "CUpti_" in path.read_text()]
-    flags = ["-D_GNU_SOURCE", "-I.", "-Iinclude", *include_flags(BUILD_HEADERS)]
+    flags = [
+        "-D_GNU_SOURCE",
+        "-I.",
+        "-Iinclude",
+        f"-Ipreload/arch/{platform.machine()}",
+        *include_flags(BUILD_HEADERS),
+    ]
     dump = ["clang", "-fsyntax-only", "-Xclang", "-ast-dump", *flags, *sources]
     return subprocess.check_output(dump, cwd=ROOT, text=True)
 

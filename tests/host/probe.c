@@ -3,13 +3,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "preload/hooks/host.h"
-#include "preload/options.h"
-#include "preload/window.h"
+#include "preload/base/options.h"
+#include "preload/recorder/clock_reads.h"
+#include "preload/recorder/ranges.h"
+#include "preload/recorder/thread.h"
+#include "preload/stack/stack.h"
 
 THREAD_LOCAL Thread *this_thread;
 THREAD_LOCAL bool inside_cuwhy;
-atomic_bool window_is_open = true;
 Options options;
 
 static void print_row(const char *table, const Value *values, size_t count) {
@@ -75,12 +76,15 @@ void probe_callback(void (*function)(void)) {
   print_row("callback", (Value[]){value_int(this_thread->callback_gil_ns), value_int(in_flight.gil)}, 2);
 }
 
-void probe_set_window(int open) { window_is_open = open; }
+void probe_set_window(int open) { window_mark(open); }
+
+__attribute__((constructor)) static void start(void) { window_mark(true); }
 
 int probe_holds_gil(void) { return stack_thread_holds_gil(); }
 
 __attribute__((destructor)) static void finish(void) {
   inside_cuwhy = true;
-  if (this_thread) host_thread_end(this_thread);
+  if (this_thread) clock_flush(this_thread);
+  if (this_thread) ranges_thread_end(this_thread);
   fflush(stdout);
 }

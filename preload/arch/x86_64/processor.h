@@ -1,0 +1,39 @@
+// What the recorder must know about x86-64. Each folder of arch/ has a header of this name, and the build
+// picks one. Its assembly files hold the hooks that must pass their calls on by a jump.
+#pragma once
+
+#include <elf.h>
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+  PAGE_BYTES = 4096,
+  ADDRESS_BITS = 47,  // of a program's own addresses
+};
+
+// The versions of the C library's symbols.
+#define DLSYM_VERSION "GLIBC_2.2.5"
+#define CONDITION_VERSION "GLIBC_2.3.2"
+
+// Whether a relocation fills a slot through which a binary calls an imported function.
+static inline bool relocation_is_import(uint32_t type) {
+  return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+}
+
+// As libunwind names it.
+#define FRAME_POINTER_REGISTER UNW_X86_64_RBP
+
+// Where a call's return address lies, by the stack pointer after its return, and by its frame pointer.
+static inline uintptr_t return_slot_by_stack(uintptr_t stack_pointer) {
+  return stack_pointer - sizeof(uintptr_t);
+}
+static inline uintptr_t return_slot_by_frame(uintptr_t frame_pointer) {
+  return frame_pointer + sizeof(uintptr_t);
+}
+
+// The stack pointer that a longjmp to this buffer restores.
+uintptr_t jump_stack_pointer(const struct __jmp_buf_tag *buffer);
+
+// As syscall(), without the C library.
+long kernel_syscall(long number, long a, long b, long c, long d, long e, long f);

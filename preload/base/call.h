@@ -1,0 +1,25 @@
+// What is known of a call while its hook runs.
+#pragma once
+
+#include "preload/base/api.h"
+#include "preload/base/cuda_api.h"
+#include "preload/base/thread.h"
+
+typedef struct {
+  const ApiInfo *api;
+  Thread *thread;
+  struct Context *context;  // NULL where none is known
+  CUstream stream;          // never the null stream, whose meaning depends on the API's form
+  struct Timer *timer;      // its pair of events, where events time it
+  uintptr_t stack_hint;
+  int64_t sampled_entry_ns;  // 0 unless the hook's own cost is being measured
+  int saved_errno;
+  bool timed_by_cupti;
+  bool untimed;          // events should have timed it, and could not
+  bool between_devices;  // a copy that may go from one GPU to another, which only events can time
+  bool has_stream;
+  bool discard;  // set by a hook body for a call that is not worth a row
+  CallRecord record;
+} Call;
+
+static inline bool call_captured(const Call *call) { return call->record.flags & CALL_CAPTURED; }

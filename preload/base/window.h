@@ -1,0 +1,16 @@
+// Whether recording is on. Outside a window only calls that create or destroy state are recorded.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+extern atomic_bool window_is_open;
+
+static inline bool window_open(void) { return atomic_load_explicit(&window_is_open, memory_order_relaxed); }
+
+// Whether a recent moment lies in the current pause, or in the one before the current window.
+bool window_pause_holds(int64_t time_ns);
+
+// Opens or closes the window, and returns the time. One thread at a time.
+int64_t window_mark(bool open);

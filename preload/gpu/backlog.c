@@ -1,0 +1,4 @@
+#include "preload/gpu/backlog.h"
+
+Signal collector_signal;
+atomic_bool collector_behind;

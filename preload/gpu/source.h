@@ -1,0 +1,16 @@
+// Where GPU times come from: CUPTI, or else CUDA events.
+#pragma once
+
+#include "preload/base/call.h"
+
+typedef enum { SOURCE_NONE, SOURCE_CUPTI, SOURCE_EVENTS } Source;
+
+extern _Atomic Source gpu_source;
+
+// These record the choice, and take one thread at a time. The first starts CUPTI where it can.
+void gpu_choose_source(Ring *ring, int driver_version, bool has_other_profiler);
+void gpu_set_source(Ring *ring, Source chosen, const char *reason);
+
+// Around a call that gives the GPU work. The second sets its work_id.
+void gpu_before_work(Call *call);
+void gpu_after_work(Call *call);

@@ -1,0 +1,27 @@
+// Keeps NVTX's names and open ranges, and writes each range when it ends. It works before the recorder has
+// started, and never starts it.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "preload/base/thread.h"
+
+// Equal names are one object, which lasts as long as the process.
+typedef struct RangeName RangeName;
+
+// A domain is a name in the default domain, which is NULL. Returns NULL past the bound on names.
+RangeName *range_name(const RangeName *domain, const char *text, size_t length);
+// The same text as a name in the given domain.
+RangeName *range_name_in(const RangeName *domain, RangeName *name);
+
+// Both return the range's depth in its domain; range_pop returns -1 where none is open.
+int range_push(const RangeName *domain, RangeName *name);
+int range_pop(const RangeName *domain);
+
+// Any thread may end such a range.
+uint64_t range_start(RangeName *name);
+void range_end(uint64_t id);
+
+void ranges_thread_end(const Thread *thread);
+void ranges_after_fork_in_child(void);

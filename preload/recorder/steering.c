@@ -1,0 +1,71 @@
+#include "preload/recorder/steering.h"
+
+#include <pthread.h>
+
+#include "preload/base/options.h"
+#include "preload/base/time.h"
+#include "preload/base/window.h"
+#include "preload/recorder/timing.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic int64_t opened_ns;
+static bool has_rows;  // a recording that is on throughout has none
+static _Atomic int64_t open_at_ns;
+static _Atomic int64_t close_at_ns;
+
+static void record_window(Ring *ring, Value end_ns) {
+  has_rows = true;
+  RING_ROW(ring, TABLE_WINDOWS, value_int(opened_ns), end_ns);
+}
+
+static void mark_open(void) {
+  opened_ns = window_mark(true);
+  close_at_ns = options.duration_ns ? opened_ns + options.duration_ns : 0;
+}
+
+void window_begin(Ring *ring, Store *store) {
+  pthread_mutex_init(&lock, NULL);  // a forked child may have inherited it locked
+  has_rows = false;
+  window_is_open = false;
+  WindowRequest request = store_take_request(store);
+  bool waits = request == REQUEST_NONE ? options.capture_range || options.paused : request == REQUEST_STOP;
+  int64_t due_ns = options.loaded_ns + options.delay_ns;
+  bool delayed = !waits && request == REQUEST_NONE && due_ns > now_ns();
+  open_at_ns = delayed ? due_ns : 0;
+  if (!waits && !delayed) {
+    mark_open();
+    return;
+  }
+  // An empty window says that recording began paused.
+  opened_ns = now_ns();
+  record_window(ring, value_int(opened_ns));
+}
+
+void window_set(Ring *ring, bool open) {
+  pthread_mutex_lock(&lock);
+  if (open && !window_is_open) {
+    timing_follow_window(true);
+    open_at_ns = 0;
+    mark_open();
+    record_window(ring, value_null());
+  } else if (!open && window_is_open) {
+    int64_t closed_ns = window_mark(false);
+    close_at_ns = 0;
+    record_window(ring, value_int(closed_ns));
+    timing_follow_window(false);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+void window_end(Ring *ring) {
+  if (has_rows && window_is_open) record_window(ring, value_int(now_ns()));
+}
+
+void window_tick(Ring *ring, Store *store) {
+  WindowRequest request = store_take_request(store);
+  int64_t now = now_ns();
+  if (request == REQUEST_START || (open_at_ns && now >= open_at_ns))
+    window_set(ring, true);
+  else if (request == REQUEST_STOP || (close_at_ns && now >= close_at_ns))
+    window_set(ring, false);
+}

@@ -42,5 +42,5 @@ extern THREAD_LOCAL Thread *this_thread;
 // True inside a hook and on cuwhy's own threads, where every hook passes straight through.
 extern THREAD_LOCAL bool inside_cuwhy;
 
-// Records the time from start_ns until now as cuwhy's own, if it is long enough to matter.
+// Records the time from start_ns until now as cuwhy's own, if it is long enough to matter and in a window.
 void thread_own_time(const Thread *thread, int64_t start_ns, const char *reason);

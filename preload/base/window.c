@@ -3,6 +3,7 @@
 #include "preload/base/time.h"
 
 atomic_bool window_is_open;
+atomic_uint window_changes;
 
 static _Atomic int64_t opened_ns;
 static _Atomic int64_t closed_ns;
@@ -15,5 +16,6 @@ int64_t window_mark(bool open) {
   int64_t time_ns = now_ns();
   *(open ? &opened_ns : &closed_ns) = time_ns;
   window_is_open = open;
+  window_changes++;
   return time_ns;
 }

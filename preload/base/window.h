@@ -1,4 +1,4 @@
-// Whether recording is on. Outside a window only calls that create or destroy state are recorded.
+// Whether recording is on. Of a pause, only the state that it leaves behind is recorded.
 #pragma once
 
 #include <stdatomic.h>
@@ -11,6 +11,9 @@ static inline bool window_open(void) { return atomic_load_explicit(&window_is_op
 
 // Whether a recent moment lies in the current pause, or in the one before the current window.
 bool window_pause_holds(int64_t time_ns);
+
+// Changes whenever a window opens or closes.
+extern atomic_uint window_changes;
 
 // Opens or closes the window, and returns the time. One thread at a time.
 int64_t window_mark(bool open);

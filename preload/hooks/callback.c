@@ -118,6 +118,7 @@ void host_node_wrap(Call *call, CUhostFn *function, void **data) {
     if (!wrapper) return;
     wrapper->own.function = *function;
     wrapper->in_graph = true;
+    call->names_host_node = true;
     *slot = wrapper;
     if (++node_wrapper_count == MAX_NODE_WRAPPERS)
       record_loss(call->thread->ring, "callbacks", 1,

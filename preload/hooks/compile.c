@@ -68,7 +68,7 @@ char *compile_read_log(void *handle, const void *function, const char *size_symb
   return log;
 }
 
-void compile_record(const Call *call, const Compiler *compiler, const Unit *unit, char *log) {
+static void write_rows(const Call *call, const Compiler *compiler, const Unit *unit, char *log) {
   Ring *ring = call->thread->ring;
   Dl_info library;
   char *path = dladdr(compiler->function, &library) ? realpath(library.dli_fname, NULL) : NULL;
@@ -82,6 +82,10 @@ void compile_record(const Call *call, const Compiler *compiler, const Unit *unit
            value_id(unit->inputs_hash), value_int(unit->input_count), value_text(unit->options),
            value_text(log), value_text(compiler->version[0] ? compiler->version : NULL), value_text(path));
   free(path);
-  free(log);
   thread_own_time(call->thread, call->record.end_ns, "describe");
+}
+
+void compile_record(const Call *call, const Compiler *compiler, const Unit *unit, char *log) {
+  if (!call_is_in_pause(call)) write_rows(call, compiler, unit, log);
+  free(log);
 }

@@ -28,7 +28,7 @@ typedef struct {
 // Like call_enter. A process that only compiles has no collector to open and close its windows.
 bool compile_enter(Call *call, Api api);
 
-// Writes the call's row of compile_log, and its source. Frees `log`.
+// Writes the call's row of compile_log, and its source, unless it began in a pause. Frees `log`.
 void compile_record(const Call *call, const Compiler *compiler, const Unit *unit, char *log);
 
 // Reads a log through a library's pair of functions for its size and its text. NULL where there is none.

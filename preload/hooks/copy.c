@@ -6,6 +6,7 @@
 static void enqueue(Call *call, CUstream stream, Transfer transfer) {
   call_on_stream(call, stream);
   transfer_describe(&transfer, &call->record);
+  if (call_is_in_pause(call)) return;
   call->record.detail_id = transfer_pitches(call->thread->ring, &transfer);
   if (!call->between_devices) call->between_devices = transfer_is_between_devices(&call->record);
 }

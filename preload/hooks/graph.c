@@ -20,7 +20,7 @@ static void before_capture(Call *call, CUstream stream) {
   open_captures++;
 }
 
-static CUresult after_capture(const Call *call, CUresult result) {
+static CUresult after_capture(Call *call, CUresult result) {
   if (result == CUDA_SUCCESS)
     capture_note_begin(call);
   else
@@ -49,16 +49,24 @@ HOOK(cuStreamEndCapture, PTSZ, (CUstream, stream), (CUgraph *, graph)) {
   bool was_capturing = call_captured(call);
   call->record.flags &= ~CALL_CAPTURED;
   CUresult result = FORWARD(stream, graph);
+  if (result == CUDA_SUCCESS && graph) call->graph = *graph;
   if (was_capturing && !stream_is_capturing(call->stream)) capture_note_end(call);
   return result;
 }
 
 HOOK(cuGraphCreate, ONE, (CUgraph *, graph), (unsigned, flags)) { return FORWARD(graph, flags); }
-HOOK(cuGraphDestroy, ONE, (CUgraph, graph)) { return FORWARD(graph); }
+
+HOOK(cuGraphDestroy, ONE, (CUgraph, graph)) {
+  call->graph = graph;
+  return FORWARD(graph);
+}
 
 HOOK(cuGraphClone, ONE, (CUgraph *, clone), (CUgraph, original)) {
   CUresult result = FORWARD(clone, original);
-  if (result == CUDA_SUCCESS) graph_copy_stacks(*clone, original);
+  if (result != CUDA_SUCCESS) return result;
+  call->graph = original;
+  call->clone = *clone;
+  graph_copy_stacks(*clone, original);
   return result;
 }
 
@@ -139,6 +147,7 @@ static Executable *on_executable(Call *call, CUgraphExec handle) {
 static CUresult instantiated(Call *call, CUresult result, const CUgraphExec *handle, CUgraph graph) {
   Executable *executable = result == CUDA_SUCCESS ? HANDLE_VALUE(&executables, *handle, Executable) : NULL;
   if (!executable) return result;
+  call->graph = graph;
   *executable =
       (Executable){.id = ++last_executable_id, .contents_id = graph_contents_id(call->thread, graph)};
   on_executable(call, *handle);
@@ -158,6 +167,7 @@ INSTANTIATE(cuGraphInstantiateWithParams, PTSZ, (CUDA_GRAPH_INSTANTIATE_PARAMS *
 static CUresult updated(Call *call, CUresult result, CUgraphExec handle, CUgraph graph) {
   Executable *executable = HANDLE_FIND(&executables, handle, Executable);
   if (executable && result == CUDA_SUCCESS) {
+    call->graph = graph;
     executable->contents_id = graph_contents_id(call->thread, graph);
     executable->stale = false;
   }

@@ -1,6 +1,7 @@
 // Hooks on every kind of allocation and free.
 #include <string.h>
 
+#include "preload/base/window.h"
 #include "preload/hooks/hook.h"
 #include "preload/objects/address.h"
 #include "preload/objects/capture.h"
@@ -18,6 +19,8 @@ static CUresult allocated(Call *call, CUresult result, const void *address, size
   at(call, 0, bytes);
   if (result != CUDA_SUCCESS || !address) return result;
   memcpy(&call->record.memory.address, address, sizeof(uint64_t));
+  // If the window closed meanwhile, it is held in turn with the others that get its address in the pause.
+  if (!window_open()) call->record.flags |= CALL_OUTSIDE_WINDOW;
   address_note_allocation(call->record.memory.address, bytes);
   return result;
 }

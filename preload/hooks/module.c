@@ -3,7 +3,9 @@
 
 #include "preload/base/time.h"
 #include "preload/hooks/hook.h"
+#include "preload/objects/context.h"
 #include "preload/objects/handle_map.h"
+#include "preload/objects/held.h"
 #include "preload/objects/image.h"
 #include "preload/objects/kernel.h"
 
@@ -25,7 +27,11 @@ static void set_image_id(const void *handle, uint32_t image_id) {
 static void record_image(Call *call, const void *handle, const Image *image, const char *path) {
   call->record.object_id = ++last_image_id;
   set_image_id(handle, call->record.object_id);
-  RING_ROW(call->thread->ring, TABLE_MODULE_IMAGES, value_int(call->record.object_id),
+  HeldKey key = held_key(HELD_IMAGE, call->record.object_id);
+  bool is_library =
+      call->record.api_id == API_cuLibraryLoadData || call->record.api_id == API_cuLibraryLoadFromFile;
+  held_begin(key, call->context && !is_library ? call->context->id : 0);  // a library is of no one context
+  HELD_ROW(call->thread->ring, key, TABLE_MODULE_IMAGES, value_int(call->record.object_id),
            value_text(image->kind), value_id(image->bytes), value_id(image->hash),
            value_id(image->skeleton_hash), value_text(path),
            value_text(image->architectures[0] ? image->architectures : NULL));

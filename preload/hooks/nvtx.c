@@ -68,30 +68,36 @@ static int push_ascii(const char *text) { return range_push(NULL, ascii_name(NUL
 static int push_wide(const wchar_t *text) { return range_push(NULL, wide_name(NULL, text)); }
 static int pop(void) { return range_pop(NULL); }
 
-static RangeName *ascii_domain(const char *text) { return ascii_name(NULL, text); }
-static RangeName *wide_domain(const wchar_t *text) { return wide_name(NULL, text); }
+static RangeName *register_ascii(const RangeName *domain, const char *text) {
+  return range_register(ascii_name(domain, text));
+}
+static RangeName *register_wide(const RangeName *domain, const wchar_t *text) {
+  return range_register(wide_name(domain, text));
+}
+static RangeName *ascii_domain(const char *text) { return register_ascii(NULL, text); }
+static RangeName *wide_domain(const wchar_t *text) { return register_wide(NULL, text); }
 
 static const struct {
   int module;
   unsigned slot;
   AnyFunction function;
 } handlers[] = {
-    {MODULE_CORE, 4, (AnyFunction)start_event},       // nvtxRangeStartEx
-    {MODULE_CORE, 5, (AnyFunction)start_ascii},       // nvtxRangeStartA
-    {MODULE_CORE, 6, (AnyFunction)start_wide},        // nvtxRangeStartW
-    {MODULE_CORE, 7, (AnyFunction)range_end},         // nvtxRangeEnd
-    {MODULE_CORE, 8, (AnyFunction)push_event},        // nvtxRangePushEx
-    {MODULE_CORE, 9, (AnyFunction)push_ascii},        // nvtxRangePushA
-    {MODULE_CORE, 10, (AnyFunction)push_wide},        // nvtxRangePushW
-    {MODULE_CORE, 11, (AnyFunction)pop},              // nvtxRangePop
-    {MODULE_DOMAINS, 2, (AnyFunction)start_in},       // nvtxDomainRangeStartEx
-    {MODULE_DOMAINS, 3, (AnyFunction)end_in},         // nvtxDomainRangeEnd
-    {MODULE_DOMAINS, 4, (AnyFunction)push_in},        // nvtxDomainRangePushEx
-    {MODULE_DOMAINS, 5, (AnyFunction)range_pop},      // nvtxDomainRangePop
-    {MODULE_DOMAINS, 10, (AnyFunction)ascii_name},    // nvtxDomainRegisterStringA
-    {MODULE_DOMAINS, 11, (AnyFunction)wide_name},     // nvtxDomainRegisterStringW
-    {MODULE_DOMAINS, 12, (AnyFunction)ascii_domain},  // nvtxDomainCreateA
-    {MODULE_DOMAINS, 13, (AnyFunction)wide_domain},   // nvtxDomainCreateW
+    {MODULE_CORE, 4, (AnyFunction)start_event},         // nvtxRangeStartEx
+    {MODULE_CORE, 5, (AnyFunction)start_ascii},         // nvtxRangeStartA
+    {MODULE_CORE, 6, (AnyFunction)start_wide},          // nvtxRangeStartW
+    {MODULE_CORE, 7, (AnyFunction)range_end},           // nvtxRangeEnd
+    {MODULE_CORE, 8, (AnyFunction)push_event},          // nvtxRangePushEx
+    {MODULE_CORE, 9, (AnyFunction)push_ascii},          // nvtxRangePushA
+    {MODULE_CORE, 10, (AnyFunction)push_wide},          // nvtxRangePushW
+    {MODULE_CORE, 11, (AnyFunction)pop},                // nvtxRangePop
+    {MODULE_DOMAINS, 2, (AnyFunction)start_in},         // nvtxDomainRangeStartEx
+    {MODULE_DOMAINS, 3, (AnyFunction)end_in},           // nvtxDomainRangeEnd
+    {MODULE_DOMAINS, 4, (AnyFunction)push_in},          // nvtxDomainRangePushEx
+    {MODULE_DOMAINS, 5, (AnyFunction)range_pop},        // nvtxDomainRangePop
+    {MODULE_DOMAINS, 10, (AnyFunction)register_ascii},  // nvtxDomainRegisterStringA
+    {MODULE_DOMAINS, 11, (AnyFunction)register_wide},   // nvtxDomainRegisterStringW
+    {MODULE_DOMAINS, 12, (AnyFunction)ascii_domain},    // nvtxDomainCreateA
+    {MODULE_DOMAINS, 13, (AnyFunction)wide_domain},     // nvtxDomainCreateW
 };
 
 HOOK_EXPORT int InitializeInjectionNvtx2(const void *(*get_export)(uint32_t id));

@@ -2,28 +2,39 @@
 
 #include "preload/objects/driver.h"
 #include "preload/objects/handle_map.h"
+#include "preload/objects/held.h"
 
 atomic_int open_captures;
 
-static HandleMap node_stacks;
-static HandleMap origins;  // the id that a stream had when a capture began on it, until that ends
+// Of a capture, until it ends.
+typedef struct {
+  atomic_uint stream_id;   // that the stream had when it began
+  _Atomic(CUgraph) graph;  // if it began in a pause
+} Origin;
 
-void capture_note_begin(const Call *call) {
+static HandleMap node_stacks;
+static HandleMap origins;
+
+void capture_note_begin(Call *call) {
   if (call->context) call->context->open_captures++;
-  atomic_uint *origin = HANDLE_VALUE(&origins, call->stream, atomic_uint);
-  if (origin) *origin = call->record.stream_id;
+  if (call_is_in_pause(call)) call->graph = capture_graph(call->stream);
+  Origin *origin = HANDLE_VALUE(&origins, call->stream, Origin);
+  if (!origin) return;
+  origin->stream_id = call->record.stream_id;
+  origin->graph = call->graph;
 }
 
 void capture_note_end(const Call *call) {
-  atomic_uint *origin = HANDLE_FIND(&origins, call->stream, atomic_uint);
-  if (origin) *origin = 0;
+  Origin *origin = HANDLE_FIND(&origins, call->stream, Origin);
+  if (origin) origin->stream_id = 0;
+  if (origin && !call->graph) held_end_now(held_key(HELD_GRAPH, (uintptr_t)origin->graph));
   if (call->context) call->context->open_captures--;
   open_captures--;
 }
 
 bool stream_began_capture(const Call *call) {
-  const atomic_uint *origin = HANDLE_FIND(&origins, call->stream, atomic_uint);
-  return call_captured(call) && origin && *origin == call->record.stream_id;
+  const Origin *origin = HANDLE_FIND(&origins, call->stream, Origin);
+  return call_captured(call) && origin && origin->stream_id == call->record.stream_id;
 }
 
 void captures_end_with(Context *context) { open_captures -= atomic_exchange(&context->open_captures, 0); }
@@ -34,19 +45,32 @@ bool stream_is_capturing(CUstream stream) {
          status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+typedef struct {
+  CUgraph graph;
+  const CUgraphNode *dependencies;
+  size_t dependency_count;
+} CaptureState;
+
+static CaptureState ask_about_capture(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  CaptureState state = {0};
+  const CUgraphEdgeData *edges = NULL;
+  bool known = DRIVER_OK(cuStreamGetCaptureInfo_v3, stream, &status, NULL, &state.graph, &state.dependencies,
+                         &edges, &state.dependency_count) ||
+               DRIVER_OK(cuStreamGetCaptureInfo_v2, stream, &status, NULL, &state.graph, &state.dependencies,
+                         &state.dependency_count);
+  return known && status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? state : (CaptureState){0};
+}
+
+CUgraph capture_graph(CUstream stream) { return ask_about_capture(stream).graph; }
+
 void capture_note_node(const Call *call) {
   CallKind kind = call->api->kind;
   if (!kind_is_gpu_work(kind) && kind != KIND_CALLBACK && kind != KIND_ALLOC_POOL && kind != KIND_FREE_POOL)
     return;
-  CUstreamCaptureStatus status;
-  const CUgraphNode *newest = NULL;
-  const CUgraphEdgeData *edges = NULL;
-  size_t count = 0;
   // What the stream's next node would depend on is the node just added.
-  bool known =
-      DRIVER_OK(cuStreamGetCaptureInfo_v3, call->stream, &status, NULL, NULL, &newest, &edges, &count) ||
-      DRIVER_OK(cuStreamGetCaptureInfo_v2, call->stream, &status, NULL, NULL, &newest, &count);
-  if (known && count == 1) node_set_stack(newest[0], call->record.stack_id);
+  CaptureState state = ask_about_capture(call->stream);
+  if (state.dependency_count == 1) node_set_stack(state.dependencies[0], call->record.stack_id);
 }
 
 void node_set_stack(CUgraphNode node, uint32_t stack_id) {

@@ -12,9 +12,11 @@ static inline bool captures_are_open(void) {
 }
 
 bool stream_is_capturing(CUstream stream);
+CUgraph capture_graph(CUstream stream);  // into which it captures, or NULL
 
 // For the capture on the call's stream. Whoever begins one raises open_captures first; its end lowers that.
-void capture_note_begin(const Call *call);
+// A capture that ends without the call's graph set has been abandoned.
+void capture_note_begin(Call *call);
 void capture_note_end(const Call *call);
 
 // False for a stream that has only joined a capture.

@@ -9,6 +9,7 @@
 #include "preload/objects/address.h"
 #include "preload/objects/capture.h"
 #include "preload/objects/driver.h"
+#include "preload/objects/held.h"
 #include "preload/objects/host_function.h"
 #include "preload/objects/kernel.h"
 #include "preload/objects/stream.h"
@@ -132,10 +133,10 @@ static void record_node(const Walk *walk, const char *kind, bool is_kernel, cons
   static const CallRecord none;
   const CallRecord *kernel = is_kernel ? node : &none;
   const CallRecord *other = is_kernel ? &none : node;
-  RING_ROW(
-      walk->thread->ring, TABLE_GRAPH_NODES, value_int(walk->contents_id), value_int(walk->node_count),
-      value_text(kind), value_id(node->stack_id), value_id(kernel->shape.function_id),
-      volume(kernel->shape.grid), volume(kernel->shape.block),
+  HELD_ROW(
+      walk->thread->ring, held_key(HELD_CONTENTS, walk->contents_id), TABLE_GRAPH_NODES,
+      value_int(walk->contents_id), value_int(walk->node_count), value_text(kind), value_id(node->stack_id),
+      value_id(kernel->shape.function_id), volume(kernel->shape.grid), volume(kernel->shape.block),
       value_bytes(VALUE_BLOB, is_kernel ? node->arguments : NULL, node->argument_count * sizeof(uint64_t)),
       value_id(other->memory.address), value_id(other->memory.source), value_id(other->memory.bytes),
       value_int(node->flags), value_id(node->object_id));
@@ -220,7 +221,8 @@ static void walk_graph(Walk *walk, CUgraph graph, int depth,
   free(nodes.items);
 }
 
-// Returns whether the id is new.
+// Returns whether the id is new. Contents that are held in a pause may never be written, so they are not
+// shared.
 static bool intern_contents(uint64_t hash, uint32_t *id) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   static struct {
@@ -231,11 +233,11 @@ static bool intern_contents(uint64_t hash, uint32_t *id) {
   size_t slot = hash % RECENT_CONTENTS;
   pthread_mutex_lock(&lock);
   bool is_new = !recent[slot].id || recent[slot].hash != hash;
-  if (is_new) {
+  *id = is_new ? ++last_id : recent[slot].id;
+  if (is_new && !held_begin(held_key(HELD_CONTENTS, *id), 0)) {
     recent[slot].hash = hash;
-    recent[slot].id = ++last_id;
+    recent[slot].id = *id;
   }
-  *id = recent[slot].id;
   pthread_mutex_unlock(&lock);
   return is_new;
 }
@@ -247,8 +249,8 @@ uint32_t graph_contents_id(Thread *thread, CUgraph graph) {
   uint32_t id = 0;
   if (intern_contents(hashed.contents_hash ^ hashed.topology_hash, &id)) {
     walk_graph(&(Walk){.thread = thread, .contents_id = id}, graph, 0, 0);
-    RING_ROW(thread->ring, TABLE_GRAPH_CONTENTS, value_int(id), value_int(hashed.node_count),
-             value_int((int64_t)hashed.topology_hash));
+    HELD_ROW(thread->ring, held_key(HELD_CONTENTS, id), TABLE_GRAPH_CONTENTS, value_int(id),
+             value_int(hashed.node_count), value_int((int64_t)hashed.topology_hash));
   }
   thread_own_time(thread, start_ns, "describe");
   return id;

@@ -6,10 +6,12 @@
 #include <string.h>
 
 #include "preload/base/hash.h"
+#include "preload/base/options.h"
 #include "preload/base/time.h"
 #include "preload/objects/address.h"
 #include "preload/objects/driver.h"
 #include "preload/objects/handle_map.h"
+#include "preload/objects/held.h"
 
 enum { MAX_PARAMETERS = 255, MAX_SCALARS = 6, POINTER_BYTES = 8 };
 
@@ -80,9 +82,12 @@ static uint32_t record_function(Ring *ring, const Description *description, uint
   sizes[length] = ']';
   const char *name = description->name ? description->name : "(unnamed kernel)";
   uint32_t id = ++last_function_id;
-  RING_ROW(ring, TABLE_KERNEL_FUNCTIONS, value_int(id), value_bytes(VALUE_MANGLED, name, strlen(name)),
-           value_text(name), value_id(module_id), value_id((uint64_t)description->registers),
-           value_int(description->shared_bytes), value_text(description->parameter_count < 0 ? NULL : sizes));
+  // The row goes with its module, unless a node's run may find it by name.
+  HeldKey module = options.graph_nodes ? 0 : held_key(HELD_IMAGE, module_id);
+  HELD_ROW(ring, module, TABLE_KERNEL_FUNCTIONS, value_int(id),
+           value_bytes(VALUE_MANGLED, name, strlen(name)), value_text(name), value_id(module_id),
+           value_id((uint64_t)description->registers), value_int(description->shared_bytes),
+           value_text(description->parameter_count < 0 ? NULL : sizes));
   atomic_uint *by_name = HANDLE_VALUE(&functions_by_name, hash_text(name, 0), atomic_uint);
   if (by_name) *by_name = id;
   return id;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "preload/objects/driver.h"
+#include "preload/objects/held.h"
 
 typedef struct {
   atomic_uint id;  // 0 once it is destroyed
@@ -19,8 +20,10 @@ static atomic_uint last_stream_id;
 uint32_t stream_record(Ring *ring, uint32_t context_id, CUdevice device, const char *kind, int priority,
                        CUstream handle) {
   uint32_t id = ++last_stream_id;
-  RING_ROW(ring, TABLE_STREAMS, value_int(id), value_int(context_id), value_int(device), value_text(kind),
-           value_int(priority), value_int((int64_t)(uintptr_t)handle));
+  HeldKey key = held_key(HELD_STREAM, id);
+  held_begin(key, context_id);
+  HELD_ROW(ring, key, TABLE_STREAMS, value_int(id), value_int(context_id), value_int(device),
+           value_text(kind), value_int(priority), value_int((int64_t)(uintptr_t)handle));
   return id;
 }
 
@@ -76,4 +79,10 @@ uint32_t stream_identify(Thread *thread, CUstream handle, Context **context) {
 void stream_forget(CUstream handle) {
   Stream *stream = HANDLE_FIND(&streams, handle, Stream);
   if (stream) stream->id = 0;
+}
+
+void streams_end_with(const Thread *thread) {
+  for (int slot = 0; slot < DEFAULT_STREAM_SLOTS; slot++)
+    if (thread->default_streams[slot].stream_id)
+      held_end_now(held_key(HELD_STREAM, thread->default_streams[slot].stream_id));
 }

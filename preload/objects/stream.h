@@ -13,6 +13,9 @@ uint32_t stream_identify(Thread *thread, CUstream handle, Context **context);
 // Ends the handle's lifetime: its next use is a new stream.
 void stream_forget(CUstream handle);
 
+// Ends the thread's own default streams.
+void streams_end_with(const Thread *thread);
+
 // Writes a row of `streams` and returns its id.
 uint32_t stream_record(Ring *ring, uint32_t context_id, CUdevice device, const char *kind, int priority,
                        CUstream handle);

@@ -12,6 +12,7 @@
 #include "preload/objects/stream.h"
 #include "preload/recorder/clock_reads.h"
 #include "preload/recorder/collector.h"
+#include "preload/recorder/pause.h"
 #include "preload/recorder/recorder.h"
 #include "preload/recorder/thread.h"
 #include "preload/recorder/timing.h"
@@ -174,19 +175,24 @@ int call_stop(Call *call, int result) {
   return result;
 }
 
+static inline void put_call(const Call *call, const CallRecord *record) {
+  if (call_is_in_pause(call))
+    pause_take_call(call, record);
+  else
+    ring_put_call(call->thread->ring, record);
+}
+
 void call_imply(const Call *call, Api api, uint32_t object_id) {
   const CallRecord *cause = &call->record;
-  if ((cause->flags & CALL_OUTSIDE_WINDOW) && !call_captured(call)) return;
-  ring_put_call(call->thread->ring,
-                &(CallRecord){.id = new_call_id(),
-                              .start_ns = cause->end_ns,
-                              .end_ns = cause->end_ns,
-                              .thread_id = cause->thread_id,
-                              .stack_id = cause->stack_id,
-                              .stream_id = cause->stream_id,
-                              .object_id = object_id,
-                              .api_id = (uint16_t)api,
-                              .flags = cause->flags & (CALL_CAPTURED | CALL_OUTSIDE_WINDOW)});
+  put_call(call, &(CallRecord){.id = new_call_id(),
+                               .start_ns = cause->end_ns,
+                               .end_ns = cause->end_ns,
+                               .thread_id = cause->thread_id,
+                               .stack_id = cause->stack_id,
+                               .stream_id = cause->stream_id,
+                               .object_id = object_id,
+                               .api_id = (uint16_t)api,
+                               .flags = cause->flags & (CALL_CAPTURED | CALL_OUTSIDE_WINDOW)});
 }
 
 void call_abandon_below(uintptr_t address) {
@@ -241,15 +247,15 @@ void call_leave(Call *call) {
   Thread *thread = call->thread;
   CallRecord *record = &call->record;
   uint8_t trait = traits[call->api->kind];
-  // Such work is hooked only because some other stream is being captured.
-  if ((record->flags & CALL_OUTSIDE_WINDOW) && (trait & WORK) && !call_captured(call)) call->discard = true;
+  // Such a call is hooked only because some other stream is being captured.
+  if (call_is_in_pause(call) && (trait & (WORK | QUERY)) && !call_captured(call)) call->discard = true;
   if (!call->discard && !((trait & QUERY) && merge_poll(call))) {
     bool failed = record->result != 0 && record->result != RESULT_NOT_READY;
     if (!record->stack_id &&
         (deserves_stack(call) || failed || record->end_ns - record->start_ns > SLOW_CALL_NS))
       call_stack(call);
     if (call_captured(call) && !failed) capture_note_node(call);
-    ring_put_call(thread->ring, record);
+    put_call(call, record);
   }
   atomic_store_explicit(&thread->call_in_flight->start_ns, 0, memory_order_release);
   if ((trait & WORK) && timing_is_unattended()) timing_collect(thread->ring);

@@ -14,7 +14,7 @@ enum { NAME_BUCKETS = 1 << 15, MAX_NAMES_BYTES = 16 << 20, MAX_PUSHED = 256, MAX
 struct RangeName {
   RangeName *next;
   const RangeName *domain;
-  uint32_t id;
+  uint32_t id;                  // 0 for a draft, which is in no bucket and belongs to one open range
   _Atomic uint32_t written_in;  // the last generation whose trace has its row
   size_t length;
   char text[];
@@ -23,8 +23,8 @@ struct RangeName {
 typedef struct {
   RangeName *name;
   int64_t start_ns;
-  uint32_t thread_id;  // 0 where the thread had not used CUDA yet
-  bool began_in_window;
+  uint32_t thread_id;       // 0 where the thread had not used CUDA yet
+  uint32_t window_changes;  // when it began
 } OpenRange;
 
 typedef struct {
@@ -46,7 +46,10 @@ typedef struct {
 
 // Lists that only grow at their head, so that neither a lookup nor a fork needs a lock.
 static RangeName *_Atomic buckets[NAME_BUCKETS];
-static _Atomic size_t names_bytes;
+// Apart, so that what a program registers, which must be kept in a pause too, leaves room for a window's
+// names.
+static _Atomic size_t registered_bytes;
+static _Atomic size_t written_bytes;
 static _Atomic uint32_t last_name_id;
 static uint32_t generation = 1;  // rises in a forked child
 
@@ -66,50 +69,73 @@ static RangeName *find_name(RangeName *name, const RangeName *domain, const char
   return name;
 }
 
-static RangeName *new_name(const RangeName *domain, const char *text, size_t length) {
-  size_t bytes = sizeof(RangeName) + length;
-  RangeName *name = names_bytes + bytes <= MAX_NAMES_BYTES ? malloc(bytes) : NULL;
+static RangeName *new_draft(const RangeName *domain, const char *text, size_t length) {
+  RangeName *name = malloc(sizeof *name + length);
   if (!name) return NULL;
-  names_bytes += bytes;
-  *name = (RangeName){.domain = domain, .id = ++last_name_id, .length = length};
+  *name = (RangeName){.domain = domain, .length = length};
   memcpy(name->text, text, length);
   return name;
 }
 
+static void drop_if_draft(RangeName *name) {
+  if (name && !name->id) free(name);
+}
+
+static RangeName *_Atomic *bucket_of(const RangeName *domain, const char *text, size_t length) {
+  return &buckets[XXH3_64bits_withSeed(text, length, (uintptr_t)domain) % NAME_BUCKETS];
+}
+
 RangeName *range_name(const RangeName *domain, const char *text, size_t length) {
-  RangeName *_Atomic *bucket = &buckets[XXH3_64bits_withSeed(text, length, (uintptr_t)domain) % NAME_BUCKETS];
-  RangeName *head = *bucket;
-  RangeName *fresh = NULL;
-  do {
-    RangeName *known = find_name(head, domain, text, length);
-    if (known) {
-      free(fresh);
-      return known;
-    }
-    if (!fresh) fresh = new_name(domain, text, length);
-    if (!fresh) return NULL;
-    fresh->next = head;
-  } while (!atomic_compare_exchange_strong(bucket, &head, fresh));
-  return fresh;
+  RangeName *known = find_name(*bucket_of(domain, text, length), domain, text, length);
+  return known ? known : new_draft(domain, text, length);
 }
 
 RangeName *range_name_in(const RangeName *domain, RangeName *name) {
   return !name || name->domain == domain ? name : range_name(domain, name->text, name->length);
 }
 
+// Takes a draft, and returns the lasting name with its text. NULL past the bound on `used_bytes`.
+static RangeName *make_lasting(RangeName *name, _Atomic size_t *used_bytes) {
+  if (!name || name->id) return name;
+  RangeName *_Atomic *bucket = bucket_of(name->domain, name->text, name->length);
+  size_t bytes = sizeof *name + name->length;
+  name->id = ++last_name_id;
+  RangeName *head = *bucket;
+  do {
+    RangeName *known = find_name(head, name->domain, name->text, name->length);
+    if (known || *used_bytes + bytes > MAX_NAMES_BYTES) {
+      free(name);
+      return known;
+    }
+    name->next = head;
+  } while (!atomic_compare_exchange_strong(bucket, &head, name));
+  *used_bytes += bytes;
+  return name;
+}
+
+RangeName *range_register(RangeName *name) { return make_lasting(name, &registered_bytes); }
+
 static Value name_text(const RangeName *name) {
   return name ? value_bytes(VALUE_TEXT, name->text, name->length) : value_null();
 }
 
 static OpenRange open_range(RangeName *name) {
-  return (OpenRange){name, now_ns(), this_thread ? this_thread->id : 0, window_open()};
+  return (OpenRange){name, now_ns(), this_thread ? this_thread->id : 0, window_changes};
 }
 
-static void write_range(const Thread *thread, const OpenRange *range, Value depth) {
-  // Programs often stop the profiler inside their outermost range.
-  if (!range->began_in_window && !window_open()) return;
+static void lose_range(RangeName *name) {
+  if (window_open()) lost_ranges++;
+  drop_if_draft(name);
+}
+
+// Programs often start and stop the profiler inside their outermost range.
+static bool met_a_window(const OpenRange *range) {
+  return window_open() || range->window_changes != window_changes;
+}
+
+static void write_range(const Thread *thread, OpenRange *range, Value depth) {
   int64_t end_ns = now_ns();
-  RangeName *name = range->name;
+  RangeName *name = range->name = make_lasting(range->name, &written_bytes);
   if (!name) {
     lost_ranges++;
     return;
@@ -123,13 +149,15 @@ static void write_range(const Thread *thread, const OpenRange *range, Value dept
            value_int(end_ns - range->start_ns), depth);
 }
 
-static void finish_range(const OpenRange *range, Value depth) {
-  if (inside_cuwhy || (!this_thread && !range->thread_id)) return;
-  int saved_errno = host_enter();
-  // The thread that began the range was being recorded, so this does not start the recorder.
-  const Thread *thread = this_thread ? this_thread : thread_attach();
-  if (thread) write_range(thread, range, depth);
-  host_leave(saved_errno);
+static void finish_range(OpenRange *range, Value depth) {
+  if (!inside_cuwhy && (this_thread || range->thread_id) && met_a_window(range)) {
+    int saved_errno = host_enter();
+    // The thread that began the range was being recorded, so this does not start the recorder.
+    const Thread *thread = this_thread ? this_thread : thread_attach();
+    if (thread) write_range(thread, range, depth);
+    host_leave(saved_errno);
+  }
+  drop_if_draft(range->name);
 }
 
 static void free_pushed(void *ranges) {
@@ -138,6 +166,7 @@ static void free_pushed(void *ranges) {
     ranges_thread_end(this_thread);
     host_leave(saved_errno);
   }
+  for (int i = 0; i < pushed->count; i++) drop_if_draft(pushed->ranges[i].open.name);
   pushed = NULL;
   free(ranges);
 }
@@ -161,10 +190,9 @@ static PushedRange *innermost(const RangeName *domain) {
 }
 
 int range_push(const RangeName *domain, RangeName *name) {
-  if (!prepare_pushed()) return -1;
-  if (pushed->count == MAX_PUSHED) {
-    lost_ranges++;
-    return MAX_PUSHED + pushed->too_deep++;
+  if (!prepare_pushed() || pushed->count == MAX_PUSHED) {
+    lose_range(name);
+    return pushed ? MAX_PUSHED + pushed->too_deep++ : -1;
   }
   const PushedRange *outer = innermost(domain);
   int depth = outer ? outer->depth + 1 : 0;
@@ -193,21 +221,23 @@ uint64_t range_start(RangeName *name) {
     range->open = open_range(name);
     return id;
   }
-  lost_ranges++;
+  lose_range(name);
   return ++last_started_id;
 }
 
 void range_end(uint64_t id) {
   StartedRange *range = &started[id % MAX_STARTED];
-  if (!id || range->id != id) return;
+  // Of two threads that end one range, only one may have its name.
+  if (!id || !atomic_compare_exchange_strong(&range->id, &id, UINT64_MAX)) return;
   finish_range(&range->open, value_null());
   range->id = 0;
 }
 
 void ranges_thread_end(const Thread *thread) {
   for (; pushed && pushed->count; pushed->count--) {
-    const PushedRange *range = &pushed->ranges[pushed->count - 1];
-    write_range(thread, &range->open, value_int(range->depth));
+    PushedRange *range = &pushed->ranges[pushed->count - 1];
+    if (met_a_window(&range->open)) write_range(thread, &range->open, value_int(range->depth));
+    drop_if_draft(range->open.name);
   }
   uint64_t lost = atomic_exchange(&lost_ranges, 0);
   if (lost)

@@ -7,13 +7,17 @@
 
 #include "preload/base/thread.h"
 
-// Equal names are one object, which lasts as long as the process.
+// A name lasts as long as the process once it is registered or written, and equal ones are then one object.
+// Until then it is a draft that ends with its range, so the ranges of a pause leave nothing behind.
 typedef struct RangeName RangeName;
 
-// A domain is a name in the default domain, which is NULL. Returns NULL past the bound on names.
+// A domain is a registered name in the default domain, which is NULL. The result of these two must go to one
+// call of range_register, range_push or range_start.
 RangeName *range_name(const RangeName *domain, const char *text, size_t length);
-// The same text as a name in the given domain.
-RangeName *range_name_in(const RangeName *domain, RangeName *name);
+RangeName *range_name_in(const RangeName *domain, RangeName *name);  // with the text of a registered one
+
+// Returns NULL past the bound on names.
+RangeName *range_register(RangeName *name);
 
 // Both return the range's depth in its domain; range_pop returns -1 where none is open.
 int range_push(const RangeName *domain, RangeName *name);

@@ -7,6 +7,7 @@
 
 #include "preload/base/options.h"
 #include "preload/base/time.h"
+#include "preload/objects/held.h"
 #include "preload/recorder/call.h"
 #include "preload/recorder/clock_reads.h"
 #include "preload/recorder/ending.h"
@@ -51,6 +52,7 @@ static void after_fork_in_child(void) {
   pthread_mutex_init(&start_lock, NULL);
   driver_lost_by_fork |= timing_after_fork_in_child();
   stacks_after_fork_in_child();
+  held_after_fork_in_child();
   clock_after_fork_in_child();
   ranges_after_fork_in_child();
   thread_after_fork_in_child();

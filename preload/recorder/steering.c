@@ -5,6 +5,8 @@
 #include "preload/base/options.h"
 #include "preload/base/time.h"
 #include "preload/base/window.h"
+#include "preload/objects/held.h"
+#include "preload/recorder/pause.h"
 #include "preload/recorder/timing.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -36,6 +38,7 @@ void window_begin(Ring *ring, Store *store) {
     mark_open();
     return;
   }
+  pause_begin();
   // An empty window says that recording began paused.
   opened_ns = now_ns();
   record_window(ring, value_int(opened_ns));
@@ -45,11 +48,14 @@ void window_set(Ring *ring, bool open) {
   pthread_mutex_lock(&lock);
   if (open && !window_is_open) {
     timing_follow_window(true);
+    held_write(ring, false);
     open_at_ns = 0;
     mark_open();
     record_window(ring, value_null());
   } else if (!open && window_is_open) {
+    // In this order, and the reverse above, so that no call of a window meets an object that is held.
     int64_t closed_ns = window_mark(false);
+    pause_begin();
     close_at_ns = 0;
     record_window(ring, value_int(closed_ns));
     timing_follow_window(false);
@@ -58,6 +64,7 @@ void window_set(Ring *ring, bool open) {
 }
 
 void window_end(Ring *ring) {
+  held_write(ring, true);
   if (has_rows && window_is_open) record_window(ring, value_int(now_ns()));
 }
 

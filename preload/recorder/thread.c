@@ -6,6 +6,8 @@
 
 #include "preload/base/pages.h"
 #include "preload/base/time.h"
+#include "preload/objects/held.h"
+#include "preload/objects/stream.h"
 #include "preload/recorder/call.h"
 #include "preload/recorder/clock_reads.h"
 #include "preload/recorder/ranges.h"
@@ -19,8 +21,8 @@ static atomic_uint last_thread_id;
 static void record_thread(const Thread *thread, Value end_ns) {
   char name[17] = "";
   prctl(PR_GET_NAME, name);
-  RING_ROW(thread->ring, TABLE_THREADS, value_int(thread->id), value_int(thread->tid), value_text(name),
-           value_int(thread->first_ns), end_ns);
+  HELD_ROW(thread->ring, held_key(HELD_THREAD, thread->id), TABLE_THREADS, value_int(thread->id),
+           value_int(thread->tid), value_text(name), value_int(thread->first_ns), end_ns);
 }
 
 void thread_flush(Thread *thread) {
@@ -37,6 +39,8 @@ static void end_thread(void *state) {
   inside_cuwhy = true;
   thread_flush(thread);
   record_thread(thread, value_int(now_ns()));
+  streams_end_with(thread);
+  held_end_now(held_key(HELD_THREAD, thread->id));
   thread->call_in_flight->start_ns = 0;  // it may have been cancelled inside a call
   calls_note_thread_is_outside();
   this_thread = NULL;
@@ -77,6 +81,7 @@ Thread *thread_attach(void) {
     static pthread_once_t key_created = PTHREAD_ONCE_INIT;
     pthread_once(&key_created, create_key);
     pthread_setspecific(end_key, thread);
+    held_begin(held_key(HELD_THREAD, thread->id), 0);
     record_thread(thread, value_null());
     thread_own_time(thread, first_ns, "start-up");
     this_thread = thread;

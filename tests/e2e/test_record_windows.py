@@ -68,11 +68,11 @@ def test_a_full_queue_in_a_pause_leaves_no_rows(sim):
     assert (trace.count("kernels"), trace.count("driver_spans")) == (10, 0)
 
 
-@pytest.mark.parametrize("how", ["destroy", "reset"])
-def test_a_capture_ends_with_its_stream_or_context(sim, how):
+@pytest.mark.parametrize(("how", "captured"), [("destroy", 6), ("reset", 3)])
+def test_a_capture_ends_with_its_stream_or_context(sim, how, captured):
     trace = sim.run("windows", "abandoned_capture", how, options=["--capture-range"])
     launches = "SELECT flags FROM call_log JOIN apis a ON a.id = api_id WHERE kind = 'launch'"
-    assert len(trace.column(launches)) == 6  # only the captured ones
+    assert len(trace.column(launches)) == captured  # only those of the graphs that are alive
 
 
 def test_without_capture_range_the_profiler_calls_change_nothing(sim):

@@ -44,6 +44,7 @@ static void churn(void (*round)(int)) {
   long least = LONG_MAX;
   set_up();
   for (int part = 0; part < PARTS; part++) {
+    sleep_ns(20 * MS);
     long before = heap_bytes();
     REPEAT(rounds) round(part * rounds + i);
     long growth = heap_bytes() - before;

@@ -82,7 +82,7 @@ typedef enum { IN_FLIGHT_CALL, IN_FLIGHT_CALLBACK, IN_FLIGHT_SLOTS } InFlightSlo
 typedef enum { GIL_UNKNOWN, GIL_HELD, GIL_AWAITED } GilState;
 
 // Tables that are filled by rows of plain values, in the column order of schema.sql. A row replaces an
-// earlier one with the same key.
+// earlier one with the same key. Ring files name a table by its place here, so a new one goes last.
 #define ROW_TABLES(X)                   \
   X(META, meta)                         \
   X(APIS, apis)                         \
@@ -109,7 +109,8 @@ typedef enum { GIL_UNKNOWN, GIL_HELD, GIL_AWAITED } GilState;
   X(RANGE_LOG, range_log)               \
   X(WINDOWS, windows)                   \
   X(GPU_SOURCES, gpu_sources)           \
-  X(LOSS_LOG, loss_log)
+  X(LOSS_LOG, loss_log)                 \
+  X(HOST_SAMPLES, host_samples)
 
 typedef enum {
 #define X(name, table) TABLE_##name,

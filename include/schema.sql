@@ -7,6 +7,7 @@
 --   loaded_ns (when the library was loaded), started_ns (the first CUDA or NVRTC call),
 --   realtime_offset_ns (add it to a time for CLOCK_REALTIME), driver_version, cupti_version, cupti_path,
 --   python_version, hook_cost_ns (the mean time a hook adds outside the call's own duration),
+--   sampling (on, off, or a sentence that says what samples lack and why), sample_period_ns,
 --   ended_ns, ending (exit, cut-short or running), exit_status, signal, left_by (_exit or exec),
 --   symbolized (1 once frame_symbols and stack_blame are filled)
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -208,6 +209,16 @@ CREATE TABLE clock_reads (
   stack_id INT,     -- NULL for a last read that was not among the first few
   skipped INT,      -- reads since the previous row that were not kept: many mean a polling loop
   begins_wait INT   -- unused, and 0: a read that sets the deadline of a sleep or timed wait gets no row
+);
+
+-- What the threads that use CUDA did between their calls, and when they had no core. Equal samples in a row
+-- share one row, which can span short calls. The rows of a thread do not overlap.
+CREATE TABLE host_samples (
+  thread_id INT, start_ns INT, duration_ns INT,
+  state TEXT,     -- running, waiting (blocked) or runnable (without a core, also inside a call)
+  activity TEXT,  -- gc (it collects Python's garbage, or waits for the thread that does), gil or NULL
+  stack_id INT,
+  holder_stack_id INT  -- the Python stack of the thread that holds the GIL which this one waits for
 );
 
 -- NVTX ranges. A range that is pushed and popped nests on its thread; others have no depth.

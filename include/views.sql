@@ -269,6 +269,23 @@ SELECT
 FROM range_log r
 LEFT JOIN range_names n ON n.id = r.name_id;
 
+-- What the threads that use CUDA did between their calls, and when they had no core. Sum duration_ns; a row
+-- stands for one sample or for many.
+CREATE VIEW samples AS
+SELECT
+  (SELECT process FROM processes) AS process,
+  s.start_ns,                            -- when the time that it stands for began
+  s.start_ns + s.duration_ns AS end_ns,  -- when it ended
+  s.duration_ns,                         -- the time between
+  s.state,                               -- running, waiting (blocked) or runnable (without a core)
+  s.activity,                            -- gc for Python's garbage collector, gil for a wait for the GIL
+  s.thread_id, s.stack_id, b.file, b.line, b.function,  -- where the thread stood
+  s.holder_stack_id,                     -- where the thread stood that held the GIL meanwhile
+  h.file AS holder_file, h.line AS holder_line, h.function AS holder_function  -- the user's line there
+FROM host_samples s
+LEFT JOIN stack_blame b ON b.stack_id = s.stack_id
+LEFT JOIN stack_blame h ON h.stack_id = s.holder_stack_id;
+
 -- Each frame of each stack. Order by language, depth and inline_depth for the innermost first.
 CREATE VIEW stack_frames AS
 SELECT

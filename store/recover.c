@@ -79,7 +79,7 @@ static const char *check_format(sqlite3 *db, const RingSnapshot *rings) {
   if (result) return sqlite3_errstr(result);
   if (!pages && rings->header) return NULL;
   if (application != TRACE_APPLICATION_ID) return "it is not a cuwhy trace";
-  return format > TRACE_FORMAT ? "it has a newer format; update cuwhy" : NULL;
+  return format > TRACE_FORMAT ? "it has a newer format; upgrade cuwhy" : NULL;
 }
 
 static int add_unfinished(sqlite3 *db, const InFlight *flight, InFlightSlot slot) {

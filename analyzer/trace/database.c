@@ -82,7 +82,12 @@ bool database_add_views(sqlite3 *db) {
   return added;
 }
 
+bool database_has_table(sqlite3 *db, const char *schema, const char *table) {
+  return sqlite3_table_column_metadata(db, schema, table, NULL, NULL, NULL, NULL, NULL, NULL) == SQLITE_OK;
+}
+
 bool database_shadow_table(sqlite3 *db, const char *table) {
+  if (database_has_table(db, "temp", table)) return true;
   char *start = format_text("CREATE TABLE %s (", table);
   const char *found = strstr(schema_sql, start);
   free(start);
@@ -111,19 +116,14 @@ static bool same_column(sqlite3_stmt *a, sqlite3_stmt *b) {
   return true;
 }
 
-bool database_has_call_blame(sqlite3 *db) {
-  return sqlite3_table_column_metadata(db, "main", "call_blame", NULL, NULL, NULL, NULL, NULL, NULL) ==
-         SQLITE_OK;
-}
-
 bool database_check_tables(sqlite3 *db, const char *name, Error *error) {
   sqlite3_stmt *actual = describe_columns(db);
   if (!actual) return fail(error, "%s is damaged: %s", name, sqlite3_errmsg(db));
   sqlite3 *reference = database_open_empty();
-  if (!database_has_call_blame(db)) query_run(reference, "DROP TABLE call_blame");
   sqlite3_stmt *expected = describe_columns(reference);
   bool found = true;
   while (found && query_next(expected)) {
+    if (database_has_table(db, "temp", query_text(expected, 0))) continue;
     // Tables and columns that a user added are passed over.
     found = false;
     while (!found && query_next(actual)) found = same_column(actual, expected);

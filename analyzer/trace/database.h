@@ -13,9 +13,9 @@ sqlite3 *database_open_bytes(const void *bytes, size_t size);  // which must out
 sqlite3 *database_open_empty(void);                            // an in-memory trace without rows
 sqlite3 *database_open_scratch(void);  // has no tables, and spills into a file that has no name
 
-// Whether each table of schema.sql is an ordinary table with its columns and its key.
+// Whether each table of schema.sql is an ordinary table with its columns and its key, or is shadowed.
 bool database_check_tables(sqlite3 *db, const char *name, Error *error);
-bool database_has_call_blame(sqlite3 *db);  // the one table that a trace may lack
+bool database_has_table(sqlite3 *db, const char *schema, const char *table);
 bool database_add_views(sqlite3 *db);
-// Hides one of the file's tables behind an empty temporary one, which can be written.
+// Hides one of the file's tables behind an empty temporary one, which can be written, unless it is already.
 bool database_shadow_table(sqlite3 *db, const char *table);

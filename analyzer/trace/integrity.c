@@ -42,7 +42,7 @@ bool integrity_check_header(const char *path, const char *name, Error *error) {
     return fail(error, "%s is not a cuwhy trace", name);
   uint32_t format = big_endian(header + USER_VERSION_AT, 4);
   if (format > TRACE_FORMAT)
-    return fail(error, "%s has a newer format (%u) than this cuwhy reads (%d): update cuwhy", name, format,
+    return fail(error, "%s has a newer format (%u) than this cuwhy reads (%d): upgrade cuwhy", name, format,
                 TRACE_FORMAT);
   return true;
 }

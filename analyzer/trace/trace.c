@@ -11,6 +11,7 @@
 #include "analyzer/trace/integrity.h"
 #include "analyzer/trace/internal.h"
 #include "analyzer/trace/query.h"
+#include "analyzer/trace/upgrade.h"
 #include "analyzer/util/file.h"
 #include "store/recover.h"
 
@@ -84,8 +85,9 @@ static bool damaged(const Trace *trace, Error *error) {
 static bool load(Trace *trace, sqlite3 *db, const TraceOptions *options, Error *error) {
   trace->db = db;
   if (!db) return fail(error, "cannot open the trace %s", trace->path);
-  if (!integrity_check_trees(db, trace->path, error) || !database_check_tables(db, trace->path, error))
-    return false;
+  if (!integrity_check_trees(db, trace->path, error)) return false;
+  if (!upgrade_trace(db)) return damaged(trace, error);
+  if (!database_check_tables(db, trace->path, error)) return false;
   if (!database_add_views(db) || !read_meta(trace)) return damaged(trace, error);
   choose_own_packages(trace, options);
   return true;
@@ -105,7 +107,7 @@ static bool annotate_calls_too(Trace *trace) {
 }
 
 bool trace_prepare_views(Trace *trace, Error *error) {
-  bool stored = is_symbolized(trace) && !trace->own_packages_differ && database_has_call_blame(trace->db);
+  bool stored = is_symbolized(trace) && !trace->own_packages_differ && !upgrade_outdates_blame(trace->db);
   return stored || annotate_privately(trace, "stack_blame", annotate_calls_too, error);
 }
 
@@ -167,7 +169,7 @@ sqlite3_stmt *trace_lookup(Trace *trace, const char *sql, int64_t key) {
 
 sqlite3 *trace_db_again(Trace *trace) {
   sqlite3 *db = connect_reader(trace);
-  if (db) database_add_views(db);
+  if (db && upgrade_trace(db)) database_add_views(db);
   return db;
 }
 

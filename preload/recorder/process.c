@@ -12,7 +12,7 @@
 #include "store/system.h"
 #include "version.h"
 
-// The only variables that reach a trace. docs/privacy.md lists them.
+// These two lists are the only variables that reach a trace. docs/privacy.md has them too.
 static const char *const recorded_variables[] = {"CUDA_VISIBLE_DEVICES",
                                                  "CUDA_DEVICE_ORDER",
                                                  "CUDA_DEVICE_MAX_CONNECTIONS",
@@ -30,10 +30,20 @@ static const char *const recorded_variables[] = {"CUDA_VISIBLE_DEVICES",
                                                  "PYTORCH_CUDA_ALLOC_CONF",
                                                  "PYTORCH_ALLOC_CONF",
                                                  "PYTORCH_NO_CUDA_MEMORY_CACHING",
-                                                 "CUPY_CACHE_IN_MEMORY",
-                                                 "TRITON_ALWAYS_COMPILE",
                                                  "XLA_PYTHON_CLIENT_ALLOCATOR",
                                                  NULL};
+
+// Read again at exit: they act at any time, and a program may set them after its first CUDA call.
+static const char *const cache_variables[] = {"JAX_COMPILATION_CACHE_DIR",
+                                              "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS",
+                                              "TORCHINDUCTOR_CACHE_DIR",
+                                              "TORCHINDUCTOR_FORCE_DISABLE_CACHES",
+                                              "TRITON_CACHE_DIR",
+                                              "TRITON_ALWAYS_COMPILE",
+                                              "CUPY_CACHE_DIR",
+                                              "CUPY_CACHE_IN_MEMORY",
+                                              "WARP_CACHE_PATH",
+                                              NULL};
 
 // In order of precedence: torchrun may run inside an MPI or Slurm job.
 static const char *const rank_variables[] = {"RANK",      "OMPI_COMM_WORLD_RANK", "PMI_RANK",
@@ -102,12 +112,20 @@ static void describe_number(Ring *ring, const char *key, const char *const *vari
   }
 }
 
-static void describe_environment(Ring *ring) {
-  for (const char *const *name = recorded_variables; *name; name++) {
+static void describe_variables(Ring *ring, const char *const *names) {
+  for (; *names; names++) {
     char key[64];
-    snprintf(key, sizeof key, "env.%s", *name);
-    if (getenv(*name)) record_meta(ring, key, value_text(getenv(*name)));
+    snprintf(key, sizeof key, "env.%s", *names);
+    const char *value = getenv(*names);
+    if (value) record_meta(ring, key, value_text(value));
   }
+}
+
+void process_describe_caches(Ring *ring) { describe_variables(ring, cache_variables); }
+
+static void describe_environment(Ring *ring) {
+  describe_variables(ring, recorded_variables);
+  process_describe_caches(ring);
   describe_number(ring, "rank", rank_variables);
   describe_number(ring, "local_rank", local_rank_variables);
   describe_number(ring, "world_size", size_variables);
@@ -117,6 +135,7 @@ void process_describe(Ring *ring, int64_t started_ns) {
   record_meta(ring, "version", value_text(CUWHY_VERSION));
   record_meta(ring, "mode", value_text(mode_name(options.mode)));
   record_meta(ring, "graph_nodes", value_int(options.graph_nodes));
+  record_meta(ring, "sampling", value_text("off"));
   record_meta(ring, "pid", value_int(getpid()));
   record_meta(ring, "parent_pid", value_int(getppid()));
   record_meta(ring, "loaded_ns", value_int(options.loaded_ns));

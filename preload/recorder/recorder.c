@@ -73,6 +73,7 @@ static void finish(int status, void *unused) {
     timing_end(thread->ring);
     window_end(thread->ring);
     calls_record_cost(thread->ring);
+    process_describe_caches(thread->ring);
     record_meta(thread->ring, "ended_ns", value_int(now_ns()));
     record_meta(thread->ring, "exit_status", value_int(status & 0xff));
     record_meta(thread->ring, "ending", value_text("exit"));

@@ -154,3 +154,10 @@ def test_only_the_documented_variables_are_kept(sim):
     assert trace.value("SELECT rank FROM processes") == 3
     for file in trace.path.iterdir():
         assert b"swordfish" not in file.read_bytes()
+
+
+def test_a_cache_variable_that_the_program_sets_later_is_kept(sim):
+    trace = sim.run("interpreter.py", "late_variables", env={"TRITON_CACHE_DIR": "/early"})
+    assert trace.meta("env.TRITON_CACHE_DIR") == "/early"
+    assert trace.meta("env.JAX_COMPILATION_CACHE_DIR") == "/late"
+    assert trace.meta("env.CUDA_LAUNCH_BLOCKING") is None  # the driver has read its own by then

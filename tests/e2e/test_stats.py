@@ -137,7 +137,8 @@ def test_work_on_a_library_thread_counts_at_the_line_that_waits(cuwhy, tmp_path,
     write_work_on_a_library_thread(tmp_path / "a.db")
     if not has_table:
         with contextlib.closing(sqlite3.connect(tmp_path / "a.db")) as db:
-            db.executescript("DROP TABLE call_blame; INSERT INTO meta VALUES ('symbolized', 1)")
+            db.executescript("PRAGMA user_version = 1; DROP TABLE call_blame")
+            db.executescript("INSERT INTO meta VALUES ('symbolized', 1)")
     lines = printed_rows(cuwhy("stats", "lines", "-f", "json", tmp_path))
     assert [(line, gpu_ns) for _, line, _, _, gpu_ns, _ in lines] == [(7, 140), (8, 80), (9, 5)]
     totals = json.loads(cuwhy("diff", "--json", tmp_path, tmp_path).stdout)["lines"]

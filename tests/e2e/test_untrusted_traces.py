@@ -8,7 +8,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from support.written import WrittenTrace, assert_refused, printed_rows
+from support.written import FORMAT, WrittenTrace, assert_refused, printed_rows
 
 COUNT = "SELECT count(*) FROM kernels"
 FOREVER = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT * FROM n"
@@ -39,7 +39,8 @@ def write(path, script="", kernels=3):
 @pytest.mark.parametrize(
     ("script", "words"),
     [
-        ("PRAGMA user_version = 2", "newer format"),
+        (f"PRAGMA user_version = {FORMAT + 1}", "upgrade cuwhy"),
+        ("DROP TABLE host_samples", "host_samples is missing or changed"),
         ("PRAGMA application_id = 5", "not a cuwhy trace"),
         ("DROP TABLE call_log", "call_log is missing or changed"),
         (

@@ -92,6 +92,17 @@ def test_losses_of_one_kind_add_up(trace):
     assert rows(trace, "SELECT kind, count FROM losses") == [("size-limit", 5)]
 
 
+def test_samples_name_their_own_line_and_the_holders(trace):
+    trace.add("stack_blame", stack_id=1, file="train.py", line=7, function="step")
+    trace.add("stack_blame", stack_id=2, file="log.py", line=9, function="publish")
+    trace.add("host_samples", start_ns=100, duration_ns=50, activity="gil", stack_id=1, holder_stack_id=2)
+    trace.add("host_samples", start_ns=150, duration_ns=20, state="runnable")
+    assert rows(trace, "SELECT end_ns, line, holder_file, holder_line FROM samples") == [
+        (150, 7, "log.py", 9),
+        (170, None, None, None),
+    ]
+
+
 def test_stack_frames_pass_over_a_malformed_stack(trace):
     stack = trace.stack(("inner.py", 1), ("outer.py", 2))
     trace.add("stacks", native="[1,")

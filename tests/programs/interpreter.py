@@ -68,6 +68,11 @@ def workers():
     work(7)
 
 
+def late_variables():
+    work(1)
+    os.environ.update(JAX_COMPILATION_CACHE_DIR="/late", CUDA_LAUNCH_BLOCKING="1")
+
+
 def gil_deadlock():
     """The host function needs the GIL, whose holder waits for the host function."""
     start()

@@ -1,11 +1,13 @@
 """Writes traces row by row, for tests that need exact numbers or rows that no program would make."""
 
 import json
+import re
 import sqlite3
 from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 APPLICATION_ID = 0x63757779
+FORMAT = int(re.search(r"TRACE_FORMAT (\d+)", (INCLUDE / "version.h").read_text())[1])
 CAPTURED = 1
 PAGEABLE, PINNED, DEVICE = 1, 2, 3
 
@@ -18,8 +20,8 @@ class WrittenTrace:
         self.db = sqlite3.connect(path)
         schema = (INCLUDE / "schema.sql").read_text() + (INCLUDE / "views.sql").read_text()
         self.db.executescript(
-            f"PRAGMA synchronous = OFF; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 1;"
-            f"BEGIN; {schema} COMMIT;"
+            f"PRAGMA synchronous = OFF; PRAGMA application_id = {APPLICATION_ID};"
+            f"PRAGMA user_version = {FORMAT}; BEGIN; {schema} COMMIT;"
         )
         facts = {"host": "node", "pid": 1, "mode": "full", "ending": "exit", "started_ns": 1} | meta
         self.db.executemany("INSERT INTO meta VALUES (?, ?)", facts.items())

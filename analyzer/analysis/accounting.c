@@ -5,13 +5,29 @@
 // whatever comes next. That goes to the fault's finding too, as far as its fix was found to recover it.
 #include "analyzer/analysis/accounting.h"
 
+#include "analyzer/findings/host_gaps.h"
 #include "analyzer/model/search.h"
 #include "analyzer/model/tracing_cost.h"
 #include "analyzer/rules/registry.h"
 #include "analyzer/util/fields.h"
 
-// A rule would have claimed an idle time this long if it repeated.
-static const int64_t LONG_PIECE = 10 * MILLISECOND;
+// What time in a loop goes into where no finding claims it. Each has the name of the rule that watches it.
+typedef enum {
+  LAUNCHING,
+  HOST_WORK,
+  SYNCING,
+  COPYING,
+  ALLOCATING,
+  LOADING_CODE,
+  BUILDING_GRAPHS,
+  CALLING_BACK,
+  UNEXPLAINED,
+  NATURES
+} Nature;
+
+static const char *const RULE_OF[UNEXPLAINED] = {
+    "launch-bound",     "gpu-idle", "hidden-sync",   "pageable-copy",
+    "allocation-churn", "slow-jit", "graph-rebuild", "callback-serialization"};
 
 // Time that a more specific finding may have exposed.
 typedef struct {
@@ -28,7 +44,9 @@ typedef struct {
 typedef struct {
   const Analysis *analysis;
   const Model *model;
-  Intervals peer_waits;  // within the scope
+  const Intervals *scope;
+  Intervals peer_waits;       // within the scope
+  unsigned natures[NATURES];  // the owner of each
   Accounts accounts;
   int64_t recoverable[MAX_OWNERS];          // by each rule's findings
   int64_t exposed[MAX_OWNERS][MAX_OWNERS];  // by the rule that exposed it, then by its owner so far
@@ -44,7 +62,7 @@ static int64_t take_from(Ledger *ledger, int64_t start) {
   Interval piece = {later(start, ledger->left.start), ledger->left.end};
   if (!length_of(piece)) return 0;
   ledger->left.end = piece.start;
-  return intervals_overlap(&ledger->model->scope, piece) - intervals_overlap(&ledger->peer_waits, piece);
+  return intervals_overlap(ledger->scope, piece) - intervals_overlap(&ledger->peer_waits, piece);
 }
 
 static void add_loose(Ledger *ledger, unsigned owner, int64_t ns) {
@@ -56,24 +74,51 @@ static void add_loose(Ledger *ledger, unsigned owner, int64_t ns) {
   ARRAY_PUSH(ledger->loose, (LoosePiece){owner, ns});
 }
 
-static void book(Ledger *ledger, uint32_t call, int64_t start, unsigned owner, int64_t tracing) {
-  const Call *made = &ledger->model->calls.items[call];
+static void book(Ledger *ledger, uint32_t call, int64_t start, unsigned owner, Nature nature,
+                 int64_t tracing) {
+  const Model *model = ledger->model;
+  const Call *made = &model->calls.items[call];
   Accounts *accounts = &ledger->accounts;
   int64_t end = ledger->left.end, length = take_from(ledger, start);
+  if (!length) return;
   tracing = earlier(tracing, length);
-  bool repeats = (made->marks & MARK_REPEATS) && made->start > ledger->model->warm;
-  bool is_loose = repeats && (!owner || owner >= OWNER_RULES);
+  bool recurs = model->main_loop_count ? model_step_at(model, end - 1) : made->marks & MARK_RECURS;
   if (ledger->recoverable[owner] && (!ledger->cause || owner < ledger->cause)) ledger->cause = owner;
-  if (!owner && (!repeats || (length > LONG_PIECE && ledger->model->timed_work_count)))
+  if (recurs && (!owner || owner == OWNER_START_UP))
+    owner = ledger->natures[nature];
+  else if (!owner)
     owner = OWNER_START_UP;
-  if (is_loose && length > tracing) add_loose(ledger, owner, length - tracing);
+  if (recurs && (!owner || owner >= OWNER_RULES) && length > tracing)
+    add_loose(ledger, owner, length - tracing);
   accounts->idle[OWNER_TRACING] += tracing;
   accounts->idle[owner] += length - tracing;
-  if (owner != OWNER_START_UP || length - tracing <= length_of(accounts->longest_start_up)) return;
+  if (length - tracing <= length_of(accounts->longest[owner].when)) return;
   // What a library does on its own, such as its clean-up at exit, has no line to show.
-  if (!made->blamed_stack || trace_stack_is_foreign(ledger->model->trace, made->blamed_stack)) return;
-  accounts->longest_start_up = (Interval){end - length + tracing, end};
-  accounts->longest_start_up_call = call;
+  if (!made->blamed_stack || trace_stack_is_foreign(model->trace, made->blamed_stack)) return;
+  accounts->longest[owner] = (IdlePiece){{end - length + tracing, end}, call};
+}
+
+static Nature nature_of_call(const Model *model, const Call *call) {
+  if (call_allocates(call) || call_frees(call) ||
+      (call->kind >= KIND_VIRTUAL_MEMORY && call->kind <= KIND_POOL_RELEASE))
+    return ALLOCATING;
+  if (call->kind >= KIND_MODULE_LOAD && call->kind <= KIND_COMPILE) return LOADING_CODE;
+  if (call->kind >= KIND_CAPTURE_BEGIN && call->kind <= KIND_GRAPH_DESTROY && call->kind != KIND_GRAPH_LAUNCH)
+    return BUILDING_GRAPHS;
+  if (call->kind == KIND_COPY &&
+      (call_source_memory(call) == MEMORY_PAGEABLE || call_destination_memory(call) == MEMORY_PAGEABLE))
+    return COPYING;
+  if (is_sync(call->kind) || call_synchronizes(call) || (call->marks & MARK_POLLED)) return SYNCING;
+  // A kernel's first launch loads its code.
+  bool is_first = call->kind == KIND_LAUNCH && !(call->marks & MARK_RECURS) && model->mode != MODE_LIGHT;
+  return is_first && call_duration(call) > LONG_GAP ? LOADING_CODE : LAUNCHING;
+}
+
+// Of the time from a call's return to the start of its op. A long one may be another process's turn.
+static Nature nature_of_delay(const Model *model, const Call *call) {
+  const Op *op = &model->ops.items[call->op];
+  if (op->start - op_ready(model, call->op) > PLAUSIBLE_DELAY) return UNEXPLAINED;
+  return model->ops.items[op->previous].kind == OP_CALLBACK ? CALLING_BACK : LAUNCHING;
 }
 
 // Time in which a stream stood behind a callback is that callback's.
@@ -103,13 +148,15 @@ static uint32_t walk_gap(Ledger *ledger, uint32_t index) {
   const uint8_t *owners = ledger->analysis->gap_owners;
   // A thread that is handed work waits for whatever the other does before it hands over.
   unsigned owner = owners[index] || !count ? owners[index] : owners[wakes[count - 1].by_gap];
+  Nature nature =
+      model->calls.items[index].start - model->calls.items[before].end < LONG_GAP ? LAUNCHING : HOST_WORK;
   const Wait *waits = call_waits(model, index, &count);
   while (count--) {
     if (!waits[count].outside) continue;
-    book(ledger, index, waits[count].end, owner, 0);
-    book(ledger, index, waits[count].start, OWNER_OUTSIDE, 0);
+    book(ledger, index, waits[count].end, owner, nature, 0);
+    book(ledger, index, waits[count].start, OWNER_OUTSIDE, nature, 0);
   }
-  book(ledger, index, model->calls.items[before].end, owner,
+  book(ledger, index, model->calls.items[before].end, owner, nature,
        model->hook_cost_ns + call_own_time(model, index, false));
   return before;
 }
@@ -122,7 +169,7 @@ static void walk_back(Ledger *ledger, uint32_t index, Interval idle) {
   ledger->cause = OWNER_NONE;
   ledger->loose.count = 0;
   unsigned behind = callback_owner(ledger, model->ops.items[call->op].previous);
-  book(ledger, index, call->end, behind ? behind : owners[index], 0);
+  book(ledger, index, call->end, behind ? behind : owners[index], nature_of_delay(model, call), 0);
   if (call->start > idle.end + CLOCK_SKEW)
     index = model->threads.items[call->thread].calls.items[thread_position(model, call->thread, idle.end)];
   while (index && length_of(ledger->left)) {
@@ -130,7 +177,7 @@ static void walk_back(Ledger *ledger, uint32_t index, Interval idle) {
     unsigned owner = call_synchronizes(call) ? running_callback_owner(ledger, call->start) : OWNER_NONE;
     if (!owner) owner = callback_owner(ledger, call->awaited);
     if (!owner) owner = owners[index];
-    book(ledger, index, call->start, owner,
+    book(ledger, index, call->start, owner, nature_of_call(model, call),
          tracing_in_call(model, index) + call_own_time(model, index, true));
     if (length_of(ledger->left)) index = walk_gap(ledger, index);
   }
@@ -144,11 +191,19 @@ static void walk_back(Ledger *ledger, uint32_t index, Interval idle) {
     ledger->exposed[ledger->cause][ledger->loose.items[i].owner] += ledger->loose.items[i].ns;
 }
 
-static void sum_findings(Ledger *ledger) {
-  FOR_EACH_ITEM(finding, ledger->analysis->findings) {
-    for (size_t rule = 0; RULES[rule]; rule++)
-      if (field_is(finding, "rule", RULES[rule]->name))
-        ledger->recoverable[OWNER_RULES + rule] += (int64_t)(field_number(finding, "recoverable_s") * SECOND);
+static void know_rules(Ledger *ledger, uint32_t loop) {
+  for (size_t rule = 0; RULES[rule]; rule++) {
+    for (Nature nature = 0; nature < UNEXPLAINED; nature++)
+      if (!strcmp(RULE_OF[nature], RULES[rule]->name)) ledger->natures[nature] = OWNER_RULES + rule;
+    FOR_EACH_ITEM(finding, ledger->analysis->findings) {
+      if (!field_is(finding, "rule", RULES[rule]->name)) continue;
+      double in_loop =
+          field(finding, "loop") && field_int(finding, "loop") + 1 == loop
+              ? field_number(finding, "step_recoverable_s") * ledger->model->loops.items[loop].count
+              : 0;
+      ledger->recoverable[OWNER_RULES + rule] +=
+          (int64_t)((loop ? in_loop : field_number(finding, "recoverable_s")) * SECOND);
+    }
   }
 }
 
@@ -182,30 +237,31 @@ static uint32_t *find_starters(const Model *model, const Intervals *busy) {
   return starters;
 }
 
-static Intervals peer_waits(const Model *model) {
+static Intervals peer_waits(const Model *model, const Intervals *scope) {
   Intervals waits = {0};
   for (size_t i = 1; i < model->ops.count; i++)
     if (model->ops.items[i].waits_for_peer)
       intervals_add(&waits, (Interval){model->ops.items[i].start, model->ops.items[i].end});
   intervals_merge(&waits);
-  intervals_clip(&waits, &model->scope);
+  intervals_clip(&waits, scope);
   return waits;
 }
 
-Accounts account_time(const Analysis *analysis) {
+Accounts account_time(const Analysis *analysis, const Intervals *scope, uint32_t loop) {
   const Model *model = analysis->model;
   const Intervals *busy = model->busy;
-  Ledger ledger = {.analysis = analysis, .model = model, .peer_waits = peer_waits(model)};
+  Ledger ledger = {
+      .analysis = analysis, .model = model, .scope = scope, .peer_waits = peer_waits(model, scope)};
   Accounts *accounts = &ledger.accounts;
-  accounts->wall = intervals_length(&model->scope);
-  sum_findings(&ledger);
+  accounts->wall = intervals_length(scope);
+  know_rules(&ledger, loop);
   uint32_t *starters = find_starters(model, busy);
   for (size_t i = 0; i <= busy->count; i++) {
     Interval idle = {i ? busy->items[i - 1].end : model->start,
                      i < busy->count ? busy->items[i].start : model->end};
     accounts->peer_wait += intervals_overlap(&ledger.peer_waits, idle);
-    if (length_of(idle)) walk_back(&ledger, starters[i], idle);
-    if (i < busy->count) accounts->busy += intervals_overlap(&model->scope, busy->items[i]);
+    if (intervals_overlap(scope, idle)) walk_back(&ledger, starters[i], idle);
+    if (i < busy->count) accounts->busy += intervals_overlap(scope, busy->items[i]);
   }
   hand_over_exposed_time(&ledger);
   free(starters);
@@ -230,4 +286,9 @@ json_t *accounts_json(const Accounts *accounts) {
   add_row(rows, "tracing", accounts->idle[OWNER_TRACING]);
   add_row(rows, "other", accounts->idle[OWNER_NONE]);
   return rows;
+}
+
+const char *owner_name(unsigned owner) {
+  static const char *const NAMES[OWNER_RULES] = {"other", "start-up", "outside-input", "tracing"};
+  return owner < OWNER_RULES ? NAMES[owner] : RULES[owner - OWNER_RULES]->name;
 }

@@ -3,12 +3,21 @@
 
 #include "analyzer/findings/state.h"
 
+// A time in which the GPU stood idle, in a call or just before it.
+typedef struct {
+  Interval when;
+  uint32_t call;
+} IdlePiece;
+
 typedef struct {
   int64_t wall, busy, peer_wait;
-  int64_t idle[MAX_OWNERS];  // with the two above, they sum to `wall`
-  Interval longest_start_up;
-  uint32_t longest_start_up_call;
+  int64_t idle[MAX_OWNERS];       // with the two above, they sum to `wall`
+  IdlePiece longest[MAX_OWNERS];  // at a line of the user's
 } Accounts;
 
-Accounts account_time(const Analysis *analysis);
+enum { NO_FINDINGS = MOST_MAIN_LOOPS + 1 };
+
+// `loop` says whose findings apply to the scope; 0 for all, and NO_FINDINGS for none.
+Accounts account_time(const Analysis *analysis, const Intervals *scope, uint32_t loop);
+const char *owner_name(unsigned owner);
 json_t *accounts_json(const Accounts *accounts);

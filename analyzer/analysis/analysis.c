@@ -2,6 +2,7 @@
 
 #include "analyzer/analysis/accounting.h"
 #include "analyzer/analysis/coverage.h"
+#include "analyzer/analysis/loops.h"
 #include "analyzer/analysis/top_work.h"
 #include "analyzer/findings/places.h"
 #include "analyzer/rules/registry.h"
@@ -9,16 +10,24 @@
 #include "analyzer/util/progress.h"
 
 static const int64_t LEAST_FINDING = 20 * MILLISECOND;
-static const double LEAST_FINDING_SHARE = 0.05;
+
 static const double GPU_BOUND_SHARE = 0.8;
 
-static int64_t threshold_of(const Analysis *analysis) {
+static void measure_work(Analysis *analysis) {
   const Model *model = analysis->model;
+  analysis->recorded = replay_lengths(analysis->replay, REPLAY_AS_RECORDED, NULL, 0);
+  analysis->untraced = analysis->fixed = replay_lengths(analysis->replay, REPLAY_UNTRACED, NULL, 0);
   bool waits_outside = false;
   for (size_t i = 0; i < model->waits.count; i++) waits_outside |= model->waits.items[i].outside;
-  int64_t working =
-      intervals_length(&model->scope) - (waits_outside ? account_time(analysis).idle[OWNER_OUTSIDE] : 0);
-  return later(LEAST_FINDING, (int64_t)(LEAST_FINDING_SHARE * (double)working));
+  int64_t *working = analysis->working.of;
+  working[0] = intervals_length(&model->scope) -
+               (waits_outside ? account_time(analysis, &model->scope, 0).idle[OWNER_OUTSIDE] : 0);
+  for (uint32_t loop = 1; loop <= model->main_loop_count; loop++) {
+    int64_t waiting =
+        waits_outside ? account_time(analysis, &model->loops.items[loop].when, loop).idle[OWNER_OUTSIDE] : 0;
+    working[loop] = untraced_time(analysis, loop) - waiting;
+    if (!loop_is_brief(model, loop)) working[0] -= model->loops.items[loop].time - waiting;
+  }
 }
 
 static void run_rules(Analysis *analysis, const json_t *losses) {
@@ -38,9 +47,9 @@ static void run_rules(Analysis *analysis, const json_t *losses) {
 
 static void note_start_up(Analysis *analysis, const Accounts *accounts) {
   const Model *model = analysis->model;
-  if (accounts->idle[OWNER_START_UP] < analysis->threshold || !accounts->longest_start_up_call) return;
-  uint32_t call = accounts->longest_start_up_call;
-  Interval longest = accounts->longest_start_up;
+  uint32_t call = accounts->longest[OWNER_START_UP].call;
+  Interval longest = accounts->longest[OWNER_START_UP].when;
+  if (!call || accounts->idle[OWNER_START_UP] < later(LEAST_FINDING, accounts->wall / 20)) return;
   analysis->rule_name = "start-up";
   Finding *note = finding_start(analysis, "one-off");
   note->weighing = WEIGH_START_UP;
@@ -89,12 +98,12 @@ static json_t *devices_json(const Model *model) {
 }
 
 // The time in which copies run and no kernel does.
-static int64_t copying_time(const Model *model) {
+static int64_t copying_time(const Model *model, const Intervals *scope) {
   Intervals copies = {0};
   for (const Op *op = model->ops.items + 1; op < model->ops.items + model->ops.count; op++)
     if (op->kind == OP_COPY && op->timed) intervals_add(&copies, (Interval){op->start, op->end});
   intervals_merge(&copies);
-  intervals_clip(&copies, &model->scope);
+  intervals_clip(&copies, scope);
   Intervals hidden = {0};
   for (const Op *op = model->ops.items + 1; copies.count && op < model->ops.items + model->ops.count; op++)
     if (op_computes(op) && intervals_overlap(&copies, (Interval){op->start, op->end}))
@@ -117,8 +126,19 @@ static bool is_gpu_bound(const Accounts *accounts, int64_t recoverable, int64_t 
          (double)(steady - recoverable) >= least;
 }
 
+static bool is_bound_by_gpu(const Analysis *analysis, const Accounts *whole, int64_t recoverable,
+                            int64_t copying) {
+  const Model *model = analysis->model;
+  uint32_t loop = longest_loop(model);
+  if (loop_is_brief(model, loop)) return is_gpu_bound(whole, recoverable, copying);
+  const Intervals *when = &model->loops.items[loop].when;
+  Accounts accounts = account_time(analysis, when, loop);
+  return is_gpu_bound(&accounts, analysis->untraced.of[loop] - analysis->fixed.of[loop],
+                      copying_time(model, when));
+}
+
 static json_t *replay_json(const Analysis *analysis) {
-  int64_t replayed = replay_run(analysis->replay, REPLAY_AS_RECORDED, NULL, 0);
+  int64_t replayed = analysis->recorded.of[0];
   int64_t explained = replay_run(analysis->replay, REPLAY_EXPLAINED, NULL, 0);
   return json_pack("{s:o,s:o,s:o}", "recorded_s", seconds_json(analysis->model->end - analysis->model->start),
                    "replayed_s", seconds_json(replayed), "unexplained_s",
@@ -127,11 +147,11 @@ static json_t *replay_json(const Analysis *analysis) {
 
 static json_t *write_report(Analysis *analysis, json_t *losses) {
   const Model *model = analysis->model;
-  Accounts accounts = account_time(analysis);
+  Accounts accounts = account_time(analysis, &model->scope, 0);
   if (has_gpu_times(model)) note_start_up(analysis, &accounts);
   list_blind_spots(model, analysis->not_checked);
-  int64_t recoverable = later(0, earlier(accounts.wall, analysis->untraced_length - analysis->fixed_length));
-  int64_t copying = copying_time(model);
+  int64_t recoverable = later(0, earlier(accounts.wall, analysis->untraced.of[0] - analysis->fixed.of[0]));
+  int64_t copying = copying_time(model, &model->scope);
   return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o}", "format", 1,            //
                    "wall_s", seconds_json(accounts.wall),                                           //
                    "gpu_busy_s", has_gpu_times(model) ? seconds_json(accounts.busy) : json_null(),  //
@@ -143,7 +163,7 @@ static json_t *write_report(Analysis *analysis, json_t *losses) {
                    "not_checked", analysis->not_checked,                                            //
                    "time", accounts_json(&accounts),                                                //
                    "devices", devices_json(model),                                                  //
-                   "gpu_bound", is_gpu_bound(&accounts, recoverable, copying),                      //
+                   "gpu_bound", is_bound_by_gpu(analysis, &accounts, recoverable, copying),         //
                    "replay", replay_json(analysis));
 }
 
@@ -155,8 +175,7 @@ static json_t *analyze(const Model *model) {
                        .findings = json_array(),
                        .notes = json_array(),
                        .not_checked = json_array()};
-  analysis.threshold = threshold_of(&analysis);
-  analysis.untraced_length = analysis.fixed_length = replay_run(analysis.replay, REPLAY_UNTRACED, NULL, 0);
+  measure_work(&analysis);
   analysis.ranges = users_ranges(model);
   json_t *losses = trace_losses(model);
   run_rules(&analysis, losses);
@@ -164,6 +183,7 @@ static json_t *analyze(const Model *model) {
   analysis.fixes.count = 0;
   json_t *report = write_report(&analysis, losses);
   add_top_gpu_work(report, model);
+  add_loops(report, &analysis);
   free(analysis.fixes.items);
   free(analysis.ranges.items);
   free(analysis.call_owners);

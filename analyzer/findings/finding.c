@@ -5,6 +5,7 @@
 #include "analyzer/findings/occurrences.h"
 #include "analyzer/findings/places.h"
 #include "analyzer/util/fields.h"
+#include "analyzer/util/hash.h"
 
 enum { CLAIMS_PER_BYTE = 4, OTHER_SITES = 3 };
 
@@ -21,6 +22,8 @@ Finding *finding_start(Analysis *analysis, const char *cause) {
 
 void finding_discard(Finding *finding) {
   map_free(&finding->occurrences->weights);
+  map_free(&finding->occurrences->inside_numbers);
+  free(finding->occurrences->insides.items);
   free(finding->occurrences->claims);
   free(finding->occurrences);
   free(finding->summary);
@@ -42,27 +45,57 @@ static void keep_span(Occurrences *occurrences, Interval when) {
   occurrences->spans[occurrences->span_count++] = when;
 }
 
-static void count_occurrence(Finding *finding, uint32_t stack, Interval when) {
+static void count_inside(Finding *finding, uint32_t blamed, uint32_t own, const char *operator_name,
+                         Interval when) {
   Occurrences *occurrences = finding->occurrences;
-  Interval extent = occurrences->seen ? occurrences->extent : when;
-  occurrences->extent = (Interval){earlier(extent.start, when.start), later(extent.end, when.end)};
+  Trace *trace = finding->analysis->model->trace;
+  int64_t *number = map_slot(&occurrences->inside_numbers,
+                             hash_mix((uintptr_t)operator_name, (uint64_t)blamed << 32 | own));
+  if (!*number || !occurrences->insides.count) {
+    ResolvedStack line = *trace_resolve(trace, blamed), made = *trace_resolve(trace, own);
+    const ResolvedStack *inner = made.library_site ? &made : &line;
+    ARRAY_PUSH(occurrences->insides,
+               (Inside){operator_name, line.site, inner->library_site, inner->innermost_site, 0});
+    *number = (int64_t)occurrences->insides.count;
+  }
+  occurrences->insides.items[*number - 1].weight += model_duration(length_of(when)) + 1;
+}
+
+static void count_occurrence(Finding *finding, uint32_t stack, Interval when, uint32_t step) {
+  Occurrences *occurrences = finding->occurrences;
+  tally_add_step(&occurrences->tally, step);
   *map_slot(&occurrences->weights, stack) += model_duration(length_of(when));
   keep_span(occurrences, when);
   finding->count++;
 }
 
 void finding_add(Finding *finding, uint32_t stack, Interval when) {
-  const Intervals *scope = &finding->analysis->model->scope;
-  size_t at = intervals_after(scope, when.start - 1);
-  if (at < scope->count && scope->items[at].start < later(when.end, when.start + 1))
-    count_occurrence(finding, stack, when);
+  const Model *model = finding->analysis->model;
+  size_t at = intervals_after(&model->scope, when.start - 1);
+  if (at == model->scope.count || model->scope.items[at].start >= later(when.end, when.start + 1)) return;
+  count_occurrence(finding, stack, when, model_step_at(model, when.end));
+  count_inside(finding, stack, stack, trace_resolve(model->trace, stack)->operator_name, when);
+}
+
+void finding_add_at(Finding *finding, uint32_t index, uint32_t stack, Interval when) {
+  const Model *model = finding->analysis->model;
+  const Call *call = &model->calls.items[index];
+  if (!call_in_scope(call)) return;
+  count_occurrence(finding, stack, when, call->step);
+  if (stack == call->blamed_stack)
+    count_inside(finding, stack, call->stack, call_operator(model, index), when);
+  else
+    count_inside(finding, stack, stack, trace_resolve(model->trace, stack)->operator_name, when);
 }
 
 void finding_add_call(Finding *finding, uint32_t index) {
   const Call *call = &finding->analysis->model->calls.items[index];
-  if (!call_in_scope(call)) return;
-  count_occurrence(finding, call->blamed_stack, (Interval){call->start, call->end});
-  finding_claim_call(finding, index);
+  finding_add_at(finding, index, call->blamed_stack, (Interval){call->start, call->end});
+  if (call_in_scope(call)) finding_claim_call(finding, index);
+}
+
+bool finding_recurs(const Finding *finding) {
+  return tally_recurs(finding->analysis->model, &finding->occurrences->tally);
 }
 
 void finding_sort_spans(Finding *finding) {
@@ -90,6 +123,20 @@ bool finding_has_claimed(const Finding *finding, uint32_t call, bool gap) {
 
 void finding_claim_call(Finding *finding, uint32_t call) { claim(finding, call, false); }
 void finding_claim_gap(Finding *finding, uint32_t call) { claim(finding, call, true); }
+
+void finding_drop_call(Finding *finding, uint32_t call) {
+  const Model *model = finding->analysis->model;
+  uint32_t op = model->calls.items[call].op;
+  edit_remove_call(&finding->edits, call);
+  if (op_is_work(&model->ops.items[op])) edit_op_duration(&finding->edits, op, 0);
+  finding_claim_call(finding, call);
+}
+
+void finding_drop_gap(Finding *finding, uint32_t call, int64_t ns) {
+  edit_shorten_gap(&finding->edits, call, ns);
+  finding_claim_gap(finding, call);
+}
+
 bool call_is_claimed(const Analysis *analysis, uint32_t call) { return analysis->call_owners[call]; }
 bool gap_is_claimed(const Analysis *analysis, uint32_t call) { return analysis->gap_owners[call]; }
 

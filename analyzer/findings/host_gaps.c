@@ -56,7 +56,7 @@ static bool uploads(const Model *model, uint32_t index) {
 }
 
 void turns_add_host_work(Turns *turns, const Analysis *analysis, const Model *model, uint32_t call) {
-  if (!(model->calls.items[call].marks & MARK_REPEATS)) return;
+  if (!(model->calls.items[call].marks & MARK_RECURS)) return;
   HostWork work = host_work_before(analysis, model, call);
   if (!work.total) return;
   int64_t blocked = work.waited[WAIT_FILE] + work.waited[WAIT_PIPE] + work.waited[WAIT_POLL] +

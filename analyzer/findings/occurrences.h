@@ -5,9 +5,18 @@
 
 enum { MAX_SPANS = 200 };
 
+// What lies under the line that some occurrences are blamed on.
+typedef struct {
+  const char *operator_name;
+  uint32_t site, library_site, innermost_site;
+  int64_t weight;
+} Inside;
+
 struct Occurrences {
   Map weights;  // by stack
-  Interval extent;
+  Map inside_numbers;
+  ARRAY(Inside) insides;
+  Tally tally;
   Interval spans[MAX_SPANS];  // of every `stride`th occurrence
   size_t span_count;
   uint64_t seen, stride;
@@ -16,3 +25,6 @@ struct Occurrences {
 
 bool finding_has_claimed(const Finding *finding, uint32_t call, bool gap);
 void finding_sort_spans(Finding *finding);
+
+// Adds `library_location`, `library_places`, `operator` and `operators` to the finding's entry.
+void describe_insides(const Finding *finding, json_t *entry);

@@ -8,6 +8,7 @@
 
 #include "analyzer/model/edits.h"
 #include "analyzer/model/model.h"
+#include "analyzer/model/recurrence.h"
 #include "analyzer/util/text.h"
 
 typedef struct Analysis Analysis;
@@ -41,7 +42,7 @@ typedef struct {
   char *summary, *fix;
   Edits edits;  // without any, recoverable_s is null
   Weighing weighing;
-  // For faults of which every healthy loop has a little: a small saving must be a large part of its loop.
+  // For faults of which every healthy loop has a little: the saving must be a larger part of its loop.
   bool is_common;
   bool yields_as_note;  // as a note it claims nothing, so that a later rule may explain the calls better
   bool wrong_results;   // ranks first; use with WEIGH_FINDING
@@ -63,8 +64,12 @@ void finding_discard(Finding *finding);
 
 // Counts one occurrence, whose length is its weight. Those that begin outside the scope are ignored.
 void finding_add(Finding *finding, uint32_t stack, Interval when);
+// The same for what belongs to a call, and so to its step and its operator.
+void finding_add_at(Finding *finding, uint32_t call, uint32_t stack, Interval when);
 // The same for a call, at its blamed stack, and claims the call.
 void finding_add_call(Finding *finding, uint32_t call);
+// Whether its occurrences so far recur with a loop.
+bool finding_recurs(const Finding *finding);
 // The stack that the finding would now be located at.
 uint32_t finding_stack(const Finding *finding);
 
@@ -72,6 +77,9 @@ uint32_t finding_stack(const Finding *finding);
 // report accounts the GPU's idle time in it to the claimant.
 void finding_claim_call(Finding *finding, uint32_t call);  // the call's duration, and its op
 void finding_claim_gap(Finding *finding, uint32_t call);   // the host time before the call
+// The fix does without the call, or without so much of the host time before it, and the finding claims that.
+void finding_drop_call(Finding *finding, uint32_t call);
+void finding_drop_gap(Finding *finding, uint32_t call, int64_t ns);
 bool call_is_claimed(const Analysis *analysis, uint32_t call);
 bool gap_is_claimed(const Analysis *analysis, uint32_t call);
 

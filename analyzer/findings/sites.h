@@ -3,13 +3,7 @@
 
 #include "analyzer/findings/rule.h"
 
-// The first member of a rule's own record of a line.
-typedef struct {
-  uint32_t first, last;  // calls
-  uint64_t count;
-} Tally;
-
-// Start with SITES(model, type of the record).
+// Start with SITES(model, type of the record). A rule's own record of a line begins with a Tally.
 typedef struct {
   const Model *model;
   size_t record_size;
@@ -22,7 +16,7 @@ typedef struct {
 // Counts the call, and returns its line's record, which is zeroed when new.
 void *sites_count(Sites *sites, uint32_t call);
 void *sites_find(const Sites *sites, uint32_t call);  // NULL where none of its line's calls was counted
+// The same, for a line other than the call's own, or any other key.
+void *sites_count_at(Sites *sites, uint64_t site, uint32_t call);
+void *sites_find_at(const Sites *sites, uint64_t site);
 void sites_free(Sites *sites);
-
-// Whether the line repeats during the main work, rather than setting it up or winding it up.
-bool tally_is_habit(const Model *model, const Tally *tally);

@@ -11,8 +11,10 @@ enum { OWNER_NONE, OWNER_START_UP, OWNER_OUTSIDE, OWNER_TRACING, OWNER_RULES, MA
 struct Analysis {
   const Model *model;
   Replay *replay;
-  int64_t threshold;
-  int64_t untraced_length, fixed_length;  // replayed without edits, and with those of all findings so far
+  Lengths recorded, untraced, fixed;  // replayed; the last with the edits of all findings so far
+  // What savings are weighed against: each loop's untraced time, and at index 0 the time outside the loops.
+  // Neither includes waits for outside input.
+  Lengths working;
   ARRAY(Edits) fixes;
   uint8_t *call_owners, *gap_owners;
   size_t rule;  // the place of the one that is running
@@ -20,6 +22,18 @@ struct Analysis {
   NvtxRanges ranges;
   json_t *findings, *notes, *not_checked;
 };
+
+// So short a loop is too little to judge by itself.
+static inline bool loop_is_brief(const Model *model, uint32_t loop) {
+  return !loop || model->loops.items[loop].time < 20 * MILLISECOND;
+}
+
+// The time that the loop, or with 0 the whole scope, would take untraced.
+static inline int64_t untraced_time(const Analysis *analysis, uint32_t loop) {
+  int64_t recorded =
+      loop ? analysis->model->loops.items[loop].time : intervals_length(&analysis->model->scope);
+  return later(recorded / 10, recorded - later(0, analysis->recorded.of[loop] - analysis->untraced.of[loop]));
+}
 
 // A moment as the report gives it.
 static inline json_t *moment_json(const Model *model, int64_t time) {

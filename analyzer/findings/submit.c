@@ -3,48 +3,90 @@
 #include "analyzer/findings/places.h"
 #include "analyzer/util/fields.h"
 
-// Less is not worth a note.
-static const int64_t LEAST_NOTE = MILLISECOND;
+// Less is not worth a note, or a finding that happens once.
+static const int64_t LEAST_NOTE = MILLISECOND, LEAST_ONE_OFF = 20 * MILLISECOND;
+static const double LEAST_SHARE = 0.07;
+// Every healthy loop loses some microseconds a step to the common faults, and the replay errs by as much.
+static const double LEAST_COMMON_SHARE = 0.15, LEAST_LARGE_COMMON_SHARE = 0.1;
+static const int64_t BEYOND_DOUBT_EACH_STEP = 2 * MILLISECOND;
 
 typedef struct {
-  int64_t ns;
-  int64_t fixed_length;  // of the run with this fix and all earlier ones
+  Lengths saved;
+  Lengths fixed;  // with this fix and all earlier ones
 } Saving;
 
 // A fix is credited with what it saves alone, but not with what the earlier findings' fixes save too.
 static Saving replay_fix(Analysis *analysis, const Edits *edits) {
-  if (!edits->count) return (Saving){0, analysis->fixed_length};
+  Saving saving = {.fixed = analysis->fixed};
+  if (!edits->count) return saving;
   ARRAY_PUSH(analysis->fixes, *edits);
-  int64_t together =
-      replay_run(analysis->replay, REPLAY_UNTRACED, analysis->fixes.items, analysis->fixes.count);
+  Lengths alone = saving.fixed =
+      replay_lengths(analysis->replay, REPLAY_UNTRACED, analysis->fixes.items, analysis->fixes.count);
   analysis->fixes.count--;
-  int64_t saved = analysis->fixed_length - together;
-  if (analysis->fixes.count && saved >= LEAST_NOTE)
-    saved =
-        earlier(saved, analysis->untraced_length - replay_run(analysis->replay, REPLAY_UNTRACED, edits, 1));
-  // Work that is launched inside --from and --to may run long after.
-  return (Saving){later(0, earlier(saved, intervals_length(&analysis->model->scope))), together};
+  if (analysis->fixes.count && analysis->fixed.of[0] - saving.fixed.of[0] >= LEAST_NOTE)
+    alone = replay_lengths(analysis->replay, REPLAY_UNTRACED, edits, 1);
+  for (uint32_t loop = 0; loop <= analysis->model->main_loop_count; loop++) {
+    int64_t saved = earlier(analysis->fixed.of[loop] - saving.fixed.of[loop],
+                            analysis->untraced.of[loop] - alone.of[loop]);
+    // Work that is launched inside --from and --to may run long after.
+    saving.saved.of[loop] =
+        later(0, earlier(saved, loop ? earlier(saving.saved.of[0], untraced_time(analysis, loop))
+                                     : intervals_length(&analysis->model->scope)));
+  }
+  return saving;
 }
 
-int64_t analysis_saving(Analysis *analysis, const Edits *edits) { return replay_fix(analysis, edits).ns; }
-int64_t analysis_threshold(const Analysis *analysis) { return analysis->threshold; }
+int64_t analysis_saving(Analysis *analysis, const Edits *edits) {
+  return replay_fix(analysis, edits).saved.of[0];
+}
+
+static int64_t threshold_in(const Analysis *analysis, uint32_t loop) {
+  if (loop_is_brief(analysis->model, loop))
+    return later(LEAST_ONE_OFF, (int64_t)(LEAST_SHARE * (double)analysis->working.of[0]));
+  return (int64_t)(LEAST_SHARE * (double)analysis->working.of[loop]);
+}
+
+int64_t analysis_threshold(const Analysis *analysis) {
+  return threshold_in(analysis, longest_loop(analysis->model));
+}
 
 void analysis_not_checked(Analysis *analysis, const char *reason) {
   json_array_append_new(analysis->not_checked,
                         json_pack("{s:s,s:o}", "rule", analysis->rule_name, "reason", json_text(reason)));
 }
 
-// In a short run, the few microseconds that each step of a healthy loop loses can pass the threshold, and are
-// as large as the errors of the replay.
-static double least_share_of_loop(int64_t saving) {
-  return saving < 60 * MILLISECOND ? 0.45 : saving < SECOND / 2 ? 0.15 : 0;
+// The loop that the fix gains most in; 0 for a one-off.
+static uint32_t loop_of(const Finding *finding, const Saving *saving) {
+  const Model *model = finding->analysis->model;
+  if (finding->weighing == WEIGH_START_UP || !finding_recurs(finding)) return 0;
+  uint32_t best = model->steps.items[finding->occurrences->tally.last_step].loop;
+  for (uint32_t loop = 1; loop <= model->main_loop_count; loop++)
+    if (saving->saved.of[loop] > saving->saved.of[best]) best = loop;
+  return best;
 }
 
-static bool worth_acting_on(const Finding *finding, int64_t saving) {
+static bool worth_acting_on(const Finding *finding, const Saving *saving, uint32_t loop) {
   if (finding->weighing != WEIGH_BY_SAVING) return finding->weighing == WEIGH_FINDING;
-  int64_t during = intervals_overlap(&finding->analysis->model->scope, finding->occurrences->extent);
-  double share = finding->is_common ? least_share_of_loop(saving) : 0;
-  return saving >= finding->analysis->threshold && (double)saving >= share * (double)during;
+  const Analysis *analysis = finding->analysis;
+  if (loop_is_brief(analysis->model, loop)) loop = 0;
+  bool is_large =
+      loop && saving->saved.of[loop] >= BEYOND_DOUBT_EACH_STEP * analysis->model->loops.items[loop].count;
+  if (finding->is_common && saving->saved.of[0] < (int64_t)finding->count * MICROSECOND) return false;
+  double factor =
+      finding->is_common ? (is_large ? LEAST_LARGE_COMMON_SHARE : LEAST_COMMON_SHARE) / LEAST_SHARE : 1;
+  return (double)saving->saved.of[loop] >= factor * (double)threshold_in(analysis, loop);
+}
+
+static void add_loop_costs(json_t *entry, const Analysis *analysis, uint32_t loop, int64_t saved,
+                           bool timed) {
+  bool in_loop = loop && timed;
+  json_object_set_new(entry, "loop", loop ? json_integer(loop - 1) : json_null());
+  json_object_set_new(
+      entry, "loop_share",
+      in_loop ? json_real((double)saved / (double)later(1, untraced_time(analysis, loop))) : json_null());
+  json_object_set_new(
+      entry, "step_recoverable_s",
+      in_loop ? json_real(to_seconds(saved) / analysis->model->loops.items[loop].count) : json_null());
 }
 
 static void take_claims(const Finding *finding) {
@@ -83,6 +125,7 @@ static json_t *finding_json(Finding *finding, const char *rule, json_t *recovera
   json_object_set_new(
       entry, "location",
       frame->function || frame->file || frame->binary ? frame_location(frame) : site_location(trace, stack));
+  describe_insides(finding, entry);
   json_object_set(entry, "related", finding->related);
   json_object_set_new(entry, "stack", stack_frames(trace, stack));
   json_object_set_new(entry, "range",
@@ -97,8 +140,9 @@ static void enter(Finding *finding) {
   Analysis *analysis = finding->analysis;
   const Model *model = analysis->model;
   Saving saving = replay_fix(analysis, &finding->edits);
-  bool is_finding = worth_acting_on(finding, saving.ns), timed = finding->edits.count > 0;
-  bool negligible = !is_finding && timed && saving.ns < LEAST_NOTE && !finding->always_shown;
+  uint32_t loop = loop_of(finding, &saving);
+  bool is_finding = worth_acting_on(finding, &saving, loop), timed = finding->edits.count > 0;
+  bool negligible = !is_finding && timed && saving.saved.of[0] < LEAST_NOTE && !finding->always_shown;
   if (is_finding || finding->weighing == WEIGH_START_UP || !(negligible || finding->yields_as_note))
     take_claims(finding);
   if (negligible) return;
@@ -106,13 +150,14 @@ static void enter(Finding *finding) {
   if (timed && model->work_count && !model->timed_work_count)
     json_object_set_new(finding->evidence, "saving_is_upper_bound", json_true());
 
-  json_array_append_new(
-      is_finding ? analysis->findings : analysis->notes,
-      finding_json(finding, analysis->rule_name, timed ? seconds_json(saving.ns) : json_null()));
+  json_t *entry =
+      finding_json(finding, analysis->rule_name, timed ? seconds_json(saving.saved.of[0]) : json_null());
+  add_loop_costs(entry, analysis, loop, saving.saved.of[loop], timed);
+  json_array_append_new(is_finding ? analysis->findings : analysis->notes, entry);
   if (!is_finding || !timed) return;
   ARRAY_PUSH(analysis->fixes, finding->edits);
   finding->edits = (Edits){0};
-  analysis->fixed_length = saving.fixed_length;
+  analysis->fixed = saving.fixed;
 }
 
 void finding_submit(Finding *finding) {

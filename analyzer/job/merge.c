@@ -48,7 +48,7 @@ void merge_add(Merge *merge, json_t *report) {
                          (const char *[]){"wall_s", "gpu_busy_s", "recoverable_s", "time", NULL}));
   json_array_append_new(merge->details, pick(json_object(), report,
                                              (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s",
-                                                              "not_checked", NULL}));
+                                                              "loop", "loops", "not_checked", NULL}));
   merge->gpu_work_s += field_number(report, "gpu_work_s");
   FOR_EACH_ITEM(work, field(report, "top_gpu_work")) add_gpu_work(merge->gpu_work, work);
   FOR_EACH_ITEM(loss, field(report, "losses")) add_row(merge->losses, field_text(loss, "kind"), loss);
@@ -142,7 +142,7 @@ static json_t *build_report(const Merge *merge) {
   shared_finish(merge->findings, &group, report);
   json_object_set_new(report, "losses", object_values(merge->losses));
   pick(report, json_array_get(merge->details, group.main),
-       (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s", NULL});
+       (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s", "loop", "loops", NULL});
   json_object_set_new(report, "not_checked", not_checked(merge, &group));
   set_tables(report, merge, &group);
   set_processes(report, merge, &group);
@@ -160,11 +160,11 @@ json_t *merge_finish(Merge *merge) {
 
 json_t *merge_nothing(void) {
   json_t *report =
-      json_pack("{s:i,s:n,s:n,s:f,s:n,s:f,s:f,s:f,s:b,s:n,s:n}", "format", REPORT_FORMAT, "status", "verdict",
-                "wall_s", 0.0, "gpu_busy_s", "gpu_work_s", 0.0, "gpu_copy_s", 0.0, "recoverable_s", 0.0,
-                "gpu_bound", false, "replay", "straggler");
+      json_pack("{s:i,s:n,s:n,s:f,s:n,s:f,s:f,s:f,s:b,s:n,s:n,s:n}", "format", REPORT_FORMAT, "status",
+                "verdict", "wall_s", 0.0, "gpu_busy_s", "gpu_work_s", 0.0, "gpu_copy_s", 0.0, "recoverable_s",
+                0.0, "gpu_bound", false, "replay", "straggler", "loop");
   static const char *const lists[] = {"findings", "notes",        "losses",    "not_checked", "time",
-                                      "devices",  "top_gpu_work", "processes", "unreadable"};
+                                      "devices",  "top_gpu_work", "processes", "unreadable",  "loops"};
   for (size_t i = 0; i < COUNT_OF(lists); i++) json_object_set_new(report, lists[i], json_array());
   return report;
 }

@@ -125,7 +125,8 @@ static bool price(json_t *finding, const json_t *entry, const Group *group) {
   free(costs);
   if (group->workers > 1 && !in_helper) json_object_set_new(finding, "recoverable_s", json_real(saving));
   if (!is_finding || wrong) return is_finding;
-  return !in_helper && (group->workers == 1 || fmax(saving, own_cost) >= WORTH_ACTING_SHARE * group->wall_s);
+  return !in_helper && (group->workers == 1 || field(finding, "loop_share") ||
+                        fmax(saving, own_cost) >= WORTH_ACTING_SHARE * group->wall_s);
 }
 
 // One process's findings keep the order that the analysis gave them.

@@ -123,6 +123,32 @@ static bool recording_ended_early(const json_t *report) {
   return false;
 }
 
+json_t *report_judged_loop(const json_t *report) {
+  return field_true(field(report, "loop"), "brief") ? NULL : field(report, "loop");
+}
+
+bool finding_is_each_step(const json_t *report, const json_t *finding) {
+  const json_t *loop = json_array_get(field(report, "loops"), (size_t)field_int(finding, "loop"));
+  return field(finding, "loop") && !field_true(loop, "brief");
+}
+
+static Words loop_opening(const json_t *report, const json_t *loop) {
+  double start = field_number(loop, "start_s");
+  FOR_EACH_ITEM(other, field(report, "loops")) {
+    if (field(other, "start_s")) start = fmin(start, field_number(other, "start_s"));
+  }
+  double start_up = fmin(start, field_number(report_main_process(report), "wall_s") -
+                                    field_number(loop, "steps") * field_number(loop, "step_s"));
+  Words after =
+      start_up >= 0.1 ? words(", after %s of start-up", human_seconds(start_up).text) : words("%s", "");
+  if (!field(loop, "gpu_step_s"))
+    return words("%s%s; the trace lacks GPU times.", loop_words(loop).text, after.text);
+  double gpu = field_number(loop, "gpu_step_s");
+  return words("%s%s. %s for %s of each (%s).", loop_words(loop).text, after.text,
+               working_devices(report).count > 1 ? "At least one GPU works" : "The GPU works",
+               human_seconds(gpu).text, percent_words(gpu, field_number(loop, "step_s")).text);
+}
+
 static json_t *describe_run(const json_t *report, const char *opening) {
   if (verdict_status(report) == STATUS_EMPTY && any_has(field(report, "processes"), "always_paused"))
     return json_string(
@@ -136,19 +162,45 @@ static json_t *describe_run(const json_t *report, const char *opening) {
                              : words("%s", "");
   if (!*opening && recording_ended_early(report)) opening = "In the part that was recorded, ";
   bool is_cell = field(main, "cell") != NULL;
+  if (report_judged_loop(report))
+    return json_formatted("%s%s%s%s: %s", opening, field_text(main, is_cell ? "cell" : "program"), size.text,
+                          field_is(main, "ending", "running") && !is_cell ? " has run so far" : "",
+                          loop_opening(report, field(report, "loop")).text);
   return json_formatted("%s%s %s %s%s%s.", opening, field_text(main, is_cell ? "cell" : "program"),
                         field_is(main, "ending", "running") && !is_cell ? "has run" : "ran",
                         human_seconds(wall).text, size.text, gpu_words(report).text);
 }
 
+// A loop's findings are told by what a step could take, and the others by what they cost once.
+static Words gain_words(const json_t *report) {
+  const json_t *loop = report_judged_loop(report);
+  double total = field_number(report, "recoverable_s"), in_loop = 0, once = 0;
+  FOR_EACH_ITEM(finding, field(report, "findings")) {
+    if (!finding_is_each_step(report, finding))
+      once += field_number(finding, "recoverable_s");
+    else if (json_array_get(field(report, "loops"), (size_t)field_int(finding, "loop")) == loop)
+      in_loop += field_number(finding, "recoverable_s");
+  }
+  double untraced = field_number(loop, "untraced_step_s"), fixed = field_number(loop, "fixed_step_s");
+  if (loop && in_loop > 0 && fixed < untraced) {
+    Words plain = untraced < 0.95 * field_number(loop, "step_s")
+                      ? words(", against about %s untraced", human_seconds(untraced).text)
+                      : words("%s", "");
+    return words("A step could take %s%s.", human_seconds(fixed).text, plain.text);
+  }
+  if (total <= 0) return words("%s", "");
+  if (!loop || once < total / 2) return words("About %s can be recovered.", human_seconds(total).text);
+  return words("Its steps %s, but about %s can be recovered once per run.",
+               field_true(report, "gpu_bound") ? "are GPU-bound" : "have no fault",
+               human_seconds(total).text);
+}
+
 static json_t *conclude_from_findings(const json_t *report) {
   static const char wrong[] = "It may compute or measure something wrong.";
-  double recoverable = field_number(report, "recoverable_s");
   bool is_wrong = any_has(field(report, "findings"), "wrong_results");
   size_t count = field_count(report, "findings");
-  if (recoverable > 0)
-    return json_formatted("%s%sAbout %s can be recovered.", is_wrong ? wrong : "", is_wrong ? " " : "",
-                          human_seconds(recoverable).text);
+  Words gain = gain_words(report);
+  if (*gain.text) return json_formatted("%s%s%s", is_wrong ? wrong : "", is_wrong ? " " : "", gain.text);
   if (is_wrong) return json_string(wrong);
   return json_formatted("It %s %zu finding%s.",
                         field_true(report, "gpu_bound") ? "is GPU-bound, and has" : "has", count,
@@ -168,6 +220,11 @@ static json_t *conclude_from_peer_waits(const json_t *report) {
       share.text);
 }
 
+static double judged_seconds(const json_t *report) {
+  const json_t *loop = report_judged_loop(report);
+  return loop ? field_number(loop, "steps") * field_number(loop, "step_s") : field_number(report, "wall_s");
+}
+
 static json_t *conclude_from_gpu_work(const json_t *report) {
   WorkingDevices devices = working_devices(report);
   if (devices.count > 1 &&
@@ -175,11 +232,12 @@ static json_t *conclude_from_gpu_work(const json_t *report) {
     return json_string(
         "It is GPU-bound, but its GPUs often wait while another works: sharing the work better may make it "
         "faster.");
-  double wall = field_number(report, "wall_s"), waiting = process_time(report, "outside-input");
+  const json_t *loop = report_judged_loop(report);
+  double wall = judged_seconds(report), waiting = process_time(loop ? loop : report, "outside-input");
   if (waiting >= NOTABLE_SHARE * wall)
     return json_formatted("It waits for input for %s of its time, and is GPU-bound while it works.",
                           percent_words(waiting, wall).text);
-  if (process_time(report, "start-up") >= NOTABLE_SHARE * wall)
+  if (!loop && process_time(report, "start-up") >= NOTABLE_SHARE * wall)
     return json_formatted("Apart from %s of start-up, it is GPU-bound.",
                           human_seconds(process_time(report, "start-up")).text);
   return json_string("It is GPU-bound: only less or faster GPU work would make it much faster.");
@@ -200,19 +258,24 @@ static const json_t *costliest_note(const json_t *report) {
 
 static json_t *conclude_without_fault(const json_t *report) {
   double wall = field_number(report, "wall_s"), copying = field_number(report, "gpu_copy_s");
-  const json_t *note = costliest_note(report);
-  double noted = field_number(note, "recoverable_s"), waiting = process_time(report, "outside-input");
+  const json_t *note = costliest_note(report), *loop = report_judged_loop(report);
+  double noted = field_number(note, "recoverable_s"),
+         waiting = process_time(loop ? loop : report, "outside-input");
   if (copying >= fmax(NOTABLE_SHARE * wall, field_number(report, "gpu_work_s")))
     return json_formatted("No fault recurs, but its time goes into copies: they take %s, and its kernels %s.",
                           human_seconds(copying).text,
                           human_seconds(field_number(report, "gpu_work_s")).text);
-  if (noted >= NOTABLE_SHARE * wall)
+  if (noted >= NOTABLE_SHARE * wall && !finding_is_each_step(report, note))
     return json_formatted("No fault recurs, but %s of it went into %s%s.", human_seconds(noted).text,
                           cause_words(field_text(note, "rule")).text, at_words(field(note, "location")).text);
-  if (2 * waiting > wall)
+  if (2 * waiting > judged_seconds(report))
     return json_formatted("It looks healthy, and waits for input for %s of its time.",
-                          percent_words(waiting, wall).text);
-  if (2 * process_time(report, "start-up") > wall)
+                          percent_words(waiting, judged_seconds(report)).text);
+  if (loop && field(loop, "gpu_step_s") &&
+      2 * field_number(loop, "gpu_step_s") < field_number(loop, "step_s"))
+    return json_string(
+        "The GPU mostly waits for the host, but no single fix that cuwhy knows would gain much.");
+  if (!loop && 2 * process_time(report, "start-up") > wall)
     return json_formatted("It looks healthy, but %s of this run is start-up.",
                           percent_words(process_time(report, "start-up"), wall).text);
   return json_string("It looks healthy: nothing found is worth fixing.");

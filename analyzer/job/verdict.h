@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 
 typedef enum {
   STATUS_FINDINGS,
@@ -22,3 +23,7 @@ Status verdict_status(const json_t *report);
 
 json_t *report_main_process(const json_t *report);
 size_t report_count_role(const json_t *report, const char *role);
+
+// The longest loop; NULL where there is none, or it is so brief that the run is judged as a whole.
+json_t *report_judged_loop(const json_t *report);
+bool finding_is_each_step(const json_t *report, const json_t *finding);  // rather than a one-off

@@ -1,6 +1,7 @@
 #include "analyzer/job/words.h"
 
 #include "analyzer/software/cxx_name.h"
+#include "analyzer/software/platform.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"
@@ -40,6 +41,7 @@ Words at_words(const json_t *location) {
 
 Words cause_words(const char *cause) {
   static const char *const phrases[][2] = {{"gpu-busy", "GPU working"},
+                                           {"callback-serialization", "callbacks (callback-serialization)"},
                                            {"gpu-idle", "host work (gpu-idle)"},
                                            {"slow-jit", "compiling and loading code (slow-jit)"},
                                            {"launch-bound", "launching (launch-bound)"},
@@ -92,4 +94,19 @@ Words processes_words(const json_t *report, json_t *names) {
   free(ranks.items);
   json_decref(wanted);
   return result;
+}
+
+Words loop_words(const json_t *loop) {
+  const json_t *place = field(loop, "location");
+  Words name = field(loop, "name") ? words(" \"%s\"", field_text(loop, "name")) : words("%s", "");
+  Words at = place ? words(" (%s)", field(place, "line") ? line_words(place).text : place_words(place).text)
+                   : words("%s", "");
+  return words("%s%s steps of %s%s", human_count(field_int(loop, "steps")).text, name.text,
+               human_seconds(field_number(loop, "step_s")).text, at.text);
+}
+
+Words library_words(const json_t *location) {
+  const char *file = field_text(location, "file"), *inside = within_packages(file);
+  if (!inside) return place_words(location);
+  return words("%s:%lld in %s", inside, field_int(location, "line"), field_text(location, "function"));
 }

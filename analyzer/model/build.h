@@ -29,6 +29,22 @@ void add_work_from_pauses(Model *model);
 void mark_outside_waits(Model *model);
 bool select_scope(Builder *builder, const ModelOptions *options, Error *error);
 
+void find_loops(Model *model);
+
+typedef struct Operators Operators;
+Operators *operators_new(const Model *model);
+void operators_free(Operators *operators);
+
+// One turn of a main loop: the calls from `first` up to the next turn's, or to `limit`.
+typedef struct {
+  uint32_t first, limit, loop;
+} LoopTurn;
+
+typedef ARRAY(LoopTurn) LoopTurns;
+
+// Makes steps of the turns that are past their loop's warm-up.
+void cut_steps(Model *model, LoopTurns *turns);
+
 // Reads rows of the model's trace, and notes where it is damaged.
 void visit_table(Builder *builder, const char *columns, const char *source, RowVisitor visit);
 Interval row_interval(const Model *model, Row row, int start_column);  // the duration is the next column

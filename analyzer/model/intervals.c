@@ -59,3 +59,12 @@ void intervals_merge(Intervals *intervals) {
   intervals->count = 0;
   for (size_t i = 0; i < count; i++) intervals_add(intervals, intervals->items[i]);
 }
+
+static int by_value(const void *a, const void *b) {
+  return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+int64_t median_of(Durations *values) {
+  ARRAY_SORT(*values, by_value);
+  return values->count ? values->items[values->count / 2] : 0;
+}

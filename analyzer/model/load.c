@@ -33,6 +33,7 @@ static void load_meta(Builder *builder) {
 static Model *model_new(Trace *trace) {
   Model *model = allocate(1, sizeof *model);
   model->trace = trace;
+  model->operators = operators_new(model);
   ARRAY_PUSH(model->calls, (Call){0});
   ARRAY_PUSH(model->extras, (CallExtra){0});
   ARRAY_PUSH(model->ops, (Op){0});
@@ -40,6 +41,8 @@ static Model *model_new(Trace *trace) {
   ARRAY_PUSH(model->threads, (Thread){.name = format_text("%s", "")});
   ARRAY_PUSH(model->streams, (Stream){0});
   ARRAY_PUSH(model->functions, (KernelFunction){.name = ""});
+  ARRAY_PUSH(model->loops, (Loop){0});
+  ARRAY_PUSH(model->steps, (Step){0});
   ARRAY_PUSH(model->shapes, (Shape){0});
   ARRAY_PUSH(model->graphs, (GraphContents){0});
   ARRAY_PUSH(model->api_names, format_text("an unknown call"));
@@ -75,36 +78,6 @@ static void merge_busy_time(Model *model) {
   intervals_merge(&model->busy_on_several);
 }
 
-static int64_t kernels_in(const Model *model, const Op *op) {
-  return op->kind == OP_GRAPH ? later(1, call_graph(model, op->call)->node_count) : op->kind == OP_KERNEL;
-}
-
-// The main work is under way once a tenth of it, by number or by GPU time, has been launched. A set-up can
-// have a tenth of the kernels where those are few.
-static int64_t warm_time(const Model *model) {
-  enum { SET_UP_KERNELS = 200 };
-  const Op *ops = model->ops.items;
-  int64_t count = 0, time = 0;
-  for (size_t i = 1; i < model->ops.count; i++) {
-    count += kernels_in(model, &ops[i]);
-    time += op_computes(&ops[i]) ? op_duration(&ops[i]) : 0;
-  }
-  count = later(count / 10, time ? SET_UP_KERNELS : 0);
-  time /= 10;
-  for (size_t i = 1; i < model->ops.count; i++)
-    if (op_computes(&ops[i]) &&
-        ((count -= kernels_in(model, &ops[i])) < 0 || (time -= op_duration(&ops[i])) < 0))
-      return model->calls.items[ops[i].call].start;
-  return model->start;
-}
-
-static void find_main_work(Model *model) {
-  model->warm = warm_time(model);
-  for (size_t i = model->ops.count - 1; i && !model->last_launch; i--)
-    if (op_computes(&model->ops.items[i]))
-      model->last_launch = model->calls.items[model->ops.items[i].call].start;
-}
-
 Model *model_load(Trace *trace, const ModelOptions *options, Error *error) {
   Model *model = model_new(trace);
   Builder builder = {.model = model};
@@ -123,10 +96,12 @@ Model *model_load(Trace *trace, const ModelOptions *options, Error *error) {
   add_work_from_pauses(model);
   merge_busy_time(model);
   capacity_calibrate(model);
-  find_main_work(model);
-  mark_outside_waits(model);
 
   bool selected = select_scope(&builder, options, error);
+  if (selected) {
+    find_loops(model);
+    mark_outside_waits(model);
+  }
   map_free(&builder.api_by_id);
   map_free(&builder.device_by_ordinal);
   map_free(&builder.context_by_id);
@@ -150,18 +125,39 @@ void model_free(Model *model) {
     free(model->graphs.items[i].recorded_events.items);
     free(model->graphs.items[i].awaited_events.items);
   }
+  for (size_t i = 0; i < model->loops.count; i++) {
+    free(model->loops.items[i].when.items);
+    free(model->loops.items[i].runs.items);
+    free(model->loops.items[i].turn_starts.items);
+  }
   for (size_t i = 0; i < model->api_names.count; i++) free(model->api_names.items[i]);
-  void *arrays[] = {model->busy_on_several.items, model->scope.items,     model->calls.items,
-                    model->extras.items,          model->ops.items,       model->edges.items,
-                    model->threads.items,         model->streams.items,   model->devices.items,
-                    model->callbacks.items,       model->waits.items,     model->wakes.items,
-                    model->own_times.items,       model->api_names.items, model->shapes.items,
-                    model->graphs.items,          model->windows.items,   model->host_scope.items,
-                    model->resumptions.items,     model->functions.items};
+  void *arrays[] = {model->busy_on_several.items,
+                    model->scope.items,
+                    model->calls.items,
+                    model->extras.items,
+                    model->ops.items,
+                    model->edges.items,
+                    model->threads.items,
+                    model->streams.items,
+                    model->devices.items,
+                    model->callbacks.items,
+                    model->waits.items,
+                    model->wakes.items,
+                    model->own_times.items,
+                    model->api_names.items,
+                    model->shapes.items,
+                    model->graphs.items,
+                    model->windows.items,
+                    model->host_scope.items,
+                    model->resumptions.items,
+                    model->functions.items,
+                    model->loops.items,
+                    model->steps.items};
   for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
   Map *maps[] = {&model->queued_behind, &model->thread_by_id, &model->stream_by_id,
                  &model->shape_by_id,   &model->graph_by_id,  &model->function_by_id};
   for (size_t i = 0; i < COUNT_OF(maps); i++) map_free(maps[i]);
   strings_free(&model->names);
+  operators_free(model->operators);
   free(model);
 }

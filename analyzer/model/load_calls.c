@@ -138,7 +138,7 @@ static void index_calls(Model *model) {
     if (call->extra) model->extras.items[call->extra].call = index;
     if (call->kind == KIND_STREAM_CREATE && call->stream)
       model->streams.items[call->stream].created_by = index;
-    if ((*map_slot(&seen_stacks, call->stack))++) call->marks |= MARK_REPEATS;
+    if ((*map_slot(&seen_stacks, call->stack))++) call->marks |= MARK_RECURS;
   }
   map_free(&seen_stacks);
 }

@@ -42,7 +42,7 @@ enum {
   MARK_POLLING = 1 << 5,       // a query that follows a "not ready" answer to the same question
   MARK_POLLED = 1 << 6,        // a "not ready" answer in a loop that went on until the work was done
   MARK_WOKEN = 1 << 7,         // has entries in Model.wakes
-  MARK_REPEATS = 1 << 8,       // an earlier call had the same stack
+  MARK_RECURS = 1 << 8,        // is made in a loop's step, and not for the first time
   MARK_NESTED = 1 << 9,        // made inside `previous`, as NVRTC calls cuInit; no other call's `previous`
   MARK_AFTER_PAUSE = 1 << 10,  // recording was off for some of the time since `previous`
 };
@@ -57,6 +57,7 @@ typedef struct {
   uint32_t op;              // what it put on its stream
   uint32_t awaited;         // the op that was complete when it returned; see also MARK_WAITS
   uint32_t extra;           // use call_extra
+  uint32_t step;            // the one that it is made in, on whatever thread
   uint16_t api;             // use call_name
   uint16_t flags;           // CALL_*
   uint16_t marks;           // MARK_*
@@ -199,6 +200,36 @@ typedef struct {
   uint16_t share;
 } GraphContents;
 
+// One turn of one of the program's main loops. Steps do not overlap, in calls or in time.
+typedef struct {
+  Interval when;  // it ends once the host and the GPU are both done with it
+  uint32_t first_call;
+  uint32_t number;  // in its loop, from 1, counting the warm-up's
+  uint32_t loop;
+  uint32_t run;  // equal for steps of one loop that follow each other without a break
+} Step;
+
+enum { MOST_MAIN_LOOPS = 16 };
+
+// A stretch of one thread's calls.
+typedef struct {
+  uint32_t first, last;
+  uint32_t turns;
+} InnerRun;
+
+typedef struct {
+  uint32_t site;            // of the user's line at the top of its body
+  uint32_t stack;           // of a call there
+  uint32_t parent;          // the loop in whose steps it runs; 0 for a main loop
+  uint32_t count, warm_up;  // turns; the latter came first, and are one-offs
+  int64_t time;
+  Intervals when;  // of a main loop's steps, within the scope
+  // Of an inner loop:
+  uint32_t inner_site;  // the line at the top of its body, be it a library's
+  ARRAY(InnerRun) runs;
+  Indexes turn_starts;  // calls
+} Loop;
+
 typedef enum { MODE_FULL, MODE_EVENTS, MODE_LIGHT } RecordingMode;
 
 // Time that tracing took in a call, or in the host time before it, beyond what every call costs.
@@ -211,10 +242,8 @@ typedef struct {
 typedef struct Model {
   Trace *trace;
   RecordingMode mode;
-  int64_t start, end;   // of the first call, and of the last call or op
-  int64_t origin;       // what the report's moments count from
-  int64_t last_launch;  // of a kernel or graph: whatever begins later only winds up
-  int64_t warm;         // when the main work is under way: whatever is over by then is start-up
+  int64_t start, end;  // of the first call, and of the last call or op
+  int64_t origin;      // what the report's moments count from
   // These three are sorted and disjoint.
   Intervals windows;     // when recording was on, if it `has_pauses`
   Intervals host_scope;  // the host's time that the report is about
@@ -231,6 +260,9 @@ typedef struct Model {
   ARRAY(Edge) edges;
   ARRAY(Thread) threads;
   ARRAY(Stream) streams;
+  ARRAY(Loop) loops;  // the main ones first
+  ARRAY(Step) steps;
+  uint32_t main_loop_count, run_count;
   uint32_t context_count;
   // The arrays below have no "none": their loops start at 0.
   ARRAY(Device) devices;         // at least one
@@ -252,6 +284,7 @@ typedef struct Model {
   bool damaged;       // a table could not be read to its end
   Map thread_by_id, stream_by_id, function_by_id, shape_by_id, graph_by_id;
   Strings names;
+  struct Operators *operators;
 } Model;
 
 typedef struct {
@@ -278,12 +311,20 @@ uint32_t call_around(const Model *model, uint32_t thread, int64_t time);
 size_t thread_position(const Model *model, uint32_t thread, int64_t time);
 uint32_t call_next(const Model *model, uint32_t call);  // on its thread
 
+uint32_t longest_loop(const Model *model);                 // 0 where there is none
+uint32_t model_step_at(const Model *model, int64_t time);  // 0 where the time is in none
+static inline uint32_t call_loop(const Model *model, uint32_t call) {
+  return model->steps.items[model->calls.items[call].step].loop;
+}
+
 // Whether recording was off at some time between the two, so that calls and clock reads went unseen.
 bool model_pauses_between(const Model *model, int64_t from, int64_t to);
 
 const char *call_name(const Model *model, uint32_t call);  // "cudaMalloc"; never NULL
 // A copy between devices that waits for all the work of both, and that all their later work waits for.
 bool call_serializes_devices(const Model *model, uint32_t call);
+const char *call_operator(const Model *model,
+                          uint32_t call);  // "aten::conv2d"; NULL for none. Equal names have equal pointers
 uint32_t call_site(const Model *model, uint32_t call);  // of its blamed stack
 
 // A call's duration is the time for which it waited for the GPU, and then its own cost.
@@ -313,8 +354,8 @@ enum { MAX_STACK_FRAMES = 384 };
 
 Traits stack_traits(const Model *model, uint32_t stack);
 Traits call_traits(const Model *model, uint32_t call);
-// Whether a function of the user's own code in the stack has one of the words in its name. Ends with NULL.
-bool stack_names(const Model *model, uint32_t stack, const char *const *words);
+// Whether a library's thread made it for one of the user's, as in a backward pass.
+bool call_is_delegated(const Model *model, uint32_t call);
 
 int64_t intervals_length(const Intervals *intervals);
 int64_t intervals_overlap(const Intervals *sorted, Interval interval);  // for disjoint intervals
@@ -324,10 +365,17 @@ void intervals_clip(Intervals *sorted, const Intervals *to);
 int interval_by_start(const void *a, const void *b);  // for qsort
 void intervals_merge(Intervals *intervals);           // makes them sorted and disjoint
 
+typedef ARRAY(int64_t) Durations;
+int64_t median_of(Durations *values);  // sorts them; 0 for none
+
 static inline int64_t earlier(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t later(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t length_of(Interval interval) { return later(0, interval.end - interval.start); }
 static inline double to_seconds(int64_t ns) { return (double)ns / 1e9; }
+
+static inline bool model_computes(const Model *model) {
+  return model->kind_counts[KIND_LAUNCH] || model->kind_counts[KIND_GRAPH_LAUNCH];
+}
 
 static inline const CallExtra *call_extra(const Model *model, const Call *call) {
   return &model->extras.items[call->extra];

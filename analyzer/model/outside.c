@@ -9,7 +9,7 @@ typedef struct {
   uint32_t stack;
   uint8_t kind;
   uint32_t last_call;
-  size_t count, after_finishing, amid_work, before_loading;
+  size_t count, after_finishing, after_answering, before_uploading, amid_work, before_loading;
   int64_t total;
   Interval span;
   bool outside;
@@ -28,6 +28,27 @@ static bool trains_after(const Model *model, uint32_t call) {
         (TRAIT_BACKWARD | TRAIT_OPTIMIZER))
       return true;
   return false;
+}
+
+// Whether the first work after the wait is a large upload, as a loader's batch is.
+static bool uploads_next(const Model *model, const Wait *wait) {
+  enum { LOOK_AHEAD = 16, LARGE_BYTES = 64 << 10 };
+  uint32_t index = wait->call;
+  for (int step = 0; index && step < LOOK_AHEAD && !call_launches(&model->calls.items[index]);
+       step++, index = call_next(model, index))
+    if (call_uploads(&model->calls.items[index]) &&
+        call_extra(model, &model->calls.items[index])->bytes > LARGE_BYTES)
+      return true;
+  return false;
+}
+
+// Whether the thread's last work before the wait brought a result to the host.
+static bool answered(const Model *model, const Wait *wait) {
+  enum { LOOK_BACK = 16 };
+  const Call *call = &model->calls.items[model->calls.items[wait->call].previous];
+  for (int step = 0; step < LOOK_BACK && !op_is_work(&model->ops.items[call->op]); step++)
+    call = &model->calls.items[call->previous];
+  return call->kind == KIND_COPY && memory_is_on_host(call_destination_memory(call));
 }
 
 // Whether the thread waited for the GPU after the last work that it gave it. An upload finishes nothing: its
@@ -49,9 +70,6 @@ static bool finished_its_work(const Model *model, const Wait *wait) {
 
 static bool waits_for_outside(const Model *model, const WaitGroup *group) {
   enum { SEVERAL = 3 };
-  static const char *const SERVING[] = {"request", "requests", "serve", "server", "client", NULL};
-  static const char *const LOADING[] = {"load",   "loader",   "batch",      "batches", "dataset", "shard",
-                                        "decode", "prefetch", "preprocess", "augment", "train",   NULL};
   if (group->kind == WAIT_TERMINAL) return true;
   if (group->kind == WAIT_FILE || group->kind == WAIT_GIL) return false;
   // Before and after the main work, a program waits for its compilers and for its own end.
@@ -60,8 +78,8 @@ static bool waits_for_outside(const Model *model, const WaitGroup *group) {
     return false;
   // So it does for a compiler that it starts in each step.
   if (group->kind != WAIT_SOCKET && 2 * group->before_loading > group->count) return false;
-  bool serves = stack_names(model, group->stack, SERVING);
   bool finishes = 2 * group->after_finishing > group->count;
+  bool serves = 2 * group->after_answering > group->count && 2 * group->before_uploading <= group->count;
   double share = (double)group->total / (double)later(1, length_of(group->span));
   bool idles = false;
   if (group->kind == WAIT_SOCKET || group->kind == WAIT_POLL)
@@ -69,11 +87,9 @@ static bool waits_for_outside(const Model *model, const WaitGroup *group) {
   else if (group->kind == WAIT_PIPE || (group->kind == WAIT_THREAD && serves))
     idles = finishes && share >= 0.5;
   else
-    idles = finishes && share >= 0.8 && group->count >= SEVERAL;
-  if (!idles || is_loader(model, group->stack)) return false;
-  if (serves) return true;
-  bool loads = group->kind != WAIT_SOCKET && stack_names(model, group->stack, LOADING);
-  return !loads && (group->count < SEVERAL || !trains_after(model, group->last_call));
+    idles = finishes && share >= 0.8 && group->count >= SEVERAL && (serves || group->kind == WAIT_THREAD);
+  return idles && !is_loader(model, group->stack) &&
+         (group->count < SEVERAL || !trains_after(model, group->last_call));
 }
 
 static uint64_t group_key(const Wait *wait) { return (uint64_t)wait->stack * WAIT_KINDS + wait->kind; }
@@ -118,7 +134,10 @@ void mark_outside_waits(Model *model) {
     group->last_call = wait->call;
     group->before_loading += model->calls.items[wait->call].kind == KIND_MODULE_LOAD;
     group->after_finishing += finished_its_work(model, wait);
-    group->amid_work += wait->end > model->warm && wait->start < model->last_launch;
+    group->after_answering += answered(model, wait);
+    group->before_uploading += uploads_next(model, wait);
+    group->amid_work += model->calls.items[wait->call].step ||
+                        (!model->main_loop_count && model->calls.items[wait->call].previous);
     group->total += wait->end - wait->start;
     group->span = (Interval){earlier(group->span.start, wait->start), later(group->span.end, wait->end)};
   }

@@ -5,6 +5,7 @@
 #include "analyzer/model/capacity.h"
 #include "analyzer/model/changes.h"
 #include "analyzer/model/order.h"
+#include "analyzer/model/search.h"
 #include "analyzer/model/tracing_cost.h"
 
 static const int64_t LATEST = INT64_MAX / 4;  // keeps a damaged trace's sums from overflowing
@@ -22,6 +23,12 @@ typedef struct {
   int64_t moved_end;  // of those that were moved to it
 } StreamState;
 
+// The calls are cut into runs of steps, and what lies before each.
+typedef struct {
+  uint32_t first_call, loop;
+  int64_t before, end;  // when all that is before it was done and its first call began, and when its own was
+} LoopRun;
+
 struct Replay {
   const Model *model;
   Indexes order;
@@ -34,13 +41,22 @@ struct Replay {
   int64_t *op_times;   // when it was enqueued, and once it has run, when it ended
   ThreadState *threads;
   StreamState *streams;
+  LoopRun *runs;  // from 1, and one more for what follows the last
   int64_t moved_end;
   int64_t finish, recorded_so_far;  // of the steps that have been played
 };
 
-static void reach(Replay *replay, int64_t replayed, int64_t recorded) {
+static void reach(Replay *replay, uint32_t call, int64_t replayed, int64_t recorded) {
+  const Model *model = replay->model;
   replay->finish = later(replay->finish, replayed);
   replay->recorded_so_far = later(replay->recorded_so_far, recorded);
+  size_t run = model->steps.items[model->calls.items[call].step].run;
+  if (run) {
+    replay->runs[run].end = later(replay->runs[run].end, replayed);
+    return;
+  }
+  FIRST_NOT(run, model->run_count + 1, replay->runs[at].first_call <= call);
+  replay->runs[run].before = later(replay->runs[run].before, replayed);
 }
 
 // Works out when an op starts. The dependency that held it up in the recording keeps its measured delay. For
@@ -119,7 +135,7 @@ static void run_op(Replay *replay, uint32_t index) {
     stream->moved_end = end;
     replay->moved_end = later(replay->moved_end, end);
   }
-  if (op->timed) reach(replay, end, op->end);
+  if (op->timed) reach(replay, op->call, end, op->end);
 }
 
 static int64_t gap_cut(const Replay *replay, uint32_t call) {
@@ -218,7 +234,9 @@ static void run_call(Replay *replay, uint32_t index) {
   if (call->op && !runs_its_op) enqueue(replay, call, (Interval){start, end});
   thread->clock = end;
   if (replay->call_ends) replay->call_ends[index] = later(end, thread->fence);
-  if (ends_the_run(model, call)) reach(replay, end, call->end);
+  if (ends_the_run(model, call)) reach(replay, index, end, call->end);
+  LoopRun *run = &replay->runs[model->steps.items[call->step].run];
+  if (run->first_call == index) run->before = later(run->before, start);
 }
 
 Replay *replay_new(const Model *model) {
@@ -228,6 +246,7 @@ Replay *replay_new(const Model *model) {
                      .capacity = capacity_new(model),
                      .recorded_finish = model->start,
                      .call_ends = model->wakes.count ? allocate(model->calls.count, sizeof(int64_t)) : NULL,
+                     .runs = allocate(model->run_count + 2, sizeof(LoopRun)),
                      .op_times = allocate(model->ops.count, sizeof(int64_t)),
                      .threads = allocate(model->threads.count, sizeof(ThreadState)),
                      .streams = allocate(model->streams.count + model->threads.count, sizeof(StreamState))};
@@ -236,6 +255,8 @@ Replay *replay_new(const Model *model) {
     if (ends_the_run(model, call)) replay->recorded_finish = later(replay->recorded_finish, call->end);
     if (op->timed) replay->recorded_finish = later(replay->recorded_finish, op->end);
   }
+  for (const Step *step = model->steps.items + model->steps.count - 1; step > model->steps.items; step--)
+    replay->runs[step->run] = (LoopRun){.first_call = step->first_call, .loop = step->loop};
   return replay;
 }
 
@@ -244,6 +265,7 @@ void replay_free(Replay *replay) {
   free(replay->order.items);
   free(replay->call_ends);
   free(replay->op_times);
+  free(replay->runs);
   free(replay->threads);
   free(replay->streams);
   free(replay);
@@ -258,6 +280,7 @@ int64_t replay_run(Replay *replay, ReplayMode mode, const Edits *lists, size_t l
   memset(replay->threads, 0, model->threads.count * sizeof(ThreadState));
   memset(replay->streams, 0, (model->streams.count + model->threads.count) * sizeof(StreamState));
   capacity_clear(replay->capacity);
+  for (size_t run = 0; run <= model->run_count; run++) replay->runs[run].before = replay->runs[run].end = 0;
   replay->moved_end = 0;
   replay->finish = replay->recorded_so_far = model->start;
   for (size_t i = 0; i < replay->order.count; i++) {
@@ -269,4 +292,15 @@ int64_t replay_run(Replay *replay, ReplayMode mode, const Edits *lists, size_t l
   }
   changes_free(&replay->changes);
   return replay->finish - model->start + (model->end - replay->recorded_finish);
+}
+
+Lengths replay_lengths(Replay *replay, ReplayMode mode, const Edits *lists, size_t list_count) {
+  Lengths lengths = {{replay_run(replay, mode, lists, list_count)}};
+  int64_t reached = 0;
+  for (const LoopRun *run = replay->runs + 1; run <= replay->runs + replay->model->run_count; run++) {
+    reached = later(reached, run->before);
+    lengths.of[run->loop] += later(0, run->end - reached);
+    reached = later(reached, run->end);
+  }
+  return lengths;
 }

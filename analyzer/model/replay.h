@@ -20,3 +20,10 @@ void replay_free(Replay *replay);
 
 // Applies all the lists of edits together, and returns the run's length.
 int64_t replay_run(Replay *replay, ReplayMode mode, const Edits *lists, size_t list_count);
+
+// Of the whole run at index 0, and of each main loop at its own.
+typedef struct {
+  int64_t of[MOST_MAIN_LOOPS + 1];
+} Lengths;
+
+Lengths replay_lengths(Replay *replay, ReplayMode mode, const Edits *lists, size_t list_count);

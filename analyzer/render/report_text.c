@@ -5,6 +5,7 @@
 #include "analyzer/job/devices.h"
 #include "analyzer/job/verdict.h"
 #include "analyzer/job/words.h"
+#include "analyzer/render/loop_text.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 
@@ -14,7 +15,7 @@ enum { MOST_FRAMES = 12, MOST_PROCESSES = 16 };
 static const double LEAST_TIME_SHARE = 0.005;
 // Where the GPU works for less of the run, its costliest kernels are of no interest.
 static const double LEAST_GPU_SHARE = 0.01;
-static const double LEAST_NOTE_SHARE = 0.01;
+static const double LEAST_NOTE_SHARE = 0.01, LEAST_PLACE_SHARE = 0.08;
 
 void write_alerts(Document *document, const json_t *report) {
   FOR_EACH_ITEM(alert, field(report, "alerts")) {
@@ -23,10 +24,37 @@ void write_alerts(Document *document, const json_t *report) {
   }
 }
 
-static Words cost_words(const json_t *finding) {
+static Words cost_words(const json_t *report, const json_t *finding) {
   double seconds = field_number(finding, "recoverable_s");
+  if (seconds > 0 && finding_is_each_step(report, finding))
+    return words(": ~%s a step (%s)", human_seconds(field_number(finding, "step_recoverable_s")).text,
+                 percent_words(field_number(finding, "loop_share"), 1).text);
   if (seconds > 0) return words(": ~%s", human_seconds(seconds).text);
   return words("%s", field_true(finding, "wrong_results") ? ": wrong results" : "");
+}
+
+static Words operators_words(const json_t *finding) {
+  json_t *operators = field(finding, "operators");
+  size_t count = json_array_size(operators);
+  const char *first = field_text(json_array_get(operators, 0), "name"),
+             *second = field_text(json_array_get(operators, 1), "name");
+  return count > 2 ? words("%s, %s and %zu more", first, second, count - 2)
+                   : words("%s%s%s", first, count == 2 ? " and " : "", second);
+}
+
+static void write_insides(Document *document, const json_t *finding) {
+  json_t *places = field(finding, "library_places");
+  Words operators = operators_words(finding);
+  bool several = field_number(json_array_get(places, 1), "share") >= LEAST_PLACE_SHARE;
+  FOR_EACH_ITEM(place, places) {
+    if (place_index && field_number(place, "share") < LEAST_PLACE_SHARE) break;
+    Words more = several           ? words(" (%s)", percent_words(field_number(place, "share"), 1).text)
+                 : *operators.text ? words(" (%s)", operators.text)
+                                   : operators;
+    document_detail(document, STYLE_CYAN, "in %s%s", library_words(field(place, "location")).text, more.text);
+  }
+  if (*operators.text && (several || !json_array_size(places)))
+    document_detail(document, STYLE_CYAN, "in %s", operators.text);
 }
 
 static void write_sharing(Document *document, const json_t *report, const json_t *finding) {
@@ -44,8 +72,9 @@ static void write_sharing(Document *document, const json_t *report, const json_t
 
 void write_finding(Document *document, const json_t *report, const json_t *finding, const char *label) {
   document_entry(document, field_true(finding, "wrong_results") ? STYLE_RED : STYLE_BOLD,
-                 words("%s %s%s", label, field_text(finding, "rule"), cost_words(finding).text).text,
+                 words("%s %s%s", label, field_text(finding, "rule"), cost_words(report, finding).text).text,
                  place_words(field(finding, "location")).text);
+  write_insides(document, finding);
   document_detail(document, STYLE_PLAIN, "%s", field_text(finding, "summary"));
   FOR_EACH_ITEM(related, field(finding, "related")) {
     if (field(related, "location"))
@@ -91,6 +120,9 @@ static double note_weight(const json_t *note, const json_t *report) {
 // A note may cost some processes time that the job would not gain.
 static Words note_cost_words(const json_t *note, const json_t *report) {
   double own = field_number(note, "process_recoverable_s");
+  if (field_number(note, "loop_share") > 0 && note_size(note) > 0 && finding_is_each_step(report, note))
+    return words(", ~%s a step (%s)", human_seconds(field_number(note, "step_recoverable_s")).text,
+                 percent_words(field_number(note, "loop_share"), 1).text);
   if (note_size(note) > 0) return words(", ~%s", human_seconds(note_size(note)).text);
   if (own <= 0 || !field(note, "recoverable_s")) return words("%s", "");
   return words(", ~%s in %s, which does not delay the job", human_seconds(own).text,
@@ -118,15 +150,20 @@ static void write_notes(Document *document, const json_t *report, bool all) {
                      brief ? "" : " ", brief ? "" : field_text(largest, "summary"));
 }
 
+static Words work_words(const json_t *work) {
+  Words name = kernel_words(field_text(work, field(work, "operator") ? "short_name" : "name"));
+  return field(work, "operator") ? words("%s: %s", field_text(work, "operator"), name.text) : name;
+}
+
 static void write_gpu_work(Document *document, const json_t *report) {
   if (!field_count(report, "top_gpu_work")) return;
   json_t *rows = json_array();
-  TABLE_ROW(rows, "time", "share", "runs", "kernel or graph", "launched at");
+  TABLE_ROW(rows, "time", "share", "runs", "operator: kernel", "launched at");
   FOR_EACH_ITEM(work, field(report, "top_gpu_work")) {
     double seconds = field_number(work, "seconds");
     TABLE_ROW(rows, human_seconds(seconds).text,
               percent_words(seconds, field_number(report, "gpu_work_s")).text,
-              human_count(field_int(work, "count")).text, kernel_words(field_text(work, "name")).text,
+              human_count(field_int(work, "count")).text, work_words(work).text,
               place_words(field(work, "location")).text);
   }
   document_heading(document, "Costliest GPU work");
@@ -136,7 +173,7 @@ static void write_gpu_work(Document *document, const json_t *report) {
   document_command(document, field_text(report, "next_command"));
 }
 
-static void write_time(Document *document, const json_t *report) {
+static void write_time(Document *document, const json_t *report, bool all) {
   double wall = field_number(report, "wall_s");
   json_t *rows = json_copy(field(report, "time"));
   sort_by_field(rows, "seconds");
@@ -151,8 +188,10 @@ static void write_time(Document *document, const json_t *report) {
   json_decref(rows);
   Words devices = devices_words(report);
   if (*devices.text) document_paragraph(document, STYLE_PLAIN, "%s", devices.text);
+  if (!all && report_judged_loop(report)) return;
   if (*list.text && field_number(report, "gpu_busy_s") > 0)
-    document_paragraph(document, STYLE_PLAIN, "Why %s stood idle: %s.",
+    document_paragraph(document, STYLE_PLAIN, "%s %s stood idle: %s.",
+                       report_judged_loop(report) ? "In the whole run, why" : "Why",
                        *devices.text ? "all GPUs at once" : "the GPU", list.text);
 }
 
@@ -197,17 +236,31 @@ static bool gpu_work_matters(const json_t *report) {
          field_true(report, "gpu_bound");
 }
 
+// Wrong results and the loops' costs, or the one-offs. Returns how many have been written so far.
+static size_t write_findings(Document *document, const json_t *report, bool one_offs, size_t written,
+                             bool all) {
+  size_t before = written;
+  FOR_EACH_ITEM(finding, field(report, "findings")) {
+    bool is_one_off = report_judged_loop(report) && field(finding, "recoverable_s") &&
+                      !finding_is_each_step(report, finding);
+    if (is_one_off != one_offs) continue;
+    if (one_offs && written == before) document_heading(document, "Once per run");
+    write_finding(document, report, finding, words("%zu.", ++written).text);
+    if (all) write_evidence(document, finding);
+  }
+  return written;
+}
+
 void write_report(Document *document, const json_t *report, bool all) {
   document_paragraph(document, STYLE_BOLD, "%s", field_text(report, "verdict"));
   write_alerts(document, report);
   if (verdict_status(report) == STATUS_EMPTY) return;
-  FOR_EACH_ITEM(finding, field(report, "findings")) {
-    write_finding(document, report, finding, words("%zu.", finding_index + 1).text);
-    if (all) write_evidence(document, finding);
-  }
+  size_t written = write_findings(document, report, false, 0, all);
+  write_loops(document, report);
+  write_findings(document, report, true, written, all);
   write_notes(document, report, all);
   if (all || gpu_work_matters(report)) write_gpu_work(document, report);
-  write_time(document, report);
+  write_time(document, report, all);
   if (all && field_count(report, "processes") > 1) write_processes(document, report);
   document->in_list = false;
   FOR_EACH_ITEM(hint, field(report, "hints"))

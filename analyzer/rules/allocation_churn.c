@@ -1,5 +1,5 @@
 // Device or pinned memory that is obtained again and again.
-#include "analyzer/findings/habit.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/allocation_churn/syncs.h"
 #include "analyzer/rules/allocation_churn/wording.h"
 
@@ -7,7 +7,7 @@
 #define POOL_HIT (2 * MICROSECOND)
 #define PLAIN_SYNC (5 * MICROSECOND)
 
-enum { LEAST_ROUNDS = 4, PICTURE_POINTS = 400 };
+enum { LEAST_ROUNDS = 3, PICTURE_POINTS = 400 };
 
 typedef struct {
   Analysis *analysis;
@@ -17,6 +17,7 @@ typedef struct {
   Map taken;  // calls that the fix already covers
   Map sites;  // where the churn happens
   uint32_t first, last;
+  Tally rounds;
 } Churning;
 
 static bool take(Churning *churning, uint32_t call) {
@@ -56,7 +57,9 @@ static void add_block(Churning *churning, const Block *block) {
   totals->bytes += block->bytes;
   totals->obtain_ns += cost;
   // A round is a turn from freeing to allocating, however many blocks it has.
-  totals->rounds += !block->replaces || block->replaces > churning->last;
+  if (!block->replaces || block->replaces > churning->last)
+    tally_add(&churning->rounds, model, block->obtained);
+  totals->rounds = churning->rounds.count;
   if (!churning->first) churning->first = block->replaces ? block->replaces : block->obtained;
   churning->last = block->obtained;
 
@@ -83,11 +86,11 @@ static void add_handle_calls(Churning *churning) {
   int64_t longest = 0;
   for (uint32_t call = churning->first; call <= churning->last; call++) {
     if (!in_library_at_site(churning, call)) continue;
-    if (take(churning, call)) habit_drop_call(churning->finding, model, call);
+    if (take(churning, call)) finding_drop_call(churning->finding, call);
     if (in_library_at_site(churning, model->calls.items[call].previous) &&
         call_site(model, call) == call_site(model, model->calls.items[call].previous)) {
       longest = later(longest, length_of(call_gap(model, call)));
-      habit_drop_gap(churning->finding, call, length_of(call_gap(model, call)));
+      finding_drop_gap(churning->finding, call, length_of(call_gap(model, call)));
     } else {
       ARRAY_PUSH(entries, call);
       ARRAY_PUSH(inner_gaps, longest);
@@ -114,7 +117,7 @@ static void add_companions(Churning *churning) {
     if ((call->kind == KIND_VIRTUAL_MEMORY && churning->totals.costliest->space == SPACE_MAPPED) ||
         (makes_pool && churning->totals.costliest->space == SPACE_POOL) ||
         (makes_stream && churn == CHURN_POOL_PER_STREAM)) {
-      if (take(churning, index)) habit_drop_call(churning->finding, model, index);
+      if (take(churning, index)) finding_drop_call(churning->finding, index);
     } else if (is_sync(call->kind) && pool_holds_freed && churning->totals.costliest->space == SPACE_POOL) {
       pool_holds_freed = false;
       // Without GPU times, the release cannot be told from the wait before it.
@@ -180,24 +183,18 @@ static bool counts(Churning *churning, const Block *block) {
          take(churning, block->obtained);
 }
 
-// Memory that is never given back is start-up, unless it is obtained all through the main work.
-static bool is_habit(const Churning *churning) {
-  if (churning->totals.churn != CHURN_KEEPS_GROWING) return churning->totals.rounds >= LEAST_ROUNDS;
-  return churning->totals.blocks &&
-         !habit_precedes_main_work(churning->model, churning->first, churning->last);
-}
-
 static void report(Analysis *analysis, const Model *model, const Blocks *blocks, Churn churn) {
   Finding *finding = finding_start(analysis, churn_cause(churn));
   Churning churning = {analysis, model, finding, .totals.churn = churn};
   for (size_t i = 0; i < blocks->count; i++)
     if (counts(&churning, &blocks->items[i])) add_block(&churning, &blocks->items[i]);
 
-  if (is_habit(&churning)) {
+  if (churning.rounds.count >= LEAST_ROUNDS) {
+    if (!tally_recurs(model, &churning.rounds)) finding->weighing = WEIGH_START_UP;
     finding->is_common = finding->yields_as_note = churn == CHURN_KEEPS_GROWING;
     churning.totals.traits = call_traits(model, churning.totals.costliest->obtained);
     add_companions(&churning);
-    if (habit_settles(model, churning.first, churning.last)) finding->weighing = WEIGH_START_UP;
+
     locate(&churning);
     churn_describe(finding, model, &churning.totals);
     draw_memory(&churning, blocks);

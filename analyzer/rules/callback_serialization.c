@@ -1,6 +1,6 @@
 // Streams held up by callbacks. They all run on one driver thread, and each blocks its stream.
 #include "analyzer/findings/advice.h"
-#include "analyzer/findings/habit.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/callback_serialization/wording.h"
 
 // How long a graph stands still around a host node, which no timestamp shows. Measured on an H100.
@@ -170,7 +170,8 @@ static void report(Analysis *analysis, const Model *model, const uint8_t *causes
   if (longest) {
     shorten_graphs(finding, model, &nodes);
     callbacks_describe(finding, cause, &totals, streams.count);
-    if (cause == MANY_SHORT || cause == DRIVER_DELAY) excuse_framework(finding);
+    finding->is_common = cause == MANY_SHORT || cause == DRIVER_DELAY;
+    if (finding->is_common) excuse_framework(finding);
     evidence_count(finding, "streams", streams.count);
     callbacks_add_evidence(finding, model, &totals, longest->frame);
     finding_relate_other_sites(finding, "also enqueued here");

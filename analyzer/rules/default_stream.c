@@ -62,7 +62,7 @@ static void count_sites(const Analysis *analysis, Walk *walk, Sites *sites) {
 // A line that serves one stream after another belongs on each in turn, and any other with the stream whose
 // memory it uses. Where there are several of those, the barrier is what keeps the program right.
 static Move choose_move(const Model *model, const LegacySite *site) {
-  if (!tally_is_habit(model, &site->tally) || !site->barriers) return STAYS;
+  if (!tally_recurs(model, &site->tally) || !site->barriers) return STAYS;
   if (site->task_varies) return TO_TASK_STREAM;
   uint32_t op = model->calls.items[site->sample].op;
   if (!op_is_work(&model->ops.items[op])) return site->task_stream ? TO_TASK_STREAM : STAYS;
@@ -141,10 +141,10 @@ static void find_shared_use(Analysis *analysis, const Model *model) {
     add_op(finding, model, op);
     map_slot(&threads, model->calls.items[op->call].thread);
     map_slot(&threads, model->calls.items[model->ops.items[op->previous].call].thread);
-    tally = (Tally){tally.count ? tally.first : op->call, op->call, tally.count + 1};
+    tally_add(&tally, model, op->call);
     if (!(tally.count & (tally.count - 1))) sample = op->call;
   }
-  if (tally_is_habit(model, &tally) && !threads_share_memory(model, sample)) {
+  if (tally_recurs(model, &tally) && !threads_share_memory(model, sample)) {
     for (uint32_t index = 1; index < model->ops.count; index++) {
       const Op *op = &model->ops.items[index];
       if (is_legacy(model, op) && map_find(&threads, model->calls.items[op->call].thread))

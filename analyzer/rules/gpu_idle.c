@@ -9,7 +9,7 @@ enum { LEAST_REPEATS = 3 };
 
 typedef struct {
   Tally tally;
-  int64_t longest[LEAST_REPEATS];  // after the start-up, longest first
+  int64_t longest[LEAST_REPEATS];  // longest first
   int64_t by_cause[CAUSES];
   Cause cause;
 } GapSite;
@@ -26,7 +26,7 @@ static void count_gap(Gaps *gaps, uint32_t index, const HostWork *work) {
       [WAIT_SLEEP] = SLEEPING, [WAIT_THREAD] = LOADER,    [WAIT_GIL] = GIL,      [WAIT_SOCKET] = READING,
       [WAIT_PIPE] = LOADER,    [WAIT_TERMINAL] = READING, [WAIT_FILE] = READING, [WAIT_POLL] = LOADER};
   GapSite *site = sites_count(&gaps->sites, index);
-  if (gaps->model->calls.items[index].start <= gaps->model->warm) return;
+
   site->by_cause[COMPUTING] += work->total;
   for (int kind = 0; kind < WAIT_KINDS; kind++) {
     site->by_cause[CAUSE_OF[kind]] += work->waited[kind];
@@ -66,7 +66,7 @@ static void collect(Gaps *gaps) {
     const Call *call = &model->calls.items[index];
     Interval when = call_gap(model, index);
     bool brief = is_brief_host_work(model, index) && !gap_is_claimed(gaps->analysis, index);
-    if ((length_of(when) < LONG_GAP && !brief) || !(call->marks & MARK_REPEATS) || !call_in_scope(call))
+    if ((length_of(when) < LONG_GAP && !brief) || !(call->marks & MARK_RECURS) || !call_in_scope(call))
       continue;
     if (!model->threads.items[call->thread].enqueues && !map_find(&awaited, index)) continue;
     // What happened while recording was paused is unknown.
@@ -84,7 +84,7 @@ static void collect(Gaps *gaps) {
 
 static const GapSite *site_with_cause(const Gaps *gaps, const Gap *gap, Cause cause) {
   const GapSite *site = sites_find(&gaps->sites, gap->call);
-  return site->cause == cause && site->longest[LEAST_REPEATS - 1] && tally_is_habit(gaps->model, &site->tally)
+  return site->cause == cause && site->longest[LEAST_REPEATS - 1] && tally_recurs(gaps->model, &site->tally)
              ? site
              : NULL;
 }
@@ -118,7 +118,7 @@ static void report(const Gaps *gaps, Cause cause) {
 }
 
 static void run(Analysis *analysis, const Model *model) {
-  if (!model->last_launch) return;
+  if (!model_computes(model)) return;
   Gaps gaps = {.analysis = analysis, .model = model, .sites = SITES(model, GapSite)};
   collect(&gaps);
   for (Cause cause = CAUSES; cause-- > 0;) report(&gaps, cause);

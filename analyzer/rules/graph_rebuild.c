@@ -1,5 +1,4 @@
 // Graphs that are captured and instantiated again where a replay or an update would do.
-#include "analyzer/findings/habit.h"
 #include "analyzer/findings/rule.h"
 #include "analyzer/model/model.h"
 #include "analyzer/model/operands.h"
@@ -148,7 +147,7 @@ static void add_rebuild(Fix *fix, const Executable *graph, const Executable *old
   for (uint32_t call = graph->instantiated; (call = call_next(model, call));) {
     CallKind kind = model->calls.items[call].kind;
     if (kind != KIND_GRAPH_BUILD && kind != KIND_GRAPH_UPLOAD) break;
-    if (!fix->keeps_capture) habit_drop_call(finding, model, call);
+    if (!fix->keeps_capture) finding_drop_call(finding, call);
   }
   if (graph->first_launch && !fix->keeps_capture) {
     edit_call_cost(&finding->edits, graph->first_launch, WARM_LAUNCH);
@@ -156,7 +155,7 @@ static void add_rebuild(Fix *fix, const Executable *graph, const Executable *old
   }
   if (!old->destroyed) return;
   fix->totals.destroy_ns += call_cost_ns(model, old->destroyed);
-  habit_drop_call(finding, model, old->destroyed);
+  finding_drop_call(finding, old->destroyed);
 }
 
 static void report(Analysis *analysis, const Model *model, const Executables *graphs, Rebuild rebuild) {
@@ -180,7 +179,7 @@ static void report(Analysis *analysis, const Model *model, const Executables *gr
                       FEW_NODES_RATIO * changed > call_graph(model, last->instantiated)->node_count;
   for (const Executable *graph = first; graph <= last; graph++)
     if (graph->rebuild == rebuild) add_rebuild(&fix, graph, &graphs->items[graph->replaces - 1]);
-  if (habit_settles(model, first->instantiated, last->instantiated)) fix.finding->weighing = WEIGH_START_UP;
+  if (!finding_recurs(fix.finding)) fix.finding->weighing = WEIGH_START_UP;
   if (fix.finding->count)
     rebuilds_describe(fix.finding, &fix.totals, toolkit, call_graph(model, last->instantiated)->node_count,
                       changed);

@@ -117,7 +117,7 @@ static void judge_sites(Syncs *syncs) {
   for (size_t i = 0; i < syncs->sites.records.count; i++) {
     SyncSite *site = (SyncSite *)syncs->sites.records.items[i];
     site->removable =
-        tally_is_habit(syncs->model, &site->tally) && 2 * (site->timed + site->answers) < site->tally.count;
+        tally_recurs(syncs->model, &site->tally) && 2 * (site->timed + site->answers) < site->tally.count;
     // A new stream for each task says nothing about whether tasks may run together.
     site->orders_streams = !site->removable || 2 * site->new_streams > site->tally.count ||
                            compared++ >= MOST_COMPARED_SITES ||
@@ -128,7 +128,7 @@ static void judge_sites(Syncs *syncs) {
 static void add_host_time(const Syncs *syncs, uint32_t index, Turn *turn) {
   const Call *call = &syncs->model->calls.items[index];
   int64_t gap = length_of(call_gap(syncs->model, index)), cost = call_cost_ns(syncs->model, index);
-  bool repeats = call->marks & MARK_REPEATS;
+  bool repeats = call->marks & MARK_RECURS;
   turn->host += gap + cost;
   if (!repeats || gap_is_claimed(syncs->analysis, index)) turn->explained += gap;
   if (!repeats || call_is_claimed(syncs->analysis, index)) turn->explained += cost;
@@ -137,7 +137,7 @@ static void add_host_time(const Syncs *syncs, uint32_t index, Turn *turn) {
 
 // A free in each step, such as that of thrust::reduce's scratch memory, would wait in place of the sync.
 static bool frees_each_step(const Call *call) {
-  return call_frees_and_waits(call) && (call->marks & MARK_REPEATS);
+  return call_frees_and_waits(call) && (call->marks & MARK_RECURS);
 }
 
 // Follows the thread from a sync to the end of its next one.

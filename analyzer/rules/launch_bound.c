@@ -20,7 +20,7 @@ static bool could_be_a_node(const Launches *launches, uint32_t index) {
   bool orders = call->kind == KIND_EVENT_RECORD || call->kind == KIND_STREAM_WAIT_EVENT ||
                 (call->kind == KIND_CALLBACK && op_duration(op) < LONG_GAP);
   bool works = op_is_work(op) && op->timed && !call_waits_for_own_op(call);
-  return (works || (orders && call->op)) && call_in_scope(call) && (call->marks & MARK_REPEATS) &&
+  return (works || (orders && call->op)) && call_in_scope(call) && (call->marks & MARK_RECURS) &&
          !call_is_claimed(launches->analysis, index);
 }
 
@@ -59,7 +59,6 @@ static void end_run(Launches *launches, Run *run) {
     if (op->kind == OP_CALLBACK) edit_op_duration(&launches->finding->edits, call->op, 0);
     if (!op_is_work(op)) continue;
     finding_add_call(launches->finding, index);
-    launches->last_start = later(launches->last_start, call->start);
     launches->gpu += op_duration(op);
     launches->counts[op->kind == OP_MEMSET ? OP_COPY : op->kind]++;
   }
@@ -93,10 +92,6 @@ static void run(Analysis *analysis, const Model *model) {
     finding_discard(launches.finding);
     return;
   }
-  // Steps that are run one by one before they are captured are a warm-up.
-  if (launches.last_start < model->warm && model->kind_counts[KIND_GRAPH_LAUNCH] &&
-      !launches.counts[OP_GRAPH])
-    launches.finding->weighing = WEIGH_START_UP;
   launches_describe(&launches);
   finding_submit(launches.finding);
 }

@@ -1,5 +1,4 @@
 // Timers that stop while the work that they enclose is still queued or running.
-#include "analyzer/findings/habit.h"
 #include "analyzer/findings/rule.h"
 #include "analyzer/model/model.h"
 #include "analyzer/rules/misleading_timer/timers.h"

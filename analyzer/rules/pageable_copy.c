@@ -66,7 +66,7 @@ static void count_copy(Copies *copies, uint32_t index, Map *device_buffers) {
         later(0, call->end - op_ready(model, call->op) - pinned_time(copies, call) - PINNED_CALL_COST);
   site->meant_to_block += (call->flags & CALL_SYNCHRONOUS) || sync_right_after(model, index);
   int64_t *uses = map_slot(device_buffers, copies->direction == UPLOAD ? extra->address : extra->source);
-  site->reuses_buffer |= ++*uses > 8 && !model->last_launch;
+  site->reuses_buffer |= ++*uses > 8;
 }
 
 // A copy that is meant to block, and mostly waits for earlier work, is a sync more than a slow copy.
@@ -74,9 +74,9 @@ static bool is_fault(const CopySite *site) {
   return 2 * site->meant_to_block < site->tally.count || 10 * site->gain >= site->blocked;
 }
 
-// A program without kernels has no main work to tell its start-up from, but loading fills each buffer once.
+// In a program without kernels, loading is the only loop. It fills each buffer once.
 static bool repeats(const Model *model, const CopySite *site) {
-  return model->last_launch ? tally_is_habit(model, &site->tally) : site->reuses_buffer;
+  return tally_recurs(model, &site->tally) && (model_computes(model) || site->reuses_buffer);
 }
 
 static void pin(const Copies *copies, Finding *finding, uint32_t index) {

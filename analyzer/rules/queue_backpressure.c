@@ -1,5 +1,5 @@
 // Launches that turn slow because their queue is full. Nothing is lost: the GPU sets the pace.
-#include "analyzer/findings/habit.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/model/clock_reads.h"
 #include "analyzer/rules/queue_backpressure/wording.h"
 
@@ -7,7 +7,7 @@ enum { LEAST_BLOCKED = 8, FAR_APART = 256, LEAST_SLOWDOWN = 6, PICTURE_POINTS = 
 
 // The queue may have filled before the report's scope begins.
 static bool was_blocked(const Call *call) {
-  return (call->marks & MARK_QUEUE_FULL) && (call->marks & MARK_REPEATS);
+  return (call->marks & MARK_QUEUE_FULL) && (call->marks & MARK_RECURS);
 }
 
 // Without GPU times a slow launch may have other reasons, but those do not take up most of a thread's time.

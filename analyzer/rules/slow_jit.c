@@ -1,5 +1,5 @@
 // Time spent compiling GPU code while the program runs.
-#include "analyzer/findings/habit.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/rules/slow_jit/classify.h"
 #include "analyzer/rules/slow_jit/wording.h"
 
@@ -25,7 +25,7 @@ static void fix_call(const Fix *fix, const Build *build, const Stage *stage, boo
     // The first compile also starts the compiler and the driver, which some compile must.
     edit_shorten_call(&fix->finding->edits, stage->call, earlier(stage->ns, fix->usual_ns));
   } else if (kind == KIND_COMPILE || (loads && is_avoided(build->cause)) || stage->is_compilers_own) {
-    habit_drop_call(fix->finding, fix->model, stage->call);
+    finding_drop_call(fix->finding, stage->call);
   } else {
     edit_call_cost(&fix->finding->edits, stage->call, PLAIN_LOAD);
   }
@@ -35,9 +35,9 @@ static void fix_call(const Fix *fix, const Build *build, const Stage *stage, boo
 static void add_build(Fix *fix, const Build *build, uint32_t first_compile) {
   const Model *model = fix->model;
   int64_t end = model->calls.items[build->last].end;
-  if (call_in_scope(&model->calls.items[build->last]))
-    finding_add(fix->finding, model->calls.items[build->compile ? build->compile : build->first].blamed_stack,
-                (Interval){later(model->start, end - build->ns), end});
+  finding_add_at(fix->finding, build->last,
+                 model->calls.items[build->compile ? build->compile : build->first].blamed_stack,
+                 (Interval){later(model->start, end - build->ns), end});
   for (size_t i = 0; i < build->stages.count; i++) {
     const Stage *stage = &build->stages.items[i];
     bool loads = !stage->is_gap && model->calls.items[stage->call].kind == KIND_MODULE_LOAD;
@@ -45,7 +45,7 @@ static void add_build(Fix *fix, const Build *build, uint32_t first_compile) {
     fix->totals.trial_modules +=
         loads && model->calls.items[stage->call].thread != model->calls.items[build->first].thread;
     if (stage->is_gap)
-      habit_drop_gap(fix->finding, stage->call, stage->ns);
+      finding_drop_gap(fix->finding, stage->call, stage->ns);
     else
       fix_call(fix, build, stage, stage->call == first_compile && is_avoided(build->cause));
   }
@@ -58,7 +58,7 @@ static void drop_unloads(const Fix *fix) {
   for (uint32_t call = 1; call < model->calls.count; call++)
     if (model->calls.items[call].kind == KIND_MODULE_UNLOAD &&
         map_find(&fix->dropped_images, model->calls.items[call].object))
-      habit_drop_call(fix->finding, model, call);
+      finding_drop_call(fix->finding, call);
 }
 
 // Loads that compile nothing are not mixed with compiles.

@@ -31,6 +31,13 @@ CxxName cxx_name(const char *function) {
   return name;
 }
 
+CxxName cxx_argument(const char *text) {
+  char argument[MAX_IDENTIFIER];
+  text += strspn(text, " &");
+  snprintf(argument, sizeof argument, "%.*s", (int)strcspn(text, "<,>"), text);
+  return cxx_name(argument);
+}
+
 const char *cxx_unscoped(const CxxName *name) {
   const char *colon = strrchr(name->scoped, ':');
   return colon ? colon + 1 : name->scoped;

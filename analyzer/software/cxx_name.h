@@ -17,6 +17,7 @@ typedef struct {
 } CxxName;
 
 CxxName cxx_name(const char *function);  // takes NULL too
+CxxName cxx_argument(const char *text);  // the name with which a template argument begins
 const char *cxx_unscoped(const CxxName *name);
 
 // What stands between the name's last parentheses. Its `begin` is NULL where it ends in none.

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #define SIGNS(...) ((const Sign[]){__VA_ARGS__, {0}})
+#define OPERATORS(...) ((const OperatorSign[]){__VA_ARGS__, {0}})
 #define KERNELS(...) ((const KernelSign[]){__VA_ARGS__, {0}})
 
 // One of NVIDIA's libraries, whose functions and files begin with the prefix.
@@ -35,10 +36,16 @@ const Software KNOWN_SOFTWARE[] = {
      .packages = LIST("torch/*", "functorch/*"),
      .binaries = LIST("libtorch*", "libc10*"),
      .exports = LIST("at::*", "c10::*"),
+     .operators = OPERATORS({IN_FUNCTION, "at::_ops::", "::call", "aten::"},
+                            {IN_FUNCTION, "torch::autograd::generated::", "::apply", ""},
+                            {IN_FUNCTION, "torch::autograd::AccumulateGrad", "::apply", "AccumulateGrad"}),
+     .overloads = LIST("_[A-Z]*", "_dim", "_dim_*", "_self", "_self_*", "_out", "_int", "_dtype", "_dtype_layout",
+                       "_device", "_other", "_default", "_vec", "_stable", "_start*", "_padding", "_correction"),
      .signs = SIGNS({"*empty_cache*", TRAIT_EMPTIES_CACHE},
                     {"*emptyCache*", TRAIT_EMPTIES_CACHE},
                     {"*release_cached_blocks*", TRAIT_EMPTIES_CACHE},
                     {"*try_plans*", TRAIT_TUNING},
+                    {"torch::autograd::*Engine::thread_init*", TRAIT_WORKER | TRAIT_BACKWARD},
                     {"*/torch/_dynamo/convert_frame.py", TRAIT_COMPILING},
                     {"*/torch/cuda/graphs.py", TRAIT_GRAPH_CAPTURE},
                     {"*/torch/utils/data/*", TRAIT_LOADING},
@@ -64,10 +71,14 @@ const Software KNOWN_SOFTWARE[] = {
     {"CuPy", TOOLKIT_CUPY, TRAIT_FRAMEWORK,
      .packages = LIST("cupy/*", "cupyx/*", "cupy_backends/*"),
      .signs = SIGNS({"*free_all_blocks*", TRAIT_EMPTIES_CACHE}),
-     .kernels = KERNELS({"cupy_*", 0, CONVENTION_OUTPUT_LAST})},
+     .kernels = KERNELS({"cupy_*", 0, CONVENTION_OUTPUT_LAST}),
+     .operators = OPERATORS({IN_KERNEL, "cupy_", "__", "cupy."}),
+     .python_operators = "cupy."},
+    {"cupyx.scipy", .traits = TRAIT_ALGORITHMS, .packages = LIST("cupyx/scipy/*/linalg/*", "cupyx/scipy/signal/*")},
     {"JAX", TOOLKIT_JAX, TRAIT_FRAMEWORK | TRAIT_CLOSED,
      .packages = LIST("jax/*", "jaxlib/*", "jax_plugins/*", "jax_cuda*"),
      .signs = SIGNS({"*backend_compile*", TRAIT_COMPILING | TRAIT_DELEGATING}, {"*Autotun*", TRAIT_TUNING}),
+     .operators = OPERATORS({IN_RANGE, "hlo_module=jit_", ",", "jit "}),
      .nvtx_domain = "TSL"},
     {"Warp", TOOLKIT_WARP, TRAIT_FRAMEWORK, .packages = LIST("warp/*")},
     {"Numba", TOOLKIT_NUMBA, TRAIT_FRAMEWORK, .packages = LIST("numba/*", "numba_cuda/*")},

@@ -39,7 +39,9 @@ enum {
   TRAIT_SPAWNING = 1 << 17,  // starts a worker process from a command line
   // Keeps its memory and streams to itself. A stack has this only from the frame that made the call.
   TRAIT_CLOSED = 1 << 18,
-  TRAIT_WRAPPING = 1 << 19,  // makes a context manager or a decorator of a function
+  TRAIT_ALGORITHMS = 1 << 20,  // a part of a framework that is a library built on it
+  TRAIT_WORKER = 1 << 21,      // a thread that runs what another has asked for
+  TRAIT_WRAPPING = 1 << 19,    // makes a context manager or a decorator of a function
 };
 
 // Which of a kernel's pointers it writes.
@@ -71,6 +73,14 @@ typedef struct {
   Convention convention;
 } KernelSign;
 
+// Where a name holds that of an operator: between `before`, which only in a range's may come after other
+// text, and the first `after`.
+typedef struct {
+  enum { IN_FUNCTION, IN_KERNEL, IN_RANGE } where;
+  const char *before, *after;
+  const char *shown_after;  // what the operator's name is given in front
+} OperatorSign;
+
 typedef struct {
   const char *name;
   Toolkit toolkit;
@@ -84,7 +94,10 @@ typedef struct {
   const char *handle;  // what it calls the object through which it is used
   const Sign *signs;
   const KernelSign *kernels;  // the first that matches counts
-  const char *nvtx_domain;    // of the ranges around its own insides
+  const OperatorSign *operators;
+  const char *python_operators;  // its public Python functions are operators, shown after this
+  Patterns overloads;            // the ends of an operator's name that only say which form it is
+  const char *nvtx_domain;       // of the ranges around its own insides
 } Software;
 
 extern const Software KNOWN_SOFTWARE[];  // ends with a NULL name

@@ -160,7 +160,8 @@ static bool is_kernel_wrapper(const Frame *frame, const Frame *callee, const Ker
 // __cudaLaunchKernel ends in a jump, so a launch whose stub was inlined may show only the runtime's inner
 // frames. Every other call shows its entry point.
 static bool may_launch(const Frame *callee) {
-  return is_stub(callee) || matches_any(callee->function, PLATFORM.launch_entries);
+  return is_stub(callee) || matches_any(callee->function, PLATFORM.launch_entries) ||
+         matches_any(callee->function, PLATFORM.static_runtime);
 }
 
 static void refine_kernel_wrapper(Frame *frames, size_t count, const KernelNames *kernels) {
@@ -187,6 +188,26 @@ static void refine_command_line_script(Frame *frames, size_t count) {
   for (size_t i = first; i < count; i++) frames[i].origin = ORIGIN_USER;
 }
 
+static bool is_python_package(const Frame *frame) { return frame->python && within_packages(frame->file); }
+
+static bool is_above_framework(const Frame *frame) {
+  return is_python_package(frame) && !(frame->traits.flags & TRAIT_FRAMEWORK);
+}
+
+// A framework's own example or tool, run with `python -m`, is the program.
+static void refine_main_module(Frame *frames, size_t count) {
+  size_t outermost = count;
+  while (outermost && frames[outermost - 1].origin == ORIGIN_SYSTEM) outermost--;
+  if (!outermost || outermost == count ||
+      strcmp(frames[outermost - 1].function ? frames[outermost - 1].function : "", "<module>") != 0)
+    return;
+  for (size_t i = 0; i < count; i++)
+    if (frames[i].origin == ORIGIN_USER || is_above_framework(&frames[i])) return;
+  const char *file = frames[outermost - 1].file;
+  for (size_t i = 0; file && i < count; i++)
+    if (frames[i].file && !strcmp(frames[i].file, file)) frames[i].origin = ORIGIN_USER;
+}
+
 static size_t count_native(const Frame *frames, size_t count) {
   size_t native = 0;
   while (native < count && !frames[native].python) native++;
@@ -198,6 +219,7 @@ void origins_refine(Frame *frames, size_t count, const KernelNames *kernels) {
   refine_static_libraries(frames, native);
   refine_kernel_wrapper(frames, native, kernels);
   refine_command_line_script(frames + native, count - native);
+  refine_main_module(frames + native, count - native);
 }
 
 static bool is_users(const Frame *frame) { return frame->origin == ORIGIN_USER; }
@@ -207,12 +229,7 @@ static bool is_named_library(const Frame *frame) {
   return frame->origin == ORIGIN_LIBRARY && frame->function;
 }
 static bool is_library(const Frame *frame) { return frame->origin == ORIGIN_LIBRARY; }
-static bool is_python_package(const Frame *frame) { return frame->python && within_packages(frame->file); }
 static bool is_python(const Frame *frame) { return frame->python; }
-
-static bool is_above_framework(const Frame *frame) {
-  return is_python_package(frame) && !(frame->traits.flags & TRAIT_FRAMEWORK);
-}
 
 size_t blame_frame(const Frame *frames, size_t count, bool *foreign) {
   static const struct {
@@ -240,4 +257,24 @@ bool is_library_timer(const Frame *frames, size_t count) {
                      PLATFORM.timer_names))
       return false;
   return true;
+}
+
+static bool is_librarys_line(const Frame *frame) {
+  if (frame->python) return is_above_framework(frame) || (frame->traits.flags & TRAIT_ALGORITHMS);
+  return is_library(frame) && frame->file && !frame->traits.toolkit &&
+         !(frame->traits.flags & (TRAIT_FRAMEWORK | TRAIT_CLOSED)) &&
+         matches_any(frame->file, PLATFORM.installed_places) &&
+         !matches_any(frame->file, PLATFORM.toolkit_places);
+}
+
+size_t library_frame(const Frame *frames, size_t blamed) {
+  size_t at = frames[blamed].python ? count_native(frames, blamed) : 0;
+  while (at < blamed && !is_librarys_line(&frames[at])) at++;
+  return at;
+}
+
+bool launches_own_kernel(const Frame *frames, size_t blamed) {
+  for (size_t i = 0; i < blamed; i++)
+    if (is_stub(&frames[i]) || matches_any(frames[i].function, PLATFORM.launch_entries)) return true;
+  return false;
 }

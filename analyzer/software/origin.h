@@ -24,6 +24,11 @@ void origins_refine(Frame *frames, size_t count, const KernelNames *kernels);
 // frame is only a fallback.
 size_t blame_frame(const Frame *frames, size_t count, bool *foreign);
 
+// The innermost frame under the blamed one that is an installed package's, and not the framework's own.
+// Returns `blamed` where there is none.
+size_t library_frame(const Frame *frames, size_t blamed);
+bool launches_own_kernel(const Frame *frames, size_t blamed);
+
 // Whether the frames, which lie between a clock read and the user's code, are a library's timer and nothing
 // else: the user's own line then started or stopped it.
 bool is_library_timer(const Frame *frames, size_t count);

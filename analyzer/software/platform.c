@@ -13,7 +13,9 @@ const Platform PLATFORM = {
     .cuda_functions = LIST("*__device_stub_*", "__cuda[A-Zr]*", "__sti____cuda*", "libcudart_static_*",
                            STRIPPED_RUNTIME_NAME),
     .launch_stubs = LIST("*__device_stub_*"),
-    .launch_entries = LIST("*cudaLaunchKernel*", "libcudart_static_*"),
+    .launch_entries = LIST("*cudaLaunchKernel*"),
+    .static_runtime = LIST("libcudart_static_*"),
+    .toolkit_places = LIST("*/cuda/*", "*/cuda-[0-9]*", "*/targets/*-linux/*", "*/nvidia/*", "*/cccl/*"),
     .missing_header_logs = LIST("*open source file*"),
     .slow_nvrtc_versions = LIST("12.[23]*"),
     .serializing_copies = LIST("cudaMemcpyPeer", "cudaMemcpy3DPeer"),
@@ -34,6 +36,16 @@ const Platform PLATFORM = {
              "*/.cargo/registry/*", "*/thrust/detail/*", "*/thrust/system/*", "*/cub/device/*",
              "*/libcudacxx/*", "*/include/cutlass/*", "*/nvidia/cu[0-9]*/include/*"),
     .generated_places = LIST("*/torchinductor_*", "*/torch_compile_cache/*", "*/.triton/*", "*/.cupy/*"),
+    .generic_kernels =
+        LIST("*elementwise_kernel*", "reduce_kernel", "multi_tensor_apply_kernel", "gpu_*kernel_impl*",
+             "Kernel", "Kernel2", "kernel", "device_kernel", "[AB]UnaryFunctor", "BinaryFunctor", "ReduceOp",
+             "func_wrapper_t", "TensorListMetadata", "*Meta[dD]ata"),
+    .plain_types =
+        LIST("float", "double", "int", "long", "short", "char", "bool", "true", "false", "Half", "BFloat16",
+             "__half", "__nv_bfloat16", "array", "complex", "*OffsetCalculator", "*WithoutCast", "*WithCast"),
+    .kernel_decorations =
+        LIST("__[a-z]*[0-9]*",
+             "_[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]_cuda_kernel*", "_tilesize*"),
     .context_methods = LIST("__enter__", "__exit__"),
     .timer_names = LIST("*[tT]imer*", "*[tT]iming*", "*[sS]top[wW]atch*", "*tictoc*"),
     .interactive_sources =

@@ -7,11 +7,12 @@
 #define STRIPPED_RUNTIME_NAME "(CUDA runtime)"
 
 typedef struct {
-  Patterns cuda_binaries, driver_binaries, shared_runtime, cuda_sources, cuda_functions;
+  Patterns cuda_binaries, driver_binaries, shared_runtime, static_runtime, cuda_sources, cuda_functions;
   Patterns launch_stubs, launch_entries, serializing_copies;
   Patterns missing_header_logs, slow_nvrtc_versions;
   Patterns system_binaries, c_libraries, system_places, system_sources, system_scopes;
-  Patterns installed_places, generated_places;
+  Patterns installed_places, generated_places, toolkit_places;
+  Patterns generic_kernels, plain_types, kernel_decorations;
   Patterns context_methods, timer_names;
   Patterns interactive_sources, python_system_sources, python_packages;
 } Platform;

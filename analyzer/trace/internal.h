@@ -13,22 +13,19 @@ typedef struct {
   const char *value;
 } MetaEntry;
 
-typedef struct {
-  uint32_t site;
-  bool foreign;
-  Traits traits;
-} Resolved;
-
 // Read from the file when first needed.
 typedef struct {
   ARRAY(Frame) frames;  // a native frame's inlined functions follow each other
   Map frame_runs;       // by frame id
   sqlite3_stmt *stack_query;
   KernelNames kernels;
-  ARRAY(Resolved) resolved;
+  ARRAY(ResolvedStack) resolved;
   Map resolved_by_id;
   Map site_ids;  // by a hash of the place
   ARRAY(Frame *) sites;
+  ARRAY(uint32_t) paths;
+  Map helpers;  // the functions that are thin helpers
+  bool helpers_found;
   Frame *scratch;  // the stack that was read last
 } Stacks;
 
@@ -47,7 +44,14 @@ struct Trace {
   Map lookup_by_sql;
 };
 
+Stacks *stacks_of(Trace *trace);
+size_t stacks_load(Stacks *stacks, uint32_t stack_id);  // into `scratch`; returns how many frames
 void stacks_free(Stacks *stacks);
+
+// Whether the frame is in a small function of the user's that many places call for one CUDA call.
+bool is_thin_helper(const Stacks *stacks, const Frame *frame);
+void helpers_find(Trace *trace);                                        // before the above; it uses `scratch`
+size_t users_caller(const Frame *frames, size_t count, size_t callee);  // `count` where there is none
 
 // These fill frame_symbols, and stack_blame and call_blame, which must be empty and writable.
 bool annotate_symbols(Trace *trace);

@@ -3,10 +3,6 @@
 #include "analyzer/trace/internal.h"
 #include "analyzer/trace/query.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-#include "analyzer/software/traits.h"
-
 // A frame id leads to a run of frames: its position, and in the low bits its length.
 enum { RUN_BITS = 6, MAX_RUN = (1 << RUN_BITS) - 1 };
 
@@ -47,7 +43,7 @@ static void load_frames(Trace *trace) {
   sqlite3_finalize(rows);
 }
 
-static Stacks *stacks_of(Trace *trace) {
+Stacks *stacks_of(Trace *trace) {
   Stacks *stacks = &trace->stacks;
   if (stacks->scratch) return stacks;
   stacks->scratch = allocate(MAX_STACK_FRAMES, sizeof(Frame));
@@ -69,6 +65,8 @@ void stacks_free(Stacks *stacks) {
   map_free(&stacks->resolved_by_id);
   free(stacks->resolved.items);
   map_free(&stacks->site_ids);
+  map_free(&stacks->helpers);
+  free(stacks->paths.items);
   kernel_names_free(&stacks->kernels);
 }
 
@@ -90,7 +88,7 @@ static size_t append_frames(Stacks *stacks, const char *ids, size_t count, size_
   return count;
 }
 
-static size_t load_stack(Stacks *stacks, uint32_t stack_id) {
+size_t stacks_load(Stacks *stacks, uint32_t stack_id) {
   size_t count = 0;
   sqlite3_bind_int64(stacks->stack_query, 1, stack_id);
   if (query_next(stacks->stack_query)) {
@@ -105,7 +103,7 @@ static size_t load_stack(Stacks *stacks, uint32_t stack_id) {
 
 size_t trace_stack(Trace *trace, uint32_t stack_id, Frame *frames, size_t capacity) {
   Stacks *stacks = stacks_of(trace);
-  size_t count = load_stack(stacks, stack_id);
+  size_t count = stacks_load(stacks, stack_id);
   if (count > capacity) count = capacity;
   if (count) memcpy(frames, stacks->scratch, count * sizeof(Frame));
   return count;
@@ -116,42 +114,4 @@ bool trace_frame(Trace *trace, uint32_t frame_id, Frame *frame) {
   const Frame *run = find_run(stacks_of(trace), frame_id, &length);
   if (run) *frame = run[length - 1];
   return run != NULL;
-}
-
-static uint32_t intern_site(Stacks *stacks, const Frame *frame) {
-  // Equal names have equal pointers.
-  bool has_line = frame->file && (frame->line || frame->python);
-  uint64_t place[] = {(uintptr_t)(has_line ? frame->file : frame->binary),
-                      has_line ? frame->line : frame->address};
-  int64_t *site = map_slot(&stacks->site_ids, XXH3_64bits(place, sizeof place));
-  if (!*site) {
-    // Each has its own block, since callers keep pointers to it.
-    Frame *kept = allocate(1, sizeof *kept);
-    *kept = *frame;
-    ARRAY_PUSH(stacks->sites, kept);
-    *site = (int64_t)stacks->sites.count;
-  }
-  return (uint32_t)*site;
-}
-
-static const Resolved *resolve(Trace *trace, uint32_t stack_id) {
-  Stacks *stacks = stacks_of(trace);
-  const int64_t *known = map_find(&stacks->resolved_by_id, stack_id);
-  if (known) return &stacks->resolved.items[*known];
-  size_t count = load_stack(stacks, stack_id);
-  Resolved resolved = {.foreign = true, .traits = frames_traits(stacks->scratch, count)};
-  if (count)
-    resolved.site =
-        intern_site(stacks, &stacks->scratch[blame_frame(stacks->scratch, count, &resolved.foreign)]);
-  *map_slot(&stacks->resolved_by_id, stack_id) = (int64_t)stacks->resolved.count;
-  ARRAY_PUSH(stacks->resolved, resolved);
-  return &stacks->resolved.items[stacks->resolved.count - 1];
-}
-
-uint32_t trace_site(Trace *trace, uint32_t stack_id) { return resolve(trace, stack_id)->site; }
-bool trace_stack_is_foreign(Trace *trace, uint32_t stack_id) { return resolve(trace, stack_id)->foreign; }
-Traits trace_stack_traits(Trace *trace, uint32_t stack_id) { return resolve(trace, stack_id)->traits; }
-
-const Frame *trace_site_frame(Trace *trace, uint32_t site) {
-  return site && site <= trace->stacks.sites.count ? trace->stacks.sites.items[site - 1] : NULL;
 }

@@ -51,13 +51,30 @@ int64_t trace_meta_int(const Trace *trace, const char *key, int64_t absent);
 size_t trace_stack(Trace *trace, uint32_t stack_id, Frame *frames, size_t capacity);
 bool trace_frame(Trace *trace, uint32_t frame_id, Frame *frame);
 
-// A site is a place to blame. Stacks blamed on one line, or without debug info on one address, share
-// theirs. Sites count from 1, and 0 is no site.
-uint32_t trace_site(Trace *trace, uint32_t stack_id);
+// A site is a place in the source. Frames on one line, or without debug info at one address, share theirs.
+// Sites count from 1, and 0 is no site.
+typedef struct {
+  uint32_t site;            // the user's line
+  uint32_t library_site;    // an installed package's or a thin helper's line under it
+  uint32_t innermost_site;  // `site`, or the thin helper's line
+  // It has no frame of the user's code, as on PyTorch's backward thread. Its site is only a fallback, and
+  // foreign.h finds the better one.
+  bool foreign;
+  const char *operator_name;  // NULL for none
+  Traits traits;
+  uint32_t path, path_length;  // in trace_paths: the sites that lead to it, outermost first
+  uint32_t leaf;               // a hash of the libraries' native frames, which the path leaves out
+} ResolvedStack;
+
+// Both hold until another stack is resolved.
+const ResolvedStack *trace_resolve(Trace *trace, uint32_t stack_id);
+const uint32_t *trace_paths(const Trace *trace);
+
 const Frame *trace_site_frame(Trace *trace, uint32_t site);  // NULL for site 0
 
-// For a stack with no frame of the user's code, such as one of PyTorch's backward thread: its site is
-// only a fallback, and foreign.h finds the better one.
-bool trace_stack_is_foreign(Trace *trace, uint32_t stack_id);
-
-Traits trace_stack_traits(Trace *trace, uint32_t stack_id);
+static inline uint32_t trace_site(Trace *trace, uint32_t stack_id) {
+  return trace_resolve(trace, stack_id)->site;
+}
+static inline bool trace_stack_is_foreign(Trace *trace, uint32_t stack_id) {
+  return trace_resolve(trace, stack_id)->foreign;
+}

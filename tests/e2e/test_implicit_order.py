@@ -37,7 +37,7 @@ def test_a_race_that_did_not_strike_is_not_called_healthy(sim):
 def test_a_chain_of_streams_takes_little_memory(sim, build_dir, variant):
     trace = sim.run("implicit_order", "stream_chain", variant)
     with subprocess.Popen(
-        [build_dir / "bin/cuwhy", "report", "--json", trace.folder], stdout=subprocess.PIPE
+        [build_dir / "bin/cuwhy", "report", "--json", trace.path], stdout=subprocess.PIPE
     ) as report:
         races = races_in(json.load(report.stdout))
         usage = os.wait4(report.pid, 0)[2]

@@ -227,7 +227,7 @@ static void keep_allocating(Timeline *t) {
 
 WITH_TIMELINE(memory_that_grows_in_every_step_is_a_finding) {
   keep_allocating(t);
-  expect_finding(t, RULE, "keeps-growing", ALLOC_LINE, 180 * MS);
+  expect_finding(t, RULE, "keeps-growing", ALLOC_LINE, 200 * MS);
 }
 
 WITH_TIMELINE(memory_that_grows_before_the_main_work_is_not) {

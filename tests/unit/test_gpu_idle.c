@@ -65,13 +65,15 @@ WITH_TIMELINE(a_worker_is_idle_while_its_server_waits_for_a_request) {
   expect_quiet(t);
 }
 
-WITH_TIMELINE(host_work_that_does_not_repeat_is_start_up) {
+WITH_TIMELINE(host_work_that_does_not_recur_only_makes_slow_steps) {
   for (int step = 0; step < STEPS; step++) {
     timeline_host(t, step == 1 || step == 20 ? SECOND : 0);
     timeline_launch(t, LINE, 0, 6 * MS);
   }
   expect_quiet(t);
-  assert_non_null(report_entry(timeline_report(t), "notes", "start-up"));
+  json_t *slow = json_array_get(field(field(timeline_report(t), "loop"), "slow_steps"), 0);
+  assert_int_equal(field_int(slow, "count"), 2);
+  assert_string_equal(field_text(slow, "cause"), "gpu-idle");
 }
 
 WITH_TIMELINE(a_loop_that_builds_the_model_is_start_up) {
@@ -119,7 +121,12 @@ WITH_TIMELINE(a_function_that_loads_is_no_server) {
 
 WITH_TIMELINE(a_server_may_wait_for_a_batch_of_requests) {
   uint32_t stack = NATIVE_STACK(t, {"next_batch()", WAIT_LINE, NULL}, {"serve()", 40, NULL});
-  steps_that_wait(t, "thread", stack, 12 * MS, true);
+  for (int step = 0; step < STEPS; step++) {
+    timeline_wait(t, "thread", 12 * MS, stack);
+    timeline_launch(t, LINE, 0, 6 * MS);
+    CALL(t, .kind = KIND_COPY, .line = SYNC_LINE, .bytes = 64, .gpu = US,
+         .flags = COPY_FLAGS(PAGEABLE, DEVICE) | CALL_SYNCHRONOUS);
+  }
   expect_quiet(t);
 }
 
@@ -178,7 +185,7 @@ int main(void) {
       TIMELINE_TEST(a_server_on_a_queue_is_healthy),
       TIMELINE_TEST(the_same_wait_in_a_data_loader_is_not),
       TIMELINE_TEST(a_worker_is_idle_while_its_server_waits_for_a_request),
-      TIMELINE_TEST(host_work_that_does_not_repeat_is_start_up),
+      TIMELINE_TEST(host_work_that_does_not_recur_only_makes_slow_steps),
       TIMELINE_TEST(a_loop_that_builds_the_model_is_start_up),
       TIMELINE_TEST(shorter_host_work_also_frees_the_library_worker_that_waits_for_it),
       TIMELINE_TEST(threads_that_queue_for_the_driver_are_not_at_work),

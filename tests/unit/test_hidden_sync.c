@@ -155,12 +155,16 @@ WITH_TIMELINE(a_few_long_pauses_between_loops_are_not_hidden_behind_them) {
   expect_quiet(t);
 }
 
-WITH_TIMELINE(a_brief_loop_of_short_steps_is_healthy) {
-  for (int step = 0; step < 2000; step++) {
+static void short_steps(Timeline *t, int steps) {
+  for (int step = 0; step < steps; step++) {
     timeline_launch(t, LAUNCH_LINE, 0, 40 * US);
     timeline_sync(t, SYNC_LINE, 0);
     timeline_host(t, 10 * US);
   }
+}
+
+WITH_TIMELINE(a_brief_loop_of_short_steps_is_healthy) {
+  short_steps(t, 200);
   expect_quiet(t);
   assert_non_null(report_entry(timeline_report(t), "notes", "hidden-sync"));
 }
@@ -263,6 +267,13 @@ WITH_TIMELINE(the_last_of_a_few_steps_counts_too) {
   expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, 280 * MS);
 }
 
+WITH_TIMELINE(a_loop_gets_its_finding_however_long_the_start_up) {
+  CALL(t, .kind = KIND_INIT, .line = 1, .cost = 5 * SECOND);
+  short_steps(t, 2000);
+  json_t *finding = expect_finding(t, "hidden-sync", "explicit-sync", SYNC_LINE, 36 * MS);
+  assert_float_equal(number_at(finding, "loop_share"), 0.31, 0.03);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
@@ -291,6 +302,7 @@ int main(void) {
       TIMELINE_TEST(streams_that_only_read_the_same_memory_are_independent),
       TIMELINE_TEST(a_reduction_that_returns_its_value_also_waits_to_free_its_scratch),
       TIMELINE_TEST(the_last_of_a_few_steps_counts_too),
+      TIMELINE_TEST(a_loop_gets_its_finding_however_long_the_start_up),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -28,6 +28,7 @@ static void play(Timeline *t, const char *script, int times, const uint32_t *sta
       if (*step == 'x')
         timeline_sql(t, "INSERT INTO clock_reads VALUES (%d, %lld, NULL, 9, 0)", MAIN_THREAD,
                      TIMELINE_ORIGIN + timeline_now(t));
+      if (*step == 'p') timeline_host(t, 15 * US);
       if (*step == 'h') timeline_host(t, 2 * MS);
       if (*step >= '0' && *step <= '9')
         read_at(t, stacks ? stacks[*step - '0'] : timeline_stack(t, START + *step - '0'));
@@ -136,7 +137,7 @@ static void timeit_is_blamed_on_its_caller(void **state) {
 static void a_log_helper_is_no_timer(void **state) {
   uint32_t stacks[] = {NATIVE_STACK(*state, NOW, {"log_line(char const*)", 3, NULL}, {"main", START, NULL}),
                        NATIVE_STACK(*state, NOW, {"log_line(char const*)", 3, NULL}, {"main", STOP, NULL})};
-  play_loop(*state, "0k1", stacks);
+  play_loop(*state, "0pk1p", stacks);
   expect_silence_of(*state, RULE);
 }
 
@@ -226,6 +227,13 @@ static void without_stacks_timers_are_not_checked(void **state) {
   assert_non_null(report_entry(timeline_report(*state), "not_checked", RULE));
 }
 
+static void a_timer_is_one_whatever_its_function_is_called(void **state) {
+  uint32_t stacks[] = {NATIVE_STACK(*state, NOW, {"time_log_softmax()", START, NULL}, {"main", 3, NULL}),
+                       NATIVE_STACK(*state, NOW, {"time_log_softmax()", STOP, NULL}, {"main", 3, NULL})};
+  play_loop(*state, "0pk1", stacks);
+  expect_finding(*state, RULE, "no-sync", STOP, 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(says_what_was_measured_and_what_the_work_took),
@@ -247,9 +255,10 @@ int main(void) {
       TIMELINE_TEST(a_context_manager_that_loses_its_start_is_not_turned_round),
       TIMELINE_TEST(reads_without_a_stack_inside_each_step_change_nothing),
       TIMELINE_TEST(a_timer_that_starts_at_the_end_of_a_loop_is_not_turned_round),
-TIMELINE_TEST(a_librarys_timer_around_the_users_work_is_the_users),
-TIMELINE_TEST(so_is_a_stopwatch_that_the_user_starts_and_stops),
-TIMELINE_TEST(without_stacks_timers_are_not_checked),
-};
+      TIMELINE_TEST(a_librarys_timer_around_the_users_work_is_the_users),
+      TIMELINE_TEST(so_is_a_stopwatch_that_the_user_starts_and_stops),
+      TIMELINE_TEST(without_stacks_timers_are_not_checked),
+      TIMELINE_TEST(a_timer_is_one_whatever_its_function_is_called),
+  };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,10 +11,10 @@ typedef struct {
   int64_t gap;
   uint32_t thread;
   bool skipped;
-} Step;
+} Move;
 
 typedef struct {
-  Step steps[STEPS];
+  Move steps[STEPS];
 } Program;
 
 static uint32_t below(uint64_t *seed, uint32_t limit) {
@@ -40,7 +40,7 @@ static Program random_program(uint64_t *seed, uint32_t threads) {
                                    KIND_FREE_DEVICE,
                                    KIND_ALLOC_DEVICE};
   Program program = {0};
-  for (Step *step = program.steps; step < program.steps + STEPS; step++) {
+  for (Move *step = program.steps; step < program.steps + STEPS; step++) {
     CallKind kind = step == program.steps ? KIND_LAUNCH : KINDS[below(seed, COUNT_OF(KINDS))];
     step->spec = (CallSpec){.kind = kind, .line = 1, .address = 4096, .blocks = 1};
     step->spec.stream =
@@ -68,7 +68,7 @@ static Timeline *run(const Program *program) {
   static const char *const KINDS[STREAMS - 1] = {"blocking", "blocking", "per-thread", "non-blocking"};
   Timeline *timeline = timeline_new();
   for (size_t i = 0; i < COUNT_OF(KINDS); i++) timeline_stream(timeline, KINDS[i]);
-  for (const Step *step = program->steps; step < program->steps + STEPS; step++) {
+  for (const Move *step = program->steps; step < program->steps + STEPS; step++) {
     hand_over(timeline, step->thread);
     timeline_host(timeline, step->gap);
     if (!step->skipped) timeline_call(timeline, step->spec);
@@ -80,7 +80,7 @@ static Timeline *run(const Program *program) {
 // Changes the program, and states the same change as edits of its recording.
 static void change_at_random(Program *program, const Model *model, uint64_t *seed, Edits *edits) {
   for (uint32_t call = 1; call <= STEPS; call++) {
-    Step *step = &program->steps[call - 1];
+    Move *step = &program->steps[call - 1];
     uint32_t op = model->calls.items[call].op;
     switch (below(seed, 8)) {
       case 0:

@@ -1,4 +1,5 @@
 #include "analyzer/rules/allocation_churn/blocks.h"
+#include "analyzer/findings/sites.h"
 
 // A pool that has the memory answers much faster than this.
 #define POOL_MISS (25 * MICROSECOND)
@@ -152,30 +153,21 @@ static void mark_pools_per_stream(const Model *model, Blocks *blocks) {
 
 static bool only_adds(const Model *model, const Block *block) {
   const Call *obtains = &model->calls.items[block->obtained];
-  return !block->replaces && !block->churn && obtains->start > model->warm &&
-         obtains->start < model->last_launch &&
-         (!block->released || model->calls.items[block->released].start > model->last_launch) &&
+  return !block->replaces && !block->churn && obtains->step && !model->calls.items[block->released].step &&
          call_duration(obtains) >= POOL_MISS &&
          !(call_traits(model, block->obtained).flags & (TRAIT_TUNING | TRAIT_COMPILING));
 }
 
-// A line that takes more memory in step after step, and keeps all of it.
+// A line that takes more memory in step after step, and keeps all of it. A cache does so in a few.
 static void mark_growth(const Model *model, Blocks *blocks) {
-  Map steps = {0}, launch_before = {0};  // by site
-  uint32_t call = 0, launch = 0;
-  for (Block *block = blocks->items; block < blocks->items + blocks->count; block++) {
-    if (!only_adds(model, block)) continue;
-    for (; call < block->obtained; call++)
-      if (call_launches(&model->calls.items[call])) launch = call;
-    uint32_t site = call_site(model, block->obtained);
-    *map_slot(&steps, site) += *map_slot(&launch_before, site) != launch;
-    *map_slot(&launch_before, site) = launch;
-  }
+  Sites sites = SITES(model, Tally);
   for (Block *block = blocks->items; block < blocks->items + blocks->count; block++)
-    if (only_adds(model, block) && *map_slot(&steps, call_site(model, block->obtained)) >= MANY_STEPS)
-      block->churn = CHURN_KEEPS_GROWING;
-  map_free(&steps);
-  map_free(&launch_before);
+    if (only_adds(model, block)) sites_count(&sites, block->obtained);
+  for (Block *block = blocks->items; block < blocks->items + blocks->count; block++) {
+    const Tally *tally = only_adds(model, block) ? sites_find(&sites, block->obtained) : NULL;
+    if (tally && tally_recurs(model, tally) && tally->steps >= MANY_STEPS) block->churn = CHURN_KEEPS_GROWING;
+  }
+  sites_free(&sites);
 }
 
 Blocks blocks_collect(const Model *model) {

@@ -26,7 +26,7 @@ static Indexes collect(const Analysis *analysis, const Model *model, uint32_t fi
   for (uint32_t index = first; index <= last; index++) {
     const Call *call = &model->calls.items[index];
     turns_add_host_work(&turns, analysis, model, index);
-    if (is_sync(call->kind) && (call->marks & MARK_REPEATS) && !call_is_claimed(analysis, index) &&
+    if (is_sync(call->kind) && (call->marks & MARK_RECURS) && !call_is_claimed(analysis, index) &&
         comes_with_a_temporary(model, index) && !completes_a_download(model, index))
       ARRAY_PUSH(syncs, index);
   }
@@ -56,7 +56,7 @@ static void claim_sync(Finding *finding, const Model *model, uint32_t sync) {
   finding_claim_call(finding, sync);
   for (uint32_t call = call_next(model, sync); call; call = call_next(model, call)) {
     const Call *next = &model->calls.items[call];
-    if (next->marks & MARK_REPEATS) finding_claim_gap(finding, call);
+    if (next->marks & MARK_RECURS) finding_claim_gap(finding, call);
     if (op_is_work(&model->ops.items[next->op]) || is_sync(next->kind)) break;
   }
 }

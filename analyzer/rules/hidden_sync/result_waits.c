@@ -1,10 +1,9 @@
 #include "analyzer/rules/hidden_sync/result_waits.h"
 
 #include "analyzer/findings/host_gaps.h"
+#include "analyzer/findings/sites.h"
 #include "analyzer/model/model.h"
 #include "analyzer/rules/hidden_sync/wording.h"
-
-enum { LEAST_WAITS = 4 };
 
 // A wait for an older step, with a newer one still running, drains nothing.
 static bool drains_the_gpu(const Model *model, const Wait *wait) {
@@ -28,26 +27,27 @@ static Indexes collect(const Analysis *analysis, const Model *model) {
   return found;
 }
 
-// Keeps the waits of the lines that repeat, but not each line's last: that one ends the loop.
-static void keep_habits(const Model *model, Indexes *found) {
-  Map counts = {0}, seen = {0};
-  for (size_t i = 0; i < found->count; i++)
-    ++*map_slot(&counts, trace_site(model->trace, model->waits.items[found->items[i]].stack));
+// Keeps the waits of the lines that recur, but not each line's last: that one ends the loop.
+static void keep_recurring(const Model *model, Indexes *found) {
+  Sites sites = SITES(model, Tally);
+  for (size_t i = 0; i < found->count; i++) {
+    const Wait *wait = &model->waits.items[found->items[i]];
+    sites_count_at(&sites, trace_site(model->trace, wait->stack), wait->call);
+  }
   size_t kept = 0;
   for (size_t i = 0; i < found->count; i++) {
-    uint32_t site = trace_site(model->trace, model->waits.items[found->items[i]].stack);
-    int64_t count = *map_slot(&counts, site);
-    if (count >= LEAST_WAITS && ++*map_slot(&seen, site) < count) found->items[kept++] = found->items[i];
+    const Wait *wait = &model->waits.items[found->items[i]];
+    const Tally *tally = sites_find_at(&sites, trace_site(model->trace, wait->stack));
+    if (tally_recurs(model, tally) && wait->call != tally->last) found->items[kept++] = found->items[i];
   }
   found->count = kept;
-  map_free(&counts);
-  map_free(&seen);
+  sites_free(&sites);
 }
 
 void find_waits_for_results(Analysis *analysis, const Model *model) {
   if (!model->callbacks.count) return;
   Indexes found = collect(analysis, model);
-  keep_habits(model, &found);
+  keep_recurring(model, &found);
   Finding *finding = finding_start(analysis, "readback");
   finding->is_common = finding->yields_as_note = true;
   Interval loop = {INT64_MAX, 0};
@@ -63,7 +63,7 @@ void find_waits_for_results(Analysis *analysis, const Model *model) {
   for (uint32_t call = found.count ? model->waits.items[found.items[0]].call : 0;
        call && model->calls.items[call].start <= loop.end; call = call_next(model, call))
     turns_add_host_work(&turns, analysis, model, call);
-  if (finding->count && loop.end > model->warm && !host_work_is_the_cause(&turns)) {
+  if (finding->count && !host_work_is_the_cause(&turns)) {
     result_waits_describe(finding, turns.gpu, length_of(loop) - turns.gpu);
     finding_submit(finding);
   } else {

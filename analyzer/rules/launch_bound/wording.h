@@ -9,7 +9,7 @@ typedef struct {
   Finding *finding;
   int64_t host, gpu;
   uint64_t counts[OP_GRAPH + 1];  // by OpKind
-  int64_t last_start;
+
 } Launches;
 
 void launches_describe(const Launches *launches);

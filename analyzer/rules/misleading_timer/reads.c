@@ -2,23 +2,6 @@
 
 #include "analyzer/rules/misleading_timer/lost_reads.h"
 #include "analyzer/util/hash.h"
-#include "analyzer/util/text.h"
-
-enum { HELPER_DEPTH = 2 };
-
-static bool is_logging(const Stack *stack) {
-  static const char *const WORDS[] = {"log",   "logf", "logger", "logging",  "logmsg",    "print",
-                                      "debug", "info", "warn",   "progress", "heartbeat", "status"};
-  size_t helpers = 0;
-  for (size_t at = 0; at < stack->count && helpers < HELPER_DEPTH; at++) {
-    const Frame *frame = &stack->frames[at];
-    if (frame->origin != ORIGIN_USER || !frame->function) continue;
-    helpers++;
-    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
-      if (has_word(frame->function, WORDS[i])) return true;
-  }
-  return false;
-}
 
 static uint64_t function_key(const Frame *frame) {
   return hash_mix(hash_text(frame->function), hash_text(frame->binary ? frame->binary : frame->file));
@@ -30,7 +13,7 @@ static uint64_t line_key(const Frame *frame) { return frame->line ? frame->line 
 static uint64_t place_key(const Model *model, uint32_t id) {
   Stack stack;
   read_stack(model, id, &stack);
-  if (!clock_read_is_users(model, id) || is_logging(&stack)) return 0;
+  if (!clock_read_is_users(model, id)) return 0;
   uint64_t key = 0;
   for (size_t i = 0; i < stack.count; i++)
     key = hash_mix(key ^ function_key(&stack.frames[i]), line_key(&stack.frames[i]));
@@ -146,4 +129,10 @@ bool stands_above(const Model *model, uint32_t first_stack, uint32_t second_stac
       return hash_text(a->file) == hash_text(b->file) && a->line < b->line;
   }
   return false;
+}
+
+bool read_by_one_helper(const Model *model, uint32_t start_stack, uint32_t stop_stack) {
+  const ResolvedStack start = *trace_resolve(model->trace, start_stack);
+  return start.innermost_site == trace_resolve(model->trace, stop_stack)->innermost_site &&
+         !(start.traits.flags & (TRAIT_TIMING | TRAIT_THROUGH_LIBRARY));
 }

@@ -34,3 +34,6 @@ typedef struct {
 bool timer_lines(const Model *model, uint32_t start_stack, uint32_t stop_stack, TimerLines *lines);
 // Whether the first read stands above the second in the source, where their callers part.
 bool stands_above(const Model *model, uint32_t first_stack, uint32_t second_stack);
+
+// Whether one line of the user's makes both reads, for two callers.
+bool read_by_one_helper(const Model *model, uint32_t start_stack, uint32_t stop_stack);

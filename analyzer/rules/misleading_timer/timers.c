@@ -1,12 +1,16 @@
 #include "analyzer/rules/misleading_timer/timers.h"
 
-#include "analyzer/findings/habit.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/model/search.h"
 
 // Two reads this close measure nothing: one timer stops and the next starts, or two start together.
 #define BACK_TO_BACK (50 * MICROSECOND)
 // The same where the program may print in between, and nothing repeats to show the usual time.
 #define SOON_AFTER MILLISECOND
+
+// The most that lies between a clock read and the CUDA call on the next line.
+#define DIRECT_LAUNCH (8 * MICROSECOND)
+#define LIBRARY_LAUNCH (40 * MICROSECOND)
 
 enum { MAX_NESTING = 16, SAMPLED_READS = 256 };
 
@@ -176,6 +180,29 @@ static int64_t start_of(const Timers *timers, const uint32_t *partners, uint32_t
   return phases ? (int64_t)before->place : -1;
 }
 
+// A helper that only reads the clock is followed by the work at once. One that stamps a line of a log first
+// has to format and write it.
+static bool stamps_a_log(const Timers *timers, uint32_t start, uint32_t stop) {
+  const Model *model = timers->model;
+  const Place *places = timers->reads.places.items;
+  if (!read_by_one_helper(model, places[start].stack, places[stop].stack)) return false;
+  Durations excess = {0};
+  for (size_t i = places[start].first;
+       i < timers->reads.reads.count && i < places[start].first + SAMPLED_READS; i++) {
+    const Read *read = &timers->reads.reads.items[i];
+    const Indexes *calls = &model->threads.items[read->thread].calls;
+    size_t next = thread_position(model, read->thread, read->time);
+    if (read->place != start || next == calls->count) continue;
+    bool direct = !(call_traits(model, calls->items[next]).flags & (TRAIT_PYTHON | TRAIT_THROUGH_LIBRARY));
+    ARRAY_PUSH(excess, model->calls.items[calls->items[next]].start - read->time -
+                           call_own_time(model, calls->items[next], false) - model->hook_cost_ns -
+                           (direct ? DIRECT_LAUNCH : LIBRARY_LAUNCH));
+  }
+  bool delays = median_of(&excess) > 0;
+  free(excess.items);
+  return delays;
+}
+
 Timers timers_find(const Model *model) {
   Timers timers = {.model = model, .reads = reads_load(model)};
   if (!timers.reads.reads.count) return timers;
@@ -185,7 +212,7 @@ Timers timers_find(const Model *model) {
   uint32_t *partners = pair_repeated_places(&timers);
   for (uint32_t stop = 0; stop < timers.reads.places.count; stop++) {
     int64_t start = timers.reads.places.items[stop].count ? start_of(&timers, partners, stop) : -1;
-    if (start >= 0) ARRAY_PUSH(timers.timers, (Timer){start, stop});
+    if (start >= 0 && !stamps_a_log(&timers, start, stop)) ARRAY_PUSH(timers.timers, (Timer){start, stop});
   }
   free(partners);
   return timers;

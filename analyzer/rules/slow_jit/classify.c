@@ -1,7 +1,7 @@
 // Decides which builds a better program would not make, and why.
 
 #include "analyzer/rules/slow_jit/classify.h"
-#include "analyzer/findings/habit.h"
+#include "analyzer/findings/rule.h"
 #include "analyzer/model/images.h"
 
 enum {
@@ -15,7 +15,7 @@ typedef struct {
   uint32_t last_compile;
   size_t variants;  // builds after the first whose input is new
   bool in_use;      // its tuning is over
-  bool judged, is_start_up;
+  Tally tally;
 } Family;
 
 // Whether the GPU was given real work between two calls, and not only an autotuner's trials.
@@ -37,6 +37,7 @@ static void join_family(const Model *model, Family *family, Build *build, bool h
     if (family->in_use) build->cause = JIT_CONSTANT_DIFFERS;
   }
   build->earlier = family->last_compile;
+  tally_add(&family->tally, model, build->last);
   family->last = build->last;
   family->last_compile = build->compile;
 }
@@ -51,10 +52,7 @@ static bool is_start_up(const Model *model, Family *family, const Build *build) 
 
   bool expected = family->variants < MANY_VARIANTS || writes_its_kernels(build) ||
                   (build->traits.flags & TRAIT_TUNING) || build->traits.library;
-  if (!family->judged)
-    family->is_start_up = expected && habit_precedes_main_work(model, family->first, family->last);
-  family->judged = true;
-  return family->is_start_up;
+  return expected && !tally_recurs(model, &family->tally);
 }
 
 // Host time before a load is a compile only on evidence: a known compiler, or a repetition.
@@ -116,13 +114,14 @@ static void classify_repeats(const Model *model, Builds *builds) {
 // The user has no say in what a library builds twice while it warms up.
 static void excuse_warm_up_repeats(const Model *model, Builds *builds) {
   Indexes repeats = {0};
+  Tally tally = {0};
   for (size_t i = 0; i < builds->count; i++) {
     const Build *build = &builds->items[i];
-    if (build->cause != JIT_CAUSES && (build->traits.library || writes_its_kernels(build)))
-      ARRAY_PUSH(repeats, i);
+    if (build->cause == JIT_CAUSES || !(build->traits.library || writes_its_kernels(build))) continue;
+    ARRAY_PUSH(repeats, i);
+    tally_add(&tally, model, build->last);
   }
-  if (repeats.count && habit_precedes_main_work(model, builds->items[repeats.items[0]].first,
-                                                builds->items[repeats.items[repeats.count - 1]].last))
+  if (!tally_recurs(model, &tally))
     for (size_t i = 0; i < repeats.count; i++) builds->items[repeats.items[i]].cause = JIT_CAUSES;
   free(repeats.items);
 }
@@ -130,16 +129,13 @@ static void excuse_warm_up_repeats(const Model *model, Builds *builds) {
 // PTX that the program ships is a fault where loading it goes on through the run; a fatbin that was built
 // for other GPUs always is.
 static void classify_shipped_code(const Model *model, Builds *builds) {
-  uint32_t first = 0, last = 0;
-  size_t count = 0;
+  Tally tally = {0};
   for (size_t i = 0; i < builds->count; i++) {
     const Build *build = &builds->items[i];
     if (build->cause != JIT_CAUSES || build->compiler != COMPILER_DRIVER) continue;
-    if (!count++) first = build->first;
-    last = build->last;
+    tally_add(&tally, model, build->last);
   }
-  bool habit =
-      count > LEAST_REPEATS && (count >= MANY_VARIANTS || !habit_precedes_main_work(model, first, last));
+  bool habit = tally.count >= MANY_VARIANTS || tally_recurs(model, &tally);
   for (size_t i = 0; i < builds->count; i++) {
     Build *build = &builds->items[i];
     if (build->cause == JIT_CAUSES && build->compiler == COMPILER_DRIVER && (habit || build->lacks_binary))

@@ -1,0 +1,19 @@
+// The operator behind a call, in the framework's own words: aten::conv2d, cupy.sum, jit train_step.
+#pragma once
+
+#include <stddef.h>
+
+#include "analyzer/software/frame.h"
+
+// Empty where there is none.
+typedef struct {
+  char text[96];
+} OperatorName;
+
+// The outermost among the frames, which is the one that the program asked for.
+OperatorName operator_of_frames(const Frame *frames, size_t count);
+OperatorName operator_of_kernel(const char *name);
+OperatorName operator_of_range(const char *name);
+
+// A kernel's name without template arguments and the hashes that compilers add.
+OperatorName readable_kernel(const char *name);

@@ -4,6 +4,7 @@
 #include "analyzer/analysis/coverage.h"
 #include "analyzer/analysis/loops.h"
 #include "analyzer/analysis/top_work.h"
+#include "analyzer/findings/former_names.h"
 #include "analyzer/findings/places.h"
 #include "analyzer/rules/registry.h"
 #include "analyzer/util/fields.h"
@@ -182,6 +183,7 @@ static json_t *analyze(const Model *model) {
   for (size_t i = 0; i < analysis.fixes.count; i++) free(analysis.fixes.items[i].items);
   analysis.fixes.count = 0;
   json_t *report = write_report(&analysis, losses);
+  former_names_finish(&analysis);
   add_top_gpu_work(report, model);
   add_loops(report, &analysis);
   free(analysis.fixes.items);

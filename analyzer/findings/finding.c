@@ -23,6 +23,7 @@ Finding *finding_start(Analysis *analysis, const char *cause) {
 void finding_discard(Finding *finding) {
   map_free(&finding->occurrences->weights);
   map_free(&finding->occurrences->inside_numbers);
+  map_free(&finding->occurrences->former_sites);
   free(finding->occurrences->insides.items);
   free(finding->occurrences->claims);
   free(finding->occurrences);
@@ -52,10 +53,10 @@ static void count_inside(Finding *finding, uint32_t blamed, uint32_t own, const 
   int64_t *number = map_slot(&occurrences->inside_numbers,
                              hash_mix((uintptr_t)operator_name, (uint64_t)blamed << 32 | own));
   if (!*number || !occurrences->insides.count) {
-    ResolvedStack line = *trace_resolve(trace, blamed), made = *trace_resolve(trace, own);
-    const ResolvedStack *inner = made.library_site ? &made : &line;
+    uint32_t library = trace_resolve(trace, own)->library_site;
+    const ResolvedStack *line = trace_resolve(trace, blamed);
     ARRAY_PUSH(occurrences->insides,
-               (Inside){operator_name, line.site, inner->library_site, inner->innermost_site, 0});
+               (Inside){operator_name, line->site, library ? library : line->library_site, 0});
     *number = (int64_t)occurrences->insides.count;
   }
   occurrences->insides.items[*number - 1].weight += model_duration(length_of(when)) + 1;
@@ -69,11 +70,18 @@ static void count_occurrence(Finding *finding, uint32_t stack, Interval when, ui
   finding->count++;
 }
 
+static void count_former_site(Finding *finding, uint32_t stack, Interval when) {
+  *map_slot(&finding->occurrences->former_sites,
+            trace_resolve(finding->analysis->model->trace, stack)->innermost_site) +=
+      model_duration(length_of(when)) + 1;
+}
+
 void finding_add(Finding *finding, uint32_t stack, Interval when) {
   const Model *model = finding->analysis->model;
   size_t at = intervals_after(&model->scope, when.start - 1);
   if (at == model->scope.count || model->scope.items[at].start >= later(when.end, when.start + 1)) return;
   count_occurrence(finding, stack, when, model_step_at(model, when.end));
+  count_former_site(finding, stack, when);
   count_inside(finding, stack, stack, trace_resolve(model->trace, stack)->operator_name, when);
 }
 
@@ -82,6 +90,8 @@ void finding_add_at(Finding *finding, uint32_t index, uint32_t stack, Interval w
   const Call *call = &model->calls.items[index];
   if (!call_in_scope(call)) return;
   count_occurrence(finding, stack, when, call->step);
+  const ResolvedStack *made = trace_resolve(model->trace, call->stack);
+  count_former_site(finding, made->library_site ? call->stack : call->blamed_stack, when);
   if (stack == call->blamed_stack)
     count_inside(finding, stack, call->stack, call_operator(model, index), when);
   else

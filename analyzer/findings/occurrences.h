@@ -8,12 +8,13 @@ enum { MAX_SPANS = 200 };
 // What lies under the line that some occurrences are blamed on.
 typedef struct {
   const char *operator_name;
-  uint32_t site, library_site, innermost_site;
+  uint32_t site, library_site;
   int64_t weight;
 } Inside;
 
 struct Occurrences {
-  Map weights;  // by stack
+  Map weights;       // by stack
+  Map former_sites;  // weights, by the line that calls CUDA, be it a helper's
   Map inside_numbers;
   ARRAY(Inside) insides;
   Tally tally;

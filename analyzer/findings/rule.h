@@ -38,7 +38,8 @@ typedef struct Occurrences Occurrences;
 
 // A rule may set any field but the last two. The finding owns its JSON values.
 typedef struct {
-  const char *cause;  // a literal
+  const char *cause;         // a literal
+  const char *former_cause;  // the one that a release reported this under, if another
   char *summary, *fix;
   Edits edits;  // without any, recoverable_s is null
   Weighing weighing;

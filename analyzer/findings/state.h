@@ -20,6 +20,7 @@ struct Analysis {
   size_t rule;  // the place of the one that is running
   const char *rule_name;
   NvtxRanges ranges;
+  ARRAY(struct FormerName) former_names;
   json_t *findings, *notes, *not_checked;
 };
 

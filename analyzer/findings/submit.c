@@ -1,4 +1,5 @@
 // Weighs a finding by replaying its fix, and enters it in the report.
+#include "analyzer/findings/former_names.h"
 #include "analyzer/findings/occurrences.h"
 #include "analyzer/findings/places.h"
 #include "analyzer/util/fields.h"
@@ -6,9 +7,10 @@
 // Less is not worth a note, or a finding that happens once.
 static const int64_t LEAST_NOTE = MILLISECOND, LEAST_ONE_OFF = 20 * MILLISECOND;
 static const double LEAST_SHARE = 0.07;
-// Every healthy loop loses some microseconds a step to the common faults, and the replay errs by as much.
-static const double LEAST_COMMON_SHARE = 0.15, LEAST_LARGE_COMMON_SHARE = 0.1;
-static const int64_t BEYOND_DOUBT_EACH_STEP = 2 * MILLISECOND;
+// Every healthy loop loses a little to the common faults, and the replay errs by as much. So a saving counts
+// only beyond this much more of the loop, or of each long step.
+static const double DOUBTFUL_SHARE = 0.08;
+static const int64_t DOUBTFUL_EACH_STEP = 1500 * MICROSECOND;
 
 typedef struct {
   Lengths saved;
@@ -69,12 +71,12 @@ static bool worth_acting_on(const Finding *finding, const Saving *saving, uint32
   if (finding->weighing != WEIGH_BY_SAVING) return finding->weighing == WEIGH_FINDING;
   const Analysis *analysis = finding->analysis;
   if (loop_is_brief(analysis->model, loop)) loop = 0;
-  bool is_large =
-      loop && saving->saved.of[loop] >= BEYOND_DOUBT_EACH_STEP * analysis->model->loops.items[loop].count;
-  if (finding->is_common && saving->saved.of[0] < (int64_t)finding->count * MICROSECOND) return false;
-  double factor =
-      finding->is_common ? (is_large ? LEAST_LARGE_COMMON_SHARE : LEAST_COMMON_SHARE) / LEAST_SHARE : 1;
-  return (double)saving->saved.of[loop] >= factor * (double)threshold_in(analysis, loop);
+  int64_t least = threshold_in(analysis, loop),
+          doubt = (int64_t)(DOUBTFUL_SHARE / LEAST_SHARE * (double)least);
+  if (loop) doubt = earlier(doubt, DOUBTFUL_EACH_STEP * analysis->model->loops.items[loop].count);
+  if (!finding->is_common) return saving->saved.of[loop] >= least;
+  return saving->saved.of[loop] >= least + doubt &&
+         saving->saved.of[0] >= (int64_t)finding->count * MICROSECOND;
 }
 
 static void add_loop_costs(json_t *entry, const Analysis *analysis, uint32_t loop, int64_t saved,
@@ -152,6 +154,7 @@ static void enter(Finding *finding) {
 
   json_t *entry =
       finding_json(finding, analysis->rule_name, timed ? seconds_json(saving.saved.of[0]) : json_null());
+  former_names_note(finding, entry);
   add_loop_costs(entry, analysis, loop, saving.saved.of[loop], timed);
   json_array_append_new(is_finding ? analysis->findings : analysis->notes, entry);
   if (!is_finding || !timed) return;

@@ -31,6 +31,10 @@ bool select_scope(Builder *builder, const ModelOptions *options, Error *error);
 
 void find_loops(Model *model);
 
+typedef struct SampleStore SampleStore;
+SampleStore *sample_store_new(const Model *model);
+void sample_store_free(SampleStore *store);
+
 typedef struct Operators Operators;
 Operators *operators_new(const Model *model);
 void operators_free(Operators *operators);

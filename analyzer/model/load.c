@@ -33,6 +33,7 @@ static void load_meta(Builder *builder) {
 static Model *model_new(Trace *trace) {
   Model *model = allocate(1, sizeof *model);
   model->trace = trace;
+  model->samples = sample_store_new(model);
   model->operators = operators_new(model);
   ARRAY_PUSH(model->calls, (Call){0});
   ARRAY_PUSH(model->extras, (CallExtra){0});
@@ -159,5 +160,6 @@ void model_free(Model *model) {
   for (size_t i = 0; i < COUNT_OF(maps); i++) map_free(maps[i]);
   strings_free(&model->names);
   operators_free(model->operators);
+  sample_store_free(model->samples);
   free(model);
 }

@@ -3,7 +3,7 @@
 #include "analyzer/model/step_level.h"
 #include "analyzer/util/hash.h"
 
-enum { MOST_LOOPS = 256, SET_UP_KERNELS = 200, MINOR_RATIO = 10, SET_UP_RATIO = 4 };
+enum { MOST_LOOPS = 256, SET_UP_KERNELS = 200, MINOR_RATIO = 10, SET_UP_RATIO = 3 };
 
 // The cycles that one piece of code ran, whatever called it.
 typedef struct {
@@ -201,6 +201,9 @@ static void add_inner_loops(Chooser *chooser, const Cycle *cycle,
       loop->count += made.turns;
       loop->time += model_duration(model->calls.items[made.last].end - model->calls.items[made.first].start);
     }
+    // The host may run far ahead of the work that it launches.
+    loop->time = later(loop->time, (int64_t)((double)inner->load.time * loop->count /
+                                             (double)later(1, (int64_t)inner->starts.count)));
     add_inner_loops(chooser, inner, index);
   }
 }

@@ -284,7 +284,8 @@ typedef struct Model {
   bool damaged;       // a table could not be read to its end
   Map thread_by_id, stream_by_id, function_by_id, shape_by_id, graph_by_id;
   Strings names;
-  struct Operators *operators;
+  struct Operators *operators;  // these two are filled when first asked
+  struct SampleStore *samples;
 } Model;
 
 typedef struct {

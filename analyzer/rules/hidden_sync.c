@@ -193,10 +193,12 @@ static void lift_frees_after(Finding *finding, const Model *model, uint32_t sync
 }
 
 static void remove_sync(Finding *finding, const Model *model, uint32_t index, const SyncSite *site,
-                        uint32_t restart) {
+                        const Turn *turn) {
   const Call *call = &model->calls.items[index];
-  for (uint32_t idle = restart; idle > index; idle = model->calls.items[idle].previous)
-    finding_claim_gap(finding, idle);
+  // Overlap hides no more host work than there is GPU work.
+  for (uint32_t idle = turn->restart; idle > index; idle = model->calls.items[idle].previous)
+    if (length_of(call_gap(model, idle)) < LONG_GAP + 2 * later(turn->work.gpu, call_wait_ns(model, index)))
+      finding_claim_gap(finding, idle);
 
   if (site->orders_streams)
     edit_defer_wait(&finding->edits, index);
@@ -248,7 +250,7 @@ static void find_blocking_calls(Analysis *analysis, const Model *model) {
     }
     count_sync(finding, model, index);
     if (must_stay(model, site, index, &turn)) continue;
-    remove_sync(finding, model, index, site, turn.restart);
+    remove_sync(finding, model, index, site, &turn);
     turns.idle += turn.idle;
     turns.handovers += turn.handovers;
   }

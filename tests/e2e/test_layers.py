@@ -38,7 +38,7 @@ def cycle_in(graph):
     return []
 
 
-@pytest.mark.parametrize("top", ["preload", "store"])
+@pytest.mark.parametrize("top", ["analyzer", "preload", "store"])
 def test_folders_form_no_cycle(top):
     graph = dependencies("store") | dependencies(top)  # both halves build on the store
     assert any(graph.values())

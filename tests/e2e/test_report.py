@@ -19,12 +19,12 @@ def test_run_gives_the_finding_its_line_and_a_fix_on_stderr(sim):
     trace = sim.run(*CHURN, options=())
     finding = trace.report()["findings"][0]
     assert trace.stdout == ""
-    assert trace.stderr.startswith("host_faults ran ")
+    assert trace.stderr.startswith("host_faults: 50 steps of ")
     for part in (
-        "can be recovered",
+        "A step could take",
         "1. allocation-churn: ~",
         "Fix: ",
-        "Why the GPU stood idle",
+        "Why the GPU stands idle in a step",
         str(trace.path),
     ):
         assert part in trace.stderr
@@ -139,7 +139,7 @@ def test_a_loss_is_shown(recorded, tmp_path):
 def test_from_and_to_narrow_the_report(recorded):
     report = recorded(*GPU_BOUND).report("--from", "0.2", "--to", "0.5")
     assert report["wall_s"] == pytest.approx(0.3, abs=0.001)
-    assert report["verdict"].startswith("In the part from 0.2 s up to 0.5 s, verdicts ran 300 ms")
+    assert report["verdict"].startswith("In the part from 0.2 s up to 0.5 s, verdicts: ")
 
 
 def test_sql_keeps_to_a_part_of_one_process(cuwhy, tmp_path):

@@ -1,3 +1,4 @@
+#include "analyzer/util/fields.h"
 #include "tests/unit/support/scene.h"
 
 static void launch(Timeline *t, uint32_t stack, int64_t gpu) {

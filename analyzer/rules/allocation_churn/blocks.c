@@ -153,12 +153,14 @@ static void mark_pools_per_stream(const Model *model, Blocks *blocks) {
 
 static bool only_adds(const Model *model, const Block *block) {
   const Call *obtains = &model->calls.items[block->obtained];
-  return !block->replaces && !block->churn && obtains->step && !model->calls.items[block->released].step &&
-         call_duration(obtains) >= POOL_MISS &&
+  return !block->replaces && !block->churn && obtains->step &&
+         call_loop(model, block->obtained) == longest_loop(model) &&
+         !model->calls.items[block->released].step && call_duration(obtains) >= POOL_MISS &&
          !(call_traits(model, block->obtained).flags & (TRAIT_TUNING | TRAIT_COMPILING));
 }
 
-// A line that takes more memory in step after step, and keeps all of it. A cache does so in a few.
+// A line that takes more memory in step after step of the main work, and keeps all of it. A cache does so in
+// a few.
 static void mark_growth(const Model *model, Blocks *blocks) {
   Sites sites = SITES(model, Tally);
   for (Block *block = blocks->items; block < blocks->items + blocks->count; block++)

@@ -1,0 +1,22 @@
+// What the threads that feed the GPU did between their CUDA calls. Samples are read when asked for.
+#pragma once
+
+#include "analyzer/model/model.h"
+
+typedef enum { SAMPLE_RUNNING, SAMPLE_WAITING, SAMPLE_RUNNABLE } SampleState;
+typedef enum { ACTIVITY_OWN, ACTIVITY_COLLECTING, ACTIVITY_AWAITING_GIL } SampleActivity;
+
+typedef struct {
+  Interval when;
+  uint32_t thread;
+  uint32_t stack;         // 0 where unknown
+  uint32_t holder_stack;  // of the thread that holds the GIL
+  uint8_t state, activity;
+} Sample;
+
+// By thread, then time. Empty for a trace that has none.
+typedef ARRAY(Sample) Samples;
+
+const Samples *model_samples(const Model *model);
+// The thread's samples that reach into the interval.
+const Sample *samples_during(const Model *model, uint32_t thread, Interval when, size_t *count);

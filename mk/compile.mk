@@ -14,7 +14,7 @@ ARCH_FOLDER := preload/arch/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Iinclude -I$(ARCH_FOLDER) $(ARCH_FLAGS) -isystem $(CUDA_INCLUDE)
 # The pages that `cuwhy explain` embeds.
 RULE_PAGES = $(foreach name,$(basename $(notdir $(wildcard docs/rules/*.md))),X(page_$(subst -,_,$(name)),"$(name)"))
-%/commands/explain.c.o tidy/analyzer/commands/explain.c: SOURCE_FLAGS += -DRULE_PAGES='$(RULE_PAGES)'
+%/compare/rule_pages.c.o tidy/analyzer/compare/rule_pages.c: SOURCE_FLAGS += -DRULE_PAGES='$(RULE_PAGES)'
 SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 CFLAGS ?= -O2 -g
 # A newer compiler's warnings must not keep a user from the README's commands.

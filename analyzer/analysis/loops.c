@@ -68,6 +68,15 @@ static json_t *basics_of(const Model *model, const Loop *loop) {
                    frame_location(trace_site_frame(model->trace, loop->site)));
 }
 
+// Kernels, copies and memsets. A graph counts as its nodes.
+static double operations_in(const Model *model, uint32_t loop) {
+  double count = 0;
+  for (const Op *op = model->ops.items + 1; op < model->ops.items + model->ops.count; op++)
+    if (op_is_work(op) && call_loop(model, op->call) == loop)
+      count += op->kind == OP_GRAPH ? call_graph(model, op->call)->node_count : 1;
+  return count;
+}
+
 static json_t *main_loop_json(const Analysis *analysis, uint32_t index) {
   const Model *model = analysis->model;
   const Loop *loop = &model->loops.items[index];
@@ -98,6 +107,11 @@ static json_t *main_loop_json(const Analysis *analysis, uint32_t index) {
                        "slow_steps", slow_steps_json(analysis, &steps, usual, &accounts),  //
                        "typical_step", typical_step(model, &steps, usual),                 //
                        "series", series_of(model, &steps)));
+  json_object_update_new(
+      entry, json_pack("{s:o,s:f,s:o}", "end_s",
+                       moment_json(model, model->steps.items[steps.items[steps.count - 1]].when.end),
+                       "step_operations", operations_in(model, index) / loop->count, "slow_from_s",
+                       seconds_json(least_slow_step(usual))));
   free(steps.items);
   return entry;
 }

@@ -12,6 +12,8 @@ typedef struct {
   Intervals when;
 } SlowSteps;
 
+int64_t least_slow_step(int64_t usual) { return SLOW_RATIO * usual + MILLISECOND; }
+
 // The distance at which nearly all of them follow each other; 0 for none.
 static int64_t period_of(const Indexes *numbers) {
   Durations distances = {0};
@@ -60,7 +62,7 @@ json_t *slow_steps_json(const Analysis *analysis, const Indexes *steps, int64_t 
   for (size_t i = 0; i < steps->count; i++) {
     const Step *step = &model->steps.items[steps->items[i]];
     int64_t length = intervals_overlap(&model->scope, step->when);
-    if (length < SLOW_RATIO * usual + MILLISECOND) continue;
+    if (length < least_slow_step(usual)) continue;
     size_t class = 0;
     for (int64_t least = (longest - usual) / CLASS_RATIO;
          class + 1 < LENGTH_CLASSES && length - usual < least; least /= CLASS_RATIO)

@@ -16,9 +16,10 @@ static bool choose_rules(const Arguments *arguments, json_t *chosen, Error *erro
     Words list = words("%s", values.items[i]);
     for (char *rest = list.text; rest;) {
       const char *name = strsep(&rest, ",");
-      const Rule *rule = rule_named(name + strspn(name, " "), error);
-      if (!rule) return false;
-      json_object_set_new(chosen, rule->name, json_true());
+      RuleChoice choice;
+      if (!rule_choice(name + strspn(name, " "), &choice, error)) return false;
+      json_object_set_new(field_object(chosen, choice.rule->name),
+                          *choice.cause.text ? choice.cause.text : EVERY_CAUSE, json_true());
     }
   }
   return true;
@@ -77,6 +78,11 @@ static void write_remarks(Document *document, const json_t *result, const json_t
     if (!suppression->used)
       document_point(document, STYLE_YELLOW, "%s:%zu matches no finding.", file, suppression->source_line);
   }
+  FOR_EACH_ITEM(finding, field(result, "blameless")) {
+    document_point(document, STYLE_YELLOW, "Not counted, as it is not the program's fault: %s/%s%s.",
+                   field_text(finding, "rule"), field_text(finding, "cause"),
+                   at_words(field(finding, "location")).text);
+  }
   FOR_EACH_ITEM(alert, field(report, "alerts")) {
     if (field_is(alert, "kind", "loss") || field_is(alert, "kind", "error") ||
         field_is(alert, "kind", "straggler") || field_is(alert, "kind", "missing-ranks"))
@@ -124,13 +130,13 @@ const Command check_command = {
     .usage = "TRACE",
     .details =
         "Exits 1 on any finding, unless --max-recoverable or --baseline says what to fail on. A trace with\n"
-        "no CUDA work, or of a program that failed, never passes.\n"
+        "no CUDA work, or of a program that failed, never passes. Loops are compared by the time of a step.\n"
         "A line of a suppression file is: RULE[/CAUSE] [FILE[:LINE]] [in FUNCTION]\n",
     .examples =
         "cuwhy check trace\n"
         "cuwhy check --rule missing-sync,misleading-timer trace\n"
         "cuwhy check --baseline trace-main --suppressions accepted.txt --markdown trace\n",
-    .options = (const Option[]){{"rule", 0, "RULE", "count only this rule's findings; may be repeated"},
+    .options = (const Option[]){{"rule", 0, "RULE[/CAUSE]", "count only these findings; may be repeated"},
                                 {"max-recoverable", 0, "PERCENT", "fail if more of the run can be recovered"},
                                 {"baseline", 0, "TRACE",
                                  "fail on what is new or slower than in this trace or .json report"},

@@ -3,24 +3,10 @@
 
 #include "analyzer/commands/command.h"
 #include "analyzer/compare/rule_names.h"
+#include "analyzer/compare/rule_pages.h"
 #include "analyzer/rules/registry.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"
-#include "embed.h"
-
-// The build defines RULE_PAGES with one X(symbol, name) for each file docs/rules/NAME.md.
-#define X(symbol, name) EMBED(symbol, "docs/rules/" name ".md");
-RULE_PAGES
-#undef X
-
-static const char *page_of(const char *rule) {
-#define X(symbol, name) {name, symbol},
-  static const char *const pages[][2] = {RULE_PAGES{NULL, NULL}};
-#undef X
-  size_t i = 0;
-  while (pages[i][0] && strcmp(pages[i][0], rule) != 0) i++;
-  return pages[i][1];
-}
 
 // The page is Markdown that reads well as it is, once headings stand out and code is indented.
 static void print_page(const char *page) {
@@ -51,7 +37,7 @@ static void print_first_sentence(const char *page) {
 static int list_rules(void) {
   puts("`cuwhy explain RULE` describes one of these:\n");
   for (const Rule *const *rule = RULES; *rule; rule++) {
-    const char *page = page_of((*rule)->name);
+    const char *page = rule_page((*rule)->name);
     printf("  %-23s ", (*rule)->name);
     if (page) print_first_sentence(page);
     putchar('\n');
@@ -71,10 +57,10 @@ static int run_explain(const Arguments *arguments) {
   if (!arguments->word_count) return list_rules();
   if (!strcmp(arguments->words[0], "start-up")) return explain_start_up();
   Error error;
-  const Rule *rule = rule_named(arguments->words[0], &error);
-  if (!rule) return command_error(&error);
-  const char *page = page_of(rule->name);
-  if (!page) return command_fail("this build has no page on %s", rule->name);
+  RuleChoice choice;
+  if (!rule_choice(arguments->words[0], &choice, &error)) return command_error(&error);
+  const char *page = rule_page(choice.rule->name);
+  if (!page) return command_fail("this build has no page on %s", choice.rule->name);
   print_page(page);
   return EXIT_SUCCESS;
 }
@@ -82,7 +68,7 @@ static int run_explain(const Arguments *arguments) {
 const Command explain_command = {
     .name = "explain",
     .summary = "Describe a rule, with slow and fixed code",
-    .usage = "[RULE]",
+    .usage = "[RULE[/CAUSE]]",
     .details = "Without RULE, lists the rules.\n",
     .examples = "cuwhy explain allocation-churn\n",
     .max_words = 1,

@@ -3,68 +3,36 @@
 #include <math.h>
 
 #include "analyzer/compare/lines.h"
-#include "analyzer/job/group.h"
+#include "analyzer/compare/pairs.h"
+#include "analyzer/compare/steps.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
-#include "analyzer/util/text.h"
 
 // A finding has changed when its cost has by both of these.
 static const double LEAST_CHANGE_SHARE = 0.2, LEAST_CHANGE_SECONDS = 0.02;
-
-double steady_seconds(const json_t *report) {
-  return field_number(report, "wall_s") - process_time(report, "start-up") -
-         process_time(report, "outside-input") - process_time(report, "tracing");
-}
 
 static bool same(const json_t *a, const json_t *b, const char *key) {
   return field_is(a, key, field_text(b, key));
 }
 
-// 0 for two findings that are not the same fault; more, the more they have in common.
-static double likeness(const json_t *a, const json_t *b) {
-  const json_t *here = field(a, "location"), *there = field(b, "location");
-  bool file = !strcmp(path_name(field_text(here, "file")), path_name(field_text(there, "file")));
-  if (!same(a, b, "rule") || !same(here, there, "function")) return 0;
-  if (!file && field(here, "file") && field(there, "file")) return 0;
-  double distance = fabs(field_number(here, "line") - field_number(there, "line"));
-  return 1 + 4 * same(a, b, "cause") + 2 * (field_int(a, "count") == field_int(b, "count")) +
-         1 / (2 + distance);
-}
-
-static json_t *finding_change(const json_t *before, const json_t *after) {
+static json_t *finding_change(const Runs *runs, const json_t *before, const json_t *after) {
   const char *change = !after ? "fixed" : !before ? "new" : "same";
-  double was = field_number(before, "recoverable_s"),
-         difference = fabs(field_number(after, "recoverable_s") - was);
+  Costs costs = finding_costs(runs, before, after);
   if (before && after &&
-      (!same(before, after, "cause") || difference > fmax(LEAST_CHANGE_SECONDS, LEAST_CHANGE_SHARE * was)))
+      (!same(before, after, "cause") ||
+       fabs(costs.after - costs.before) > fmax(LEAST_CHANGE_SECONDS, LEAST_CHANGE_SHARE * costs.before)))
     change = "changed";
-  return json_pack("{s:s,s:O?,s:O?}", "change", change, "before", before, "after", after);
+  return json_pack("{s:s,s:O?,s:O?,s:b}", "change", change, "before", before, "after", after, "each_step",
+                   costs.loop != NULL);
 }
 
-// Pairs the most alike first.
-static json_t *diff_findings(json_t *before, json_t *after) {
-  json_t *changes = json_array(), *old = json_array(), *new = json_array();
-  json_array_extend(old, before);
-  json_array_extend(new, after);
-  for (;;) {
-    double best = 0;
-    size_t best_old = 0, best_new = 0;
-    FOR_EACH_ITEM(a, old) FOR_EACH_ITEM(b, new) {
-      if (likeness(a, b) <= best) continue;
-      best = likeness(a, b);
-      best_old = a_index;
-      best_new = b_index;
-    }
-    if (best == 0) break;
-    json_array_append_new(changes,
-                          finding_change(json_array_get(old, best_old), json_array_get(new, best_new)));
-    json_array_remove(old, best_old);
-    json_array_remove(new, best_new);
-  }
-  FOR_EACH_ITEM(finding, old) json_array_append_new(changes, finding_change(finding, NULL));
-  FOR_EACH_ITEM(finding, new) json_array_append_new(changes, finding_change(NULL, finding));
-  json_decref(old);
-  json_decref(new);
+static json_t *diff_findings(const Runs *runs) {
+  json_t *changes = json_array();
+  json_t *pairs =
+      pair_most_alike(field(runs->before, "findings"), field(runs->after, "findings"), finding_likeness);
+  FOR_EACH_ITEM(pair, pairs)
+  json_array_append_new(changes, finding_change(runs, field(pair, "before"), field(pair, "after")));
+  json_decref(pairs);
   return changes;
 }
 
@@ -79,7 +47,7 @@ static json_t *pair_by_name(json_t *before, json_t *after) {
 }
 
 static json_t *diff_table(const json_t *before, const json_t *after, const char *table) {
-  json_t *old = field(field(before, "totals"), table), *new = field(field(after, "totals"), table);
+  json_t *old = field(before, table), *new = field(after, table);
   json_t *pairs = strcmp(table, "lines") ? pair_by_name(old, new) : pair_lines(old, new);
   FOR_EACH_ITEM(pair, pairs) {
     double change =
@@ -92,6 +60,14 @@ static json_t *diff_table(const json_t *before, const json_t *after, const char 
   sort_by_field(pairs, "size");
   FOR_EACH_ITEM(pair, pairs) json_object_del(pair, "size");
   return pairs;
+}
+
+json_t *diff_totals(const json_t *before, const json_t *after) {
+  static const char *const names[] = {"kernels", "apis", "compiles", "lines"};
+  json_t *tables = json_object();
+  for (size_t i = 0; i < COUNT_OF(names); i++)
+    json_object_set_new(tables, names[i], diff_table(before, after, names[i]));
+  return tables;
 }
 
 static json_t *diff_setup(const json_t *before, const json_t *after) {
@@ -130,32 +106,65 @@ static void mark_unchecked(json_t *changes, const json_t *after) {
   }
 }
 
-static json_t *predicted_saving(const json_t *before, const json_t *after, json_t *changes) {
+static bool has_shrunk(const Runs *runs, const json_t *change) {
+  Costs costs = finding_costs(runs, field(change, "before"), field(change, "after"));
+  return (field_is(change, "change", "changed") || field_is(change, "change", "fixed")) &&
+         costs.after < costs.before;
+}
+
+static json_t *predicted_saving(const Runs *runs, json_t *changes) {
+  bool any_shrunk = false;
+  double remaining = 0;
   FOR_EACH_ITEM(change, changes) {
-    double was = field_number(field(change, "before"), "recoverable_s");
-    bool shrank =
-        field_is(change, "change", "changed") && field_number(field(change, "after"), "recoverable_s") < was;
-    if (!shrank && !(field_is(change, "change", "fixed") && was > 0)) continue;
-    double remaining = 0;
-    FOR_EACH_ITEM(other, changes) {
-      if (field(other, "before")) remaining += field_number(field(other, "after"), "recoverable_s");
-    }
-    return json_real(fmax(
-        0, field_number(before, "recoverable_s") - fmin(remaining, field_number(after, "recoverable_s"))));
+    any_shrunk |= has_shrunk(runs, change);
+    if (field(change, "before")) remaining += field_number(field(change, "after"), "recoverable_s");
   }
-  return json_null();
+  remaining = fmin(remaining, field_number(runs->after, "recoverable_s"));
+  return any_shrunk ? json_real(fmax(0, field_number(runs->before, "recoverable_s") - remaining))
+                    : json_null();
+}
+
+static json_t *predicted_step_saving(const Runs *runs, const json_t *loop, json_t *changes) {
+  double saving = 0;
+  FOR_EACH_ITEM(change, changes) {
+    const json_t *before = field(change, "before"), *after = field(change, "after");
+    if (has_shrunk(runs, change) && loop_of_findings(runs, before, after) == loop)
+      saving += field_number(before, "step_recoverable_s") - field_number(after, "step_recoverable_s");
+  }
+  return saving > 0 ? json_real(saving) : json_null();
+}
+
+static json_t *loop_side(const json_t *loop) {
+  json_t *summary = json_object();
+  static const char *const keys[] = {"steps", "step_s", "gpu_step_s", "start_s", "end_s", "location"};
+  for (size_t i = 0; i < COUNT_OF(keys); i++) field_copy(summary, loop, keys[i]);
+  json_object_set_new(summary, "steady_step_s", json_real(steady_step_seconds(loop)));
+  return summary;
+}
+
+static json_t *diff_loops(const Runs *runs, json_t *changes) {
+  json_t *loops = json_array();
+  FOR_EACH_ITEM(pair, runs->loops) {
+    const json_t *before = field(pair, "before"), *after = field(pair, "after");
+    json_array_append_new(loops, json_pack("{s:o,s:o,s:o,s:f}", "before", loop_side(before), "after",
+                                           loop_side(after), "predicted_saving_s",
+                                           predicted_step_saving(runs, pair, changes), "achieved_saving_s",
+                                           field_number(before, "step_s") - field_number(after, "step_s")));
+  }
+  return loops;
 }
 
 json_t *diff_reports(const json_t *before, const json_t *after) {
-  json_t *findings = diff_findings(field(before, "findings"), field(after, "findings"));
+  Runs runs = runs_compare(before, after);
+  json_t *findings = diff_findings(&runs);
   mark_unchecked(findings, after);
   json_t *diff =
       json_pack("{s:i,s:o,s:o,s:o,s:f,s:o,s:o}", "format", 1, "before", side(before), "after", side(after),
-                "predicted_saving_s", predicted_saving(before, after, findings), "achieved_saving_s",
+                "predicted_saving_s", predicted_saving(&runs, findings), "achieved_saving_s",
                 field_number(before, "wall_s") - field_number(after, "wall_s"), "findings", findings, "setup",
                 diff_setup(before, after));
-  static const char *const tables[] = {"kernels", "apis", "compiles", "lines"};
-  for (size_t i = 0; i < COUNT_OF(tables); i++)
-    json_object_set_new(diff, tables[i], diff_table(before, after, tables[i]));
+  json_object_update_new(diff, diff_totals(field(before, "totals"), field(after, "totals")));
+  json_object_set_new(diff, "loops", diff_loops(&runs, findings));
+  runs_free(&runs);
   return diff;
 }

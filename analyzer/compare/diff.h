@@ -6,5 +6,5 @@
 // Returns what docs/ci.md describes. The tables and the set-up need reports with totals.
 json_t *diff_reports(const json_t *before, const json_t *after);
 
-// A run's time without start-up, waiting for input and tracing, which vary whatever the code does.
-double steady_seconds(const json_t *report);
+// The tables of a diff, from two objects like a report's `totals`.
+json_t *diff_totals(const json_t *before, const json_t *after);

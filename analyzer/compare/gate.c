@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "analyzer/compare/diff.h"
+#include "analyzer/compare/ancestry.h"
+#include "analyzer/compare/names.h"
 #include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/text.h"
@@ -11,19 +12,13 @@ static const double LEAST_REGRESSION_SECONDS = 0.02;
 
 typedef struct {
   const Gate *gate;
-  json_t *counted;  // the findings of chosen rules that are not suppressed
+  json_t *counted;    // the findings of chosen rules that are not suppressed
+  json_t *blameless;  // those that are not the program's fault, and were not asked for
   json_t *reasons, *failing;
 } Judgement;
 
-static bool holds(json_t *array, const json_t *wanted) {
-  FOR_EACH_ITEM(item, array) {
-    if (item == wanted) return true;
-  }
-  return false;
-}
-
 static void blame(Judgement *judgement, json_t *finding) {
-  if (!holds(judgement->failing, finding)) json_array_append(judgement->failing, finding);
+  if (!array_holds(judgement->failing, finding)) json_array_append(judgement->failing, finding);
 }
 
 static void add_reason(Judgement *judgement, json_t *reason) {
@@ -56,12 +51,21 @@ static void judge_findings(Judgement *judgement) {
   if (count) add_reason(judgement, json_formatted("It has %zu finding%s.", count, count == 1 ? "" : "s"));
 }
 
+// The findings' fixes overlap, and the report's total allows for that. Opportunities are no part of it.
+static double counted_seconds(const Judgement *judgement, const json_t *report) {
+  double faults = 0, opportunities = 0, total = field_number(report, "recoverable_s");
+  size_t fault_count = 0;
+  FOR_EACH_ITEM(finding, judgement->counted) {
+    bool is_fault = array_holds(field(report, "findings"), finding);
+    fault_count += is_fault;
+    *(is_fault ? &faults : &opportunities) += field_number(finding, "recoverable_s");
+  }
+  return (fault_count == field_count(report, "findings") ? total : fmin(faults, total)) + opportunities;
+}
+
 static void judge_share(Judgement *judgement, const json_t *report) {
-  double limit = judgement->gate->max_recoverable, wall = field_number(report, "wall_s"), sum = 0;
-  FOR_EACH_ITEM(finding, judgement->counted) sum += field_number(finding, "recoverable_s");
-  double total = field_number(report, "recoverable_s");
-  double recoverable =
-      json_array_size(judgement->counted) == field_count(report, "findings") ? total : fmin(sum, total);
+  double limit = judgement->gate->max_recoverable, wall = field_number(report, "wall_s");
+  double recoverable = counted_seconds(judgement, report);
   if (limit < 0 || recoverable <= limit * wall) return;
   add_reason(judgement, json_formatted("%.1f%% of the run can be recovered; the limit is %g%%.",
                                        100 * recoverable / wall, 100 * limit));
@@ -70,45 +74,110 @@ static void judge_share(Judgement *judgement, const json_t *report) {
   }
 }
 
-static bool grew(const Gate *gate, double before, double after) {
-  return after - before > fmax(LEAST_REGRESSION_SECONDS, gate->tolerance * steady_seconds(gate->baseline));
+static double steps_in(const json_t *loop) { return loop ? field_number(field(loop, "after"), "steps") : 1; }
+
+// What the baseline would take for the later run's steps of a loop, or without one for all of that run.
+static double expected_in(const Runs *runs, const json_t *loop) {
+  return loop ? steps_in(loop) * steady_step_seconds(field(loop, "before")) : expected_seconds(runs);
 }
 
-static void judge_regression(Judgement *judgement, const json_t *report) {
-  const Gate *gate = judgement->gate;
-  json_t *diff = diff_reports(gate->baseline, report);
-  FOR_EACH_ITEM(change, field(diff, "findings")) {
-    json_t *before = field(change, "before"), *after = field(change, "after");
-    double was = field_number(before, "recoverable_s"), is = field_number(after, "recoverable_s");
-    if (!holds(judgement->counted, after) || (before && !grew(gate, was, is))) continue;
-    Words what = words("%s%s", field_text(after, "rule"), at_words(field(after, "location")).text);
-    add_reason(judgement, before ? json_formatted("%s grew from %s to %s.", what.text,
-                                                  human_seconds(was).text, human_seconds(is).text)
-                                 : json_formatted("%s is new.", what.text));
-    blame(judgement, after);
+static bool grew(const Gate *gate, const Runs *runs, Costs costs) {
+  return costs.after - costs.before >
+         fmax(LEAST_REGRESSION_SECONDS, gate->tolerance * expected_in(runs, costs.loop));
+}
+
+static Words growth_words(Costs costs) {
+  return words("grew from %s to %s", human_seconds(costs.before / steps_in(costs.loop)).text,
+               human_seconds(costs.after / steps_in(costs.loop)).text);
+}
+
+static void judge_changed_findings(Judgement *judgement, const Runs *runs, json_t *findings) {
+  Ancestry *ancestries = trace_ancestry(runs, findings);
+  FOR_EACH_ITEM(finding, findings) {
+    Ancestry past = ancestries[finding_index];
+    if (!array_holds(judgement->counted, finding) || (past.known && !grew(judgement->gate, runs, past.costs)))
+      continue;
+    add_reason(judgement, json_formatted("%s%s %s%s.", field_text(finding, "rule"),
+                                         at_words(field(finding, "location")).text,
+                                         past.known ? growth_words(past.costs).text : "is new",
+                                         past.known && past.costs.loop ? " a step" : ""));
+    blame(judgement, finding);
   }
-  json_decref(diff);
-  double was = steady_seconds(gate->baseline), is = steady_seconds(report);
-  if (!json_object_size(gate->rules) && grew(gate, was, is))
-    add_reason(judgement,
-               json_formatted("Apart from start-up, the run grew from %s to %s; the tolerance is %g%%.",
-                              human_seconds(was).text, human_seconds(is).text, 100 * gate->tolerance));
+  free(ancestries);
+}
+
+// What the later run takes in a loop, or without one in all, through its own fault.
+static Costs time_costs(const Judgement *judgement, const Runs *runs, const json_t *loop) {
+  double seconds = loop ? steps_in(loop) * steady_step_seconds(field(loop, "after")) : later_seconds(runs);
+  FOR_EACH_ITEM(finding, judgement->blameless) {
+    Costs costs = finding_costs(runs, NULL, finding);
+    if (!loop || costs.loop == loop) seconds -= costs.after;
+  }
+  return (Costs){expected_in(runs, loop), seconds, loop};
+}
+
+static void judge_time(Judgement *judgement, const Runs *runs) {
+  const Gate *gate = judgement->gate;
+  bool slower_step = false, other_length = false;
+  FOR_EACH_ITEM(loop, runs->loops) {
+    other_length |= field_number(field(loop, "before"), "steps") != steps_in(loop);
+    Costs step = time_costs(judgement, runs, loop);
+    if (!grew(gate, runs, step)) continue;
+    slower_step = true;
+    add_reason(judgement, json_formatted("A step%s %s; the tolerance is %g%%.",
+                                         at_words(field(field(loop, "after"), "location")).text,
+                                         growth_words(step).text, 100 * gate->tolerance));
+  }
+  Costs run = time_costs(judgement, runs, NULL);
+  if (!slower_step && grew(gate, runs, run))
+    add_reason(judgement, json_formatted("Apart from start-up%s, the run %s; the tolerance is %g%%.",
+                                         other_length ? ", and for as many steps" : "",
+                                         growth_words(run).text, 100 * gate->tolerance));
+}
+
+static void judge_regression(Judgement *judgement, const json_t *report, json_t *findings) {
+  Runs runs = runs_compare(judgement->gate->baseline, report);
+  judge_changed_findings(judgement, &runs, findings);
+  if (!json_object_size(judgement->gate->rules)) judge_time(judgement, &runs);
+  runs_free(&runs);
+}
+
+static bool is_named(const json_t *rules, const json_t *name, bool needs_cause) {
+  const json_t *causes = field(rules, field_text(name, "rule"));
+  return field(causes, field_text(name, "cause")) || (!needs_cause && field(causes, EVERY_CAUSE));
+}
+
+// What is no fault counts only where it is asked for. A blameless cause shares its rule with faults, so the
+// rule's name does not ask for it.
+static bool is_chosen(const json_t *rules, const json_t *finding, bool is_opportunity) {
+  if (is_opportunity || field_true(finding, "blameless")) return is_named(rules, finding, !is_opportunity);
+  bool chosen = !json_object_size(rules);
+  json_t *names = all_names(finding);
+  FOR_EACH_ITEM(name, names) chosen |= is_named(rules, name, false);
+  json_decref(names);
+  return chosen;
 }
 
 json_t *gate_judge(Gate *gate, const json_t *report) {
-  Judgement judgement = {gate, json_array(), json_array(), json_array()};
+  Judgement judgement = {gate, json_array(), json_array(), json_array(), json_array()};
+  json_t *findings = findings_and_opportunities(report);
   int accepted = 0;
-  FOR_EACH_ITEM(finding, field(report, "findings")) {
+  FOR_EACH_ITEM(finding, findings) {
     bool suppressed = suppressions_match(&gate->suppressions, finding);
-    if (json_object_size(gate->rules) && !field(gate->rules, field_text(finding, "rule"))) continue;
-    accepted += suppressed;
-    if (!suppressed) json_array_append(judgement.counted, finding);
+    bool is_opportunity = finding_index >= field_count(report, "findings");
+    if (is_chosen(gate->rules, finding, is_opportunity)) {
+      accepted += suppressed;
+      if (!suppressed) json_array_append(judgement.counted, finding);
+    } else if (!is_opportunity && field_true(finding, "blameless")) {
+      json_array_append(judgement.blameless, finding);
+    }
   }
   judge_evidence(&judgement, report);
   judge_findings(&judgement);
   judge_share(&judgement, report);
-  if (gate->baseline) judge_regression(&judgement, report);
+  if (gate->baseline) judge_regression(&judgement, report, findings);
+  json_decref(findings);
   json_decref(judgement.counted);
-  return json_pack("{s:o,s:o,s:i}", "reasons", judgement.reasons, "findings", judgement.failing, "accepted",
-                   accepted);
+  return json_pack("{s:o,s:o,s:i,s:o}", "reasons", judgement.reasons, "findings", judgement.failing,
+                   "accepted", accepted, "blameless", judgement.blameless);
 }

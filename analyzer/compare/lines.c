@@ -37,7 +37,7 @@ static Rows in_order(json_t *array) {
 static int likeness(const json_t *a, const json_t *b) {
   if (!field_is(a, "api", field_text(b, "api"))) return 0;
   return 1 + 4 * field_is(a, "work", field_text(b, "work")) +
-         2 * (field_int(a, "count") == field_int(b, "count"));
+         2 * (field_number(a, "count") == field_number(b, "count"));
 }
 
 static int larger(int a, int b) { return a > b ? a : b; }

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include "analyzer/compare/editor_text.h"
+#include "analyzer/compare/names.h"
 #include "analyzer/compare/rule_names.h"
 #include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
@@ -177,8 +178,11 @@ static bool matches(const Suppression *suppression, const json_t *finding) {
 
 bool suppressions_match(Suppressions *list, const json_t *finding) {
   bool matched = false;
-  for (size_t i = 0; i < list->count; i++) {
-    if (matches(&list->items[i], finding)) matched = list->items[i].used = true;
+  json_t *names = all_names(finding);
+  FOR_EACH_ITEM(name, names) {
+    for (size_t i = 0; i < list->count; i++)
+      if (matches(&list->items[i], name)) matched = list->items[i].used = true;
   }
+  json_decref(names);
   return matched;
 }

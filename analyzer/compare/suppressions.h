@@ -23,5 +23,5 @@ bool suppressions_read(const char *path, Suppressions *list, Error *error);
 bool suppressions_parse(const char *name, const char *bytes, size_t size, Suppressions *list, Error *error);
 void suppressions_free(Suppressions *list);
 
-// Marks those that match as used.
+// Marks those that match the finding, by any of its names, as used.
 bool suppressions_match(Suppressions *list, const json_t *finding);

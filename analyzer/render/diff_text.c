@@ -1,13 +1,13 @@
 #include "analyzer/render/diff_text.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "analyzer/job/words.h"
-#include "analyzer/render/fit.h"
 #include "analyzer/util/fields.h"
 
-enum { MOST_ROWS = 5, MOST_COLUMNS = 5, TABLE_INDENT = 2 };
-static const double LEAST_SHARE = 0.005;  // of the run: a smaller change is noise
+enum { MOST_ROWS = 5 };
+static const double LEAST_SHARE = 0.005;  // of the run or step: a smaller change is noise
 
 static ShortText time_of(const json_t *object, const char *key) {
   return human_seconds(field_number(object, key));
@@ -24,27 +24,53 @@ static Words values_words(const json_t *values) {
   return list;
 }
 
-// Only a terminal has a width to fit. Markdown stays whole there too, to be copied.
 static void write_rows(Document *document, const char *title, const char *alignment, FitColumn *columns,
                        json_t *rows) {
-  size_t width = document->markdown ? 0 : stream_columns(document->out);
-  Fitted fitted = width > TABLE_INDENT ? fit_table(rows, columns, width - TABLE_INDENT) : (Fitted){0};
-  char shown[MOST_COLUMNS + 1] = "";
-  for (size_t i = 0; alignment[i]; i++)
-    if (!columns[i].hidden) shown[strlen(shown)] = alignment[i];
   document_heading(document, title);
-  document_table(document, shown, rows);
-  if (*fitted.note.text) document_detail(document, STYLE_DIM, "%s", fitted.note.text);
+  document_ranked_table(document, alignment, columns, rows);
 }
 
-static void write_headline(Document *document, const json_t *diff) {
-  const json_t *before = field(diff, "before"), *after = field(diff, "after");
-  double saved = field_number(diff, "achieved_saving_s"), wall = field_number(before, "wall_s");
-  Words change = words("%s (%s) %s", human_seconds(fabs(saved)).text, percent_words(fabs(saved), wall).text,
+// "from 83 ms to 16 ms: 67 ms (81%) shorter"
+static Words span_words(const json_t *pair, const char *key) {
+  const json_t *before = field(pair, "before"), *after = field(pair, "after");
+  double was = field_number(before, key), saved = was - field_number(after, key);
+  Words change = words("%s (%s) %s", human_seconds(fabs(saved)).text, percent_words(fabs(saved), was).text,
                        saved < 0 ? "longer" : "shorter");
-  document_paragraph(document, STYLE_BOLD, "The run went from %s to %s: %s.", time_of(before, "wall_s").text,
-                     time_of(after, "wall_s").text,
-                     fabs(saved) <= LEAST_SHARE * wall ? "no real change" : change.text);
+  return words("from %s to %s: %s", time_of(before, key).text, time_of(after, key).text,
+               fabs(saved) <= LEAST_SHARE * was ? "no real change" : change.text);
+}
+
+static const json_t *longest_loop_in(const json_t *diff, const char *side) {
+  return field(json_array_get(field(diff, "loops"), 0), side);
+}
+
+static void write_loop(Document *document, const json_t *loop) {
+  const json_t *before = field(loop, "before"), *after = field(loop, "after");
+  size_t width = document->markdown ? 0 : stream_columns(document->out);
+  char *place = without_middle(at_words(field(after, "location")).text, width ? width : SIZE_MAX);
+  document_paragraph(document, STYLE_BOLD, "A step%s went %s.", place, span_words(loop, "step_s").text);
+  free(place);
+  if (field(loop, "predicted_saving_s"))
+    document_point(document, STYLE_PLAIN, "Predicted saving: %s a step. Achieved: %s.",
+                   time_of(loop, "predicted_saving_s").text, time_of(loop, "achieved_saving_s").text);
+  if (field(after, "gpu_step_s") && field_number(before, "gpu_step_s") > 0)
+    document_point(document, STYLE_PLAIN, "Its GPU work went from %s to %s.",
+                   time_of(before, "gpu_step_s").text, time_of(after, "gpu_step_s").text);
+}
+
+static void write_lengths(Document *document, const json_t *diff) {
+  document_paragraph(document, STYLE_PLAIN, "The run went from %s with %s steps to %s with %s.",
+                     time_of(field(diff, "before"), "wall_s").text,
+                     human_count(field_int(longest_loop_in(diff, "before"), "steps")).text,
+                     time_of(field(diff, "after"), "wall_s").text,
+                     human_count(field_int(longest_loop_in(diff, "after"), "steps")).text);
+}
+
+static void write_run(Document *document, const json_t *diff) {
+  const json_t *before = field(diff, "before"), *after = field(diff, "after");
+  double saved = field_number(diff, "achieved_saving_s");
+  document_paragraph(document, field_count(diff, "loops") ? STYLE_PLAIN : STYLE_BOLD, "The run went %s.",
+                     span_words(diff, "wall_s").text);
   double steady_saved = field_number(before, "steady_s") - field_number(after, "steady_s");
   Words steady = words("%s", "");
   if (fabs(steady_saved - saved) > 0.1 * fabs(saved))
@@ -81,9 +107,12 @@ static void write_caveats(Document *document, const json_t *run, const char *whi
   document_point(document, STYLE_YELLOW, "%s: %s", which, field_text(alert, "text"));
 }
 
-static Words finding_cost(const json_t *finding) {
+static Words finding_cost(const json_t *diff, const json_t *change, const char *side) {
+  const json_t *finding = field(change, side);
   if (!finding) return words("-");
   if (field_true(finding, "wrong_results")) return words("wrong results");
+  if (field(diff, "step") && field_true(change, "each_step"))
+    return words("~%s/step", time_of(finding, "step_recoverable_s").text);
   return field(finding, "recoverable_s") ? words("~%s", time_of(finding, "recoverable_s").text)
                                          : words("found");
 }
@@ -106,8 +135,8 @@ static void write_findings(Document *document, const json_t *diff) {
   json_t *rows = json_array();
   TABLE_ROW(rows, "change", "before", "after", "rule", "line");
   FOR_EACH_ITEM(change, field(diff, "findings")) {
-    TABLE_ROW(rows, field_text(change, "change"), finding_cost(field(change, "before")).text,
-              finding_cost(field(change, "after")).text,
+    TABLE_ROW(rows, field_text(change, "change"), finding_cost(diff, change, "before").text,
+              finding_cost(diff, change, "after").text,
               words("%s (%s)", field_text(latest(change), "rule"), field_text(latest(change), "cause")).text,
               moved_place(change).text);
   }
@@ -144,18 +173,26 @@ static void write_setup(Document *document, const json_t *diff) {
   write_rows(document, "Differences in the set-up", "lll", columns, rows);
 }
 
+// The count in a mean step need not be whole.
+static Words count_words(const json_t *row) {
+  double count = field_number(row, "count");
+  return count < 10 ? words("%.2g", count) : words("%s", human_count(llround(count)).text);
+}
+
 static void write_table(Document *document, const json_t *diff, const char *key, const char *title,
                         bool all) {
-  double least = LEAST_SHARE * field_number(field(diff, "before"), "wall_s");
+  const json_t *step = field(diff, "step");
+  double least = LEAST_SHARE * (step ? field_number(longest_loop_in(diff, "before"), "step_s")
+                                     : field_number(field(diff, "before"), "wall_s"));
   json_t *rows = json_array();
   TABLE_ROW(rows, "change", "before", "after", "count", "name");
-  FOR_EACH_ITEM(pair, field(diff, key)) {
+  FOR_EACH_ITEM(pair, field(step ? step : diff, key)) {
     double change = field_number(pair, "change_s");
     if (!all && (pair_index == MOST_ROWS || fabs(change) <= least)) break;
     const json_t *before = field(pair, "before"), *after = field(pair, "after");
-    Words count = words("%s", human_count(field_int(before, "count")).text);
-    if (field_int(before, "count") != field_int(after, "count"))
-      count = words("%s to %s", count.text, human_count(field_int(after, "count")).text);
+    Words count = count_words(before);
+    if (strcmp(count.text, count_words(after).text) != 0)
+      count = words("%s to %s", count.text, count_words(after).text);
     Words name =
         field(latest(pair), "name") ? kernel_words(field_text(latest(pair), "name")) : moved_place(pair);
     TABLE_ROW(rows, change_words(change).text, before ? time_of(before, "seconds").text : "-",
@@ -170,11 +207,12 @@ static void write_table(Document *document, const json_t *diff, const char *key,
                          {.rank = 1},
                          {.rank = 2},
                          {.fitting = strcmp(key, "lines") ? FIT_NAME : FIT_WRAP, .share = 0.38}};
-  write_rows(document, title, "rrrrl", columns, rows);
+  write_rows(document, words("%s%s", title, step ? ", for one step" : "").text, "rrrrl", columns, rows);
 }
 
 void write_diff(Document *document, const json_t *diff, bool all) {
-  write_headline(document, diff);
+  FOR_EACH_ITEM(loop, field(diff, "loops")) write_loop(document, loop);
+  (field(diff, "step") ? write_lengths : write_run)(document, diff);
   write_compile_time(document, diff);
   write_caveats(document, field(diff, "before"), "Before");
   write_caveats(document, field(diff, "after"), "After");

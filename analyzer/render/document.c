@@ -5,7 +5,9 @@
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 
-enum { PAGE_COLUMNS = 100, DETAIL_INDENT = 3 };
+enum { PAGE_COLUMNS = 100, DETAIL_INDENT = 3, TABLE_INDENT = 2 };
+
+static const double TEXT_SHARE = 0.5;  // of the width, for all of a table's text together
 
 static size_t page_width(const Document *document) {
   size_t columns = stream_columns(document->out);
@@ -123,9 +125,13 @@ void document_entry(Document *document, Style style, const char *title, const ch
   char *left = text_for_terminal(title), *right = text_for_terminal(place);
   size_t used = text_width(left) + text_width(right);
   int gap = used + 2 < page_width(document) ? (int)(page_width(document) - used) : 2;
+  bool below = *right && stream_columns(out) && used + 2 > stream_columns(out);
   const char *plain = text_style(out, STYLE_PLAIN);
-  fprintf(out, "%s%s%s%*s%s%s%s\n", text_style(out, style), left, plain, *right ? gap : 0, "",
-          text_style(out, STYLE_CYAN), right, plain);
+  fprintf(out, "%s%s%s%s%*s%s%s%s\n", text_style(out, style), left, plain, below ? "\n" : "",
+          below    ? DETAIL_INDENT
+          : *right ? gap
+                   : 0,
+          "", text_style(out, STYLE_CYAN), right, plain);
   free(left);
   free(right);
 }
@@ -189,8 +195,28 @@ static void print_text_table(FILE *out, const char *alignment, json_t *rows) {
   free(widths);
 }
 
-void document_table(Document *document, const char *alignment, json_t *rows) {
+// Only a terminal has a width to fit. Markdown stays whole there too, to be copied.
+void document_ranked_table(Document *document, const char *alignment, FitColumn *columns, json_t *rows) {
+  size_t width = document->markdown ? 0 : stream_columns(document->out);
+  Fitted fitted = width > TABLE_INDENT ? fit_table(rows, columns, width - TABLE_INDENT) : (Fitted){0};
+  char *shown = allocate(strlen(alignment) + 1, 1);
+  for (size_t i = 0; alignment[i]; i++)
+    if (!columns[i].hidden) shown[strlen(shown)] = alignment[i];
   begin_block(document, false);
-  (document->markdown ? print_markdown_table : print_text_table)(document->out, alignment, rows);
+  (document->markdown ? print_markdown_table : print_text_table)(document->out, shown, rows);
+  if (*fitted.note.text) document_detail(document, STYLE_DIM, "%s", fitted.note.text);
+  free(shown);
   json_decref(rows);
+}
+
+void document_table(Document *document, const char *alignment, json_t *rows) {
+  size_t count = strlen(alignment), texts = 0;
+  for (size_t i = 0; i < count; i++) texts += alignment[i] == 'l';
+  FitColumn *columns = allocate(count, sizeof *columns);
+  // Where not all fit, the text and the first column stay.
+  for (size_t i = 0; i < count; i++)
+    columns[i] = alignment[i] == 'l' ? (FitColumn){.fitting = FIT_WRAP, .share = TEXT_SHARE / (double)texts}
+                                     : (FitColumn){.rank = i > 0};
+  document_ranked_table(document, alignment, columns, rows);
+  free(columns);
 }

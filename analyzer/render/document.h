@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "analyzer/render/fit.h"
 #include "analyzer/util/text.h"
 
 typedef struct {
@@ -27,5 +28,7 @@ void document_command(Document *document, const char *command);  // never wrappe
 
 // `alignment` has an l or r for each column. `rows` holds arrays of strings, the headings first; it is freed.
 void document_table(Document *document, const char *alignment, json_t *rows);
+// The same, where `columns` says what gives way in a narrow terminal.
+void document_ranked_table(Document *document, const char *alignment, FitColumn *columns, json_t *rows);
 #define TABLE_ROW(rows, ...) table_row_add(rows, (const char *[]){__VA_ARGS__, NULL})
 void table_row_add(json_t *rows, const char *const *cells);

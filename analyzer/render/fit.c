@@ -31,8 +31,7 @@ static json_t *owned_string(char *text) {
   return string;
 }
 
-// The end of a word tells files, lines and processes apart.
-static char *without_middle(const char *word, size_t width) {
+char *without_middle(const char *word, size_t width) {
   if (text_width(word) <= width) return format_text("%s", word);
   if (width <= DOTS) return format_text("%.*s", (int)width, "...");
   size_t tail_width = (width - DOTS) / 2, length = strlen(word);

@@ -33,3 +33,6 @@ Fitted fit_table(json_t *rows, FitColumn *columns, size_t width);
 // Prints the rest of a line on which `column` columns are used, and ends it. On a terminal it wraps, and
 // further lines begin at that column too.
 void fit_print(FILE *out, size_t column, const char *text);
+
+// Shortens a word and keeps its end, which tells files, lines and processes apart. The caller frees it.
+char *without_middle(const char *word, size_t width);

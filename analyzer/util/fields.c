@@ -69,3 +69,10 @@ void sort_by_field(json_t *array, const char *key) {
   for (size_t i = 0; i < ranked.count; i++) json_array_set_new(array, i, ranked.items[i].item);
   free(ranked.items);
 }
+
+bool array_holds(json_t *array, const json_t *item) {
+  FOR_EACH_ITEM(held, array) {
+    if (held == item) return true;
+  }
+  return false;
+}

@@ -57,6 +57,7 @@ void field_add_int(json_t *object, const char *key, long long amount);
 // Shares the value; one that is absent becomes null.
 void field_copy(json_t *to, const json_t *from, const char *key);
 
-json_t *object_values(json_t *object);  // a new array
+json_t *object_values(json_t *object);                // a new array
+bool array_holds(json_t *array, const json_t *item);  // that very item, and not an equal one
 // Orders an array of objects by a numeric key, largest first. Equal ones keep their order.
 void sort_by_field(json_t *array, const char *key);

@@ -102,3 +102,10 @@ def test_the_replay_and_the_accounts_match_the_run(recorded, name):
         assert report["losses"] == []
         assert report["replay"]["replayed_s"] == pytest.approx(report["replay"]["recorded_s"], rel=0.02)
         assert sum(row["seconds"] for row in report["time"]) == pytest.approx(report["wall_s"], rel=1e-4)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_each_cause_can_be_named_on_the_command_line(cuwhy, recorded, name):
+    for report in recorded(name)[1].values():
+        for found in report["findings"]:
+            assert cuwhy("explain", f"{found['rule']}/{found['cause']}").stderr == ""

@@ -313,6 +313,22 @@ def test_every_rule_has_a_page_with_code(cuwhy):
         assert "\n    " in page
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "launch-bound/item-loop",
+        "hidden-sync/device-wide",
+        "pageable-copy/round-trip",
+        "slow-jit/replanning",
+        "slow-jit/recompile",
+        "gpu-idle/garbage-collection",
+        "gpu-idle/no-core",
+    ],
+)
+def test_explain_takes_a_rule_with_its_cause(cuwhy, name):
+    assert f"- `{name.split('/')[1]}`" in cuwhy("explain", name).stdout
+
+
 def test_explain_suggests_the_nearest_rule(cuwhy):
     done = cuwhy("explain", "churn")
     assert done.returncode == 2

@@ -1,4 +1,4 @@
-"""`stats` and `diff` fit the terminal that they print to."""
+"""`stats`, `diff` and the report's tables fit the terminal that they print to."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ DETAIL = "the ring was full because the disk could not keep up with the program,
 def screen(build_dir: Path) -> Screen:
     """Runs cuwhy in a terminal of a width, checks that every line fits, and returns the text."""
 
-    def run(width: int, *words: object) -> str:
+    def run(width: int, *words: object, may_exceed: str = "\n") -> str:
         ours, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, width, 0, 0))
         shown = b""
@@ -44,7 +44,7 @@ def screen(build_dir: Path) -> Screen:
         os.close(ours)
         assert process.returncode == 0
         text = re.sub(r"\x1b\[\d+m|\r", "", shown.decode())
-        for line in text.splitlines():
+        for line in (line for line in text.splitlines() if not line.startswith(may_exceed)):
             assert sum(1 + (unicodedata.east_asian_width(letter) == "W") for letter in line) <= width, line
         return text
 
@@ -107,3 +107,15 @@ def test_a_real_recording_fits(screen: Screen, tmp_path: Path) -> None:
     assert "callback_streams.cu" in screen(80, "stats", "callbacks", slow)
     assert "cudaStreamSynchronize" in screen(80, "stats", slow)
     assert re.search(r"fixed +~\d+ ms +- +callback-serialization", screen(80, "diff", slow, fixed))
+
+
+@pytest.mark.parametrize("width", [60, 80])
+def test_the_tables_of_a_report_fit(screen: Screen, tmp_path: Path, width: int) -> None:
+    for pid in (1, 2):
+        with WrittenTrace(tmp_path / f"{pid}.db", host="node-" * 20, pid=pid, ending="exit") as trace:
+            stack = trace.stack((LONG_FILE, 12345))
+            trace.call("graph-launch", 10, gpu=(100, 10**9), stack_id=stack)
+            trace.kernel(TEMPLATE.format("AddFunctor"), 20, gpu=(100 + 10**9, 10**8), stack_id=stack)
+    text = screen(width, "report", "--all", tmp_path, may_exceed="  cuwhy run")
+    assert re.search(r"^ +200 ms .*vector.*:12345", text, re.M)
+    assert re.search(r"^  node-.*:2 +worker +1\.1 s", text, re.M)

@@ -98,6 +98,143 @@ TEST(a_baseline_passes_what_it_has_itself) {
   json_decref(baseline);
 }
 
+static json_t *with(json_t *object, json_t *more) {
+  json_object_update_new(object, more);
+  return object;
+}
+
+static json_t *released(json_t *report) {
+  json_object_del(report, "loop");
+  json_object_del(report, "loops");
+  return report;
+}
+
+static json_t *in_helper(json_t *finding) {
+  return with(finding, parse("{'location': {'file': '/src/util.py', 'line': 3, 'function': 'helper'}}"));
+}
+
+// It has moved from step() into helper().
+static json_t *moved(const char *rule, double seconds, const char *former_rules) {
+  json_t *finding =
+      with(in_helper(fault(rule, 0, seconds)), parse("{'cause': 'finer', 'formerly': %s}", former_rules));
+  FOR_EACH_ITEM(name, field(finding, "formerly"))
+  with(name,
+       parse("{'cause': 'some-cause', 'location': {'file': 'train.py', 'line': 5, 'function': 'step'}}"));
+  return finding;
+}
+
+TEST(a_released_finding_accepts_all_its_parts) {
+  json_t *baseline = RUN(.wall_s = 10, .findings = {fault("gpu-idle", 5, 3)});
+  Gate gate = {.max_recoverable = -1, .baseline = baseline, .tolerance = 0.1};
+#define PARTS(seconds)                                    \
+  {fault("gpu-idle", 5, 1), moved("gpu-idle", 1, "[{}]"), \
+   moved("slow-jit", seconds, "[{'rule': 'gpu-idle'}]")}
+  assert_false(passes(gate, RUN(.wall_s = 10, .findings = PARTS(1))));
+  released(baseline);
+  assert_true(passes(gate, RUN(.wall_s = 10, .findings = PARTS(1))));
+  assert_false(
+      passes(gate, RUN(.wall_s = 10, .findings = {fault("gpu-idle", 5, 1), fault("gpu-idle", 9, 1)})));
+  // A better fix may save more of the same run.
+  gate.rules = parse("{'gpu-idle': {'*': true}}");
+  assert_true(passes(gate, RUN(.wall_s = 10, .findings = PARTS(4))));
+  assert_false(passes(gate, RUN(.wall_s = 13, .findings = PARTS(4))));
+  json_decref(gate.rules);
+  json_decref(baseline);
+}
+
+TEST(a_finding_may_absorb_several_released_ones) {
+  json_t *baseline =
+      released(RUN(.wall_s = 10, .findings = {fault("launch-bound", 5, 3), fault("hidden-sync", 5, 2)}));
+  Gate gate = {.max_recoverable = -1, .baseline = baseline, .tolerance = 0.1};
+  assert_true(passes(
+      gate, RUN(.wall_s = 10.9, .findings = {moved("launch-bound", 5.9, "[{}, {'rule': 'hidden-sync'}]")})));
+  json_decref(baseline);
+}
+
+TEST(only_a_released_note_is_known) {
+  json_t *baseline = with(RUN(.wall_s = 10), json_pack("{s:[o]}", "notes", fault("hidden-sync", 5, 0.5)));
+  Gate gate = {.max_recoverable = -1, .baseline = baseline, .tolerance = 0.1};
+  assert_false(passes(gate, RUN(.wall_s = 10, .findings = {fault("hidden-sync", 5, 0.6)})));
+  released(baseline);
+  assert_true(passes(gate, RUN(.wall_s = 10, .findings = {fault("hidden-sync", 5, 0.6)})));
+  assert_false(passes(gate, RUN(.wall_s = 10, .findings = {fault("hidden-sync", 5, 3)})));
+  json_decref(baseline);
+}
+
+TEST(a_suppression_matches_one_whole_name) {
+  const struct {
+    const char *line;
+    bool matches;
+  } cases[] = {{"gpu-idle/some-cause train.py:5", true},
+               {"slow-jit/finer in helper", true},
+               {"gpu-idle/finer", false},
+               {"gpu-idle util.py", false}};
+  json_t *finding = moved("slow-jit", 1, "[{'rule': 'gpu-idle'}]");
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    Suppressions list = {0};
+    assert_true(suppressions_parse("file", cases[i].line, strlen(cases[i].line), &list, &(Error){0}));
+    assert_int_equal(suppressions_match(&list, finding), cases[i].matches);
+    suppressions_free(&list);
+  }
+  json_decref(finding);
+}
+
+static bool passes_with_rules(const char *rules, Gate gate, json_t *report) {
+  gate.rules = parse("%s", rules);
+  bool passed = passes(gate, report);
+  json_decref(gate.rules);
+  return passed;
+}
+
+static json_t *on_busy_machine(void) {
+  return RUN(.wall_s = 15,
+             .findings = {with(fault("gpu-idle", 5, 5), parse("{'cause': 'no-core', 'blameless': true}"))});
+}
+
+TEST(a_blameless_finding_fails_only_by_its_cause) {
+  json_t *baseline = RUN(.wall_s = 10);
+  Gate gates[] = {{.max_recoverable = -1},
+                  {.max_recoverable = 0.1},
+                  {.max_recoverable = -1, .baseline = baseline, .tolerance = 0.1}};
+  for (size_t i = 0; i < COUNT_OF(gates); i++) {
+    assert_true(passes(gates[i], on_busy_machine()));
+    assert_true(passes_with_rules("{'gpu-idle': {'*': true}}", gates[i], on_busy_machine()));
+    assert_false(passes_with_rules("{'gpu-idle': {'no-core': true}}", gates[i], on_busy_machine()));
+  }
+  json_decref(baseline);
+}
+
+static json_t *with_opportunity(void) {
+  return with(RUN(.wall_s = 10), json_pack("{s:[o]}", "opportunities", fault("slow-matmul", 5, 3)));
+}
+
+TEST(an_opportunity_fails_only_where_it_is_named) {
+  const char *named = "{'slow-matmul': {'*': true}}";
+  Gate gate = {.max_recoverable = -1, .tolerance = 0.1};
+  assert_true(passes(gate, with_opportunity()));
+  assert_true(passes_with_rules("{'slow-matmul': {'other': true}}", gate, with_opportunity()));
+  assert_false(passes_with_rules(named, gate, with_opportunity()));
+  assert_false(passes_with_rules(named, (Gate){.max_recoverable = 0.2}, with_opportunity()));
+  json_t *baseline = with_opportunity();
+  gate.baseline = baseline;
+  assert_true(passes_with_rules(named, gate, with_opportunity()));
+  json_decref(baseline);
+}
+
+static json_t *looping(int steps, double step_s, int operations) {
+  json_t *loop = parse("{'steps': %d, 'step_s': %f, 'step_operations': %d}", steps, step_s, operations);
+  return with(RUN(.wall_s = steps * step_s), json_pack("{s:O,s:[o]}", "loop", loop, "loops", loop));
+}
+
+TEST(steps_of_another_kind_are_not_compared) {
+  json_t *baseline = looping(10000, 0.001, 1);
+  Gate gate = {.max_recoverable = -1, .baseline = baseline, .tolerance = 0.1};
+  assert_true(passes(gate, looping(10, 0.5, 1000)));
+  assert_false(passes(gate, looping(10, 2, 1000)));
+  assert_false(passes(gate, looping(1000, 0.002, 1)));
+  json_decref(baseline);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(findings_pair_across_shifted_lines),
@@ -105,6 +242,13 @@ int main(void) {
       cmocka_unit_test(lines_pair_by_order_and_work_in_another_checkout),
       cmocka_unit_test(a_limit_on_time_excuses_no_wrong_result),
       cmocka_unit_test(a_baseline_passes_what_it_has_itself),
+      cmocka_unit_test(a_released_finding_accepts_all_its_parts),
+      cmocka_unit_test(a_finding_may_absorb_several_released_ones),
+      cmocka_unit_test(only_a_released_note_is_known),
+      cmocka_unit_test(a_suppression_matches_one_whole_name),
+      cmocka_unit_test(a_blameless_finding_fails_only_by_its_cause),
+      cmocka_unit_test(an_opportunity_fails_only_where_it_is_named),
+      cmocka_unit_test(steps_of_another_kind_are_not_compared),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -179,7 +179,8 @@ static uint32_t frame_id(Ring *ring, const PythonLayout *layout, const void *fra
   const uint8_t *table = FIELD(uint8_t *, code, layout->code.lines) + layout->header_bytes;
   int line = python_line(layout->code.line_format, table + BYTES_DATA, FIELD(size_t, table, BYTES_LENGTH),
                          first_line, bytecode_offset(layout, frame, code));
-  return rows_python_frame(ring, python_string(layout, FIELD(void *, code, layout->code.file), file),
+  return rows_python_frame(&hook_rows, ring,
+                           python_string(layout, FIELD(void *, code, layout->code.file), file),
                            python_string(layout, FIELD(void *, code, layout->code.name), name), line);
 }
 

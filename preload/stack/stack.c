@@ -107,7 +107,7 @@ __attribute__((noinline)) static uint32_t learn_stack(Ring *ring, const MemoEntr
   if (!lock_or_record_loss(ring)) return 0;
   FrameList native = memo_frames(entry);
   FrameList python = entry->in_signal_handler ? (FrameList){0} : python_frames(ring);
-  uint32_t id = rows_stack(ring, &native, &python);
+  uint32_t id = rows_stack(&hook_rows, ring, &native, &python);
   unlock();
   return id;
 }

@@ -385,6 +385,7 @@ def test_every_verb_has_help_with_examples_and_is_in_the_manual(cuwhy):
 
 def test_the_privacy_page_lists_every_recorded_variable():
     root = Path(__file__).parents[2]
-    table = (root / "preload/recorder/process.c").read_text().split("recorded_variables[]")[1].split(";")[0]
+    source = (root / "preload/recorder/process.c").read_text()
+    table = "".join(re.findall(r"(?:recorded|cache)_variables\[\][^;]*", source))
     listed = re.findall(r"`([A-Z_]+)`", (root / "docs/privacy.md").read_text())
     assert sorted(listed) == sorted(re.findall(r'"(\w+)"', table))

@@ -46,7 +46,8 @@ CREATE TABLE streams (
 
 CREATE TABLE binaries (id INTEGER PRIMARY KEY, path TEXT, build_id TEXT);
 
--- A native frame has binary_id and address, a Python frame has file, function and line.
+-- A native frame has binary_id and address, a Python frame has file, function and line. Equal binaries, frames
+-- and stacks can have several rows: samples never share them with calls, except in a runnable row.
 CREATE TABLE frames (
   id INTEGER PRIMARY KEY,
   binary_id INT,  -- NULL for code that is in no file

@@ -13,6 +13,7 @@ typedef struct Thread {
   Ring *ring;
   struct StackCache *stacks;
   InFlight *call_in_flight;
+  struct Watch *watch;        // NULL unless the thread is sampled
   uintptr_t real_call_frame;  // where on the stack a hook has passed its call on; 0 while none has
   uint32_t id;                // threads.id
   int32_t tid;

@@ -10,6 +10,7 @@
 #include "preload/hooks/wait_table.h"
 #include "preload/loader/driver_code.h"
 #include "preload/recorder/clock_reads.h"
+#include "preload/sampler/watch.h"
 #include "preload/stack/stack.h"
 #include "processor.h"
 
@@ -57,6 +58,13 @@ static const char *kind_name(const Wait *wait) {
   return names[wait->kind];
 }
 
+static void show_to_sampler(Watch *watch, const Wait *wait) {
+  if (wait->kind == WAIT_GIL)
+    watch_note_wait(watch, (uintptr_t)wait->source);
+  else
+    watch_note_wait(watch, wait->kind == WAIT_THREAD && wait->by_interpreter ? PYTHON_LOCK_WAIT : OTHER_WAIT);
+}
+
 static void begin_wait(const Thread *thread, Wait *wait) {
   int saved_errno = host_enter();
   wait->start_ns = now_ns();
@@ -65,6 +73,7 @@ static void begin_wait(const Thread *thread, Wait *wait) {
   if (wait->timeout >= TIMEOUT_DEADLINE) clock_drop_deadline_read(wait->start_ns);
   if (wait->by_interpreter && wait->kind != WAIT_GIL) clock_drop_reads_of_instruction();
   if (wait->kind == WAIT_GIL && thread->callback_in_flight) thread->callback_in_flight->gil = GIL_AWAITED;
+  show_to_sampler(thread->watch, wait);
   host_leave(saved_errno);
 }
 
@@ -74,6 +83,7 @@ static void end_wait(const Wait *wait) {
   int saved_errno = host_enter();
   int64_t end_ns = now_ns();
   int64_t duration_ns = end_ns - wait->start_ns;
+  watch_note_wait(thread->watch, NO_WAIT);
   if (wait->kind == WAIT_GIL && thread->callback_in_flight) {
     thread->callback_gil_ns += duration_ns;
     thread->callback_in_flight->gil = GIL_UNKNOWN;

@@ -99,7 +99,8 @@ void binary_absolute_path(const Binary *binary, char path[PATH_MAX]) {
   snprintf(path + length, PATH_MAX - length, "%s", name);
 }
 
-static bool build_id_in(AddressRange notes, uintptr_t alignment, char text[BUILD_ID_TEXT_BYTES]) {
+bool notes_build_id(const Elf64_Phdr *segment, AddressRange notes, char text[BUILD_ID_TEXT_BYTES]) {
+  uintptr_t alignment = segment->p_align == 8 ? 8 : 4;
   for (uintptr_t at = notes.start; at + sizeof(Elf64_Nhdr) <= notes.end;) {
     const Elf64_Nhdr *note = (const Elf64_Nhdr *)at;
     uintptr_t contents = round_up(at + sizeof *note + note->n_namesz, alignment);
@@ -116,7 +117,7 @@ bool binary_build_id(const Binary *binary, char text[BUILD_ID_TEXT_BYTES]) {
   for (int i = 0; i < binary->segment_count; i++) {
     const Elf64_Phdr *segment = &binary->segments[i];
     if (segment->p_type != PT_NOTE) continue;
-    if (build_id_in(segment_range(binary, segment), segment->p_align == 8 ? 8 : 4, text)) return true;
+    if (notes_build_id(segment, segment_range(binary, segment), text)) return true;
   }
   return false;
 }

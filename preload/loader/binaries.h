@@ -39,6 +39,8 @@ bool binary_at(uintptr_t address, Binary *binary);
 AddressRange binary_range(const Binary *binary);
 void binary_absolute_path(const Binary *binary, char path[PATH_MAX]);
 bool binary_build_id(const Binary *binary, char text[BUILD_ID_TEXT_BYTES]);
+// `notes` is the contents of that segment, or an aligned copy.
+bool notes_build_id(const Elf64_Phdr *segment, AddressRange notes, char text[BUILD_ID_TEXT_BYTES]);
 
 // Makes the binary's calls to the named function go to another. Returns false where that failed.
 bool binary_redirect_import(const Binary *binary, const char *name, void (*replacement)(void));

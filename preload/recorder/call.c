@@ -16,6 +16,7 @@
 #include "preload/recorder/recorder.h"
 #include "preload/recorder/thread.h"
 #include "preload/recorder/timing.h"
+#include "preload/sampler/sampler.h"
 #include "preload/stack/stack.h"
 
 enum {
@@ -64,6 +65,7 @@ static atomic_bool skipped_a_callback;
 static void set_skipped_work(Thread *thread, bool is_inside) {
   if (thread->may_be_in_skipped_work == is_inside) return;
   thread->may_be_in_skipped_work = is_inside;
+  if (thread->watch) thread->watch->may_be_in_call = is_inside;
   threads_in_skipped_work += is_inside ? 1 : -1;
 }
 
@@ -160,6 +162,7 @@ void call_start(Call *call) {
     if (collector_is_behind()) collector_wait(thread);
     gpu_before_work(call);
   }
+  sampler_note_call(thread);
   call->record.start_ns = now_ns();
   mark_in_flight(call);
   thread->real_call_frame = (uintptr_t)__builtin_frame_address(0);

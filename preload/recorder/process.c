@@ -135,7 +135,6 @@ void process_describe(Ring *ring, int64_t started_ns) {
   record_meta(ring, "version", value_text(CUWHY_VERSION));
   record_meta(ring, "mode", value_text(mode_name(options.mode)));
   record_meta(ring, "graph_nodes", value_int(options.graph_nodes));
-  record_meta(ring, "sampling", value_text("off"));
   record_meta(ring, "pid", value_int(getpid()));
   record_meta(ring, "parent_pid", value_int(getppid()));
   record_meta(ring, "loaded_ns", value_int(options.loaded_ns));

@@ -17,6 +17,7 @@
 #include "preload/recorder/steering.h"
 #include "preload/recorder/thread.h"
 #include "preload/recorder/timing.h"
+#include "preload/sampler/sampler.h"
 #include "preload/stack/stack.h"
 #include "store/warning.h"
 
@@ -52,6 +53,7 @@ static void after_fork_in_child(void) {
   pthread_mutex_init(&start_lock, NULL);
   driver_lost_by_fork |= timing_after_fork_in_child();
   stacks_after_fork_in_child();
+  sampler_after_fork_in_child();
   held_after_fork_in_child();
   clock_after_fork_in_child();
   ranges_after_fork_in_child();
@@ -67,6 +69,7 @@ static void finish(int status, void *unused) {
   inside_cuwhy = true;
   timing_finish();
   ending_begin_overtime();
+  sampler_stop();
   Thread *thread = thread_attach();
   if (thread) {
     thread_flush(thread);
@@ -113,6 +116,7 @@ static Store *start(int64_t started_ns, const char *stack_problem) {
   process_describe(ring, started_ns);
   stacks_start(ring, stack_problem);
   window_begin(ring, opened);
+  sampler_start(ring, opened);
   ring_release(ring);
   return opened;
 }

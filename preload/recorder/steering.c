@@ -8,6 +8,7 @@
 #include "preload/objects/held.h"
 #include "preload/recorder/pause.h"
 #include "preload/recorder/timing.h"
+#include "preload/sampler/sampler.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic int64_t opened_ns;
@@ -52,6 +53,7 @@ void window_set(Ring *ring, bool open) {
     open_at_ns = 0;
     mark_open();
     record_window(ring, value_null());
+    sampler_wake();
   } else if (!open && window_is_open) {
     // In this order, and the reverse above, so that no call of a window meets an object that is held.
     int64_t closed_ns = window_mark(false);

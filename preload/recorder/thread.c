@@ -12,6 +12,7 @@
 #include "preload/recorder/clock_reads.h"
 #include "preload/recorder/ranges.h"
 #include "preload/recorder/recorder.h"
+#include "preload/sampler/sampler.h"
 #include "preload/stack/stack.h"
 #include "store/system.h"
 
@@ -37,6 +38,7 @@ static void end_thread(void *state) {
   if (!thread->ring) return;
   bool was_inside = inside_cuwhy;
   inside_cuwhy = true;
+  sampler_forget_thread(thread);
   thread_flush(thread);
   record_thread(thread, value_int(now_ns()));
   streams_end_with(thread);

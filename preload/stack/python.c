@@ -12,7 +12,7 @@
 
 #define FIELD(type, object, offset) (*(type const *)((const char *)(object) + (offset)))
 
-enum { FIRST_ENTRY_FRAME_OWNER = 3, REFERENCE_TAG_BITS = 7, LIFETIME_COUNTERS = 2048, POSITION_FRAMES = 3 };
+enum { LIFETIME_COUNTERS = 2048, POSITION_FRAMES = 3 };
 
 typedef void Deallocator(void *object);
 
@@ -21,7 +21,9 @@ static struct {
   void *(*own_thread_state)(void);
   void *(*running_thread_state)(void);
   int (*is_finalizing)(void);
+  int (*is_initialized)(void);
   char *code_type;
+  const void *string_type, *list_type, *runtime;
   Deallocator *free_code;
   AddressRange range;
   uint64_t searched_loads;
@@ -65,6 +67,10 @@ static void adopt_interpreter(void) {
   python.running_thread_state = find_either("PyThreadState_GetUnchecked", "_PyThreadState_UncheckedGet");
   python.is_finalizing = find_either("Py_IsFinalizing", "_Py_IsFinalizing");
   python.code_type = binaries_find_symbol("PyCode_Type");
+  python.is_initialized = binaries_find_symbol("Py_IsInitialized");
+  python.string_type = binaries_find_symbol("PyUnicode_Type");
+  python.list_type = binaries_find_symbol("PyList_Type");
+  python.runtime = binaries_find_symbol("_PyRuntime");
   const PythonLayout *layout = python_layout_for(python.version());
   if (!layout || !python.own_thread_state || !python.running_thread_state || !python.is_finalizing) return;
   if (!python.code_type || !has_layout(layout)) return;
@@ -210,4 +216,21 @@ bool stack_thread_holds_gil(void) {
   if (!layout || layout->free_threaded) return false;
   const void *thread = python.own_thread_state();
   return thread && thread == python.running_thread_state();
+}
+
+bool python_is_running(void) { return python.is_initialized && python.is_initialized(); }
+
+uintptr_t python_own_state(void) { return known_layout ? (uintptr_t)python.own_thread_state() : 0; }
+
+bool python_describe(Interpreter *interpreter) {
+  interpreter->layout = known_layout;
+  interpreter->code_type = (uintptr_t)python.code_type;
+  interpreter->string_type = (uintptr_t)python.string_type;
+  interpreter->list_type = (uintptr_t)python.list_type;
+  interpreter->runtime = (uintptr_t)python.runtime;
+  return interpreter->layout != NULL;
+}
+
+uint32_t python_code_lifetime(uintptr_t code) {
+  return atomic_load_explicit(lifetime_of((const void *)code), memory_order_relaxed);
 }

@@ -17,6 +17,11 @@ enum {
   TYPE_DEALLOCATOR = 32,
 };
 
+// Bits of a string's state, after kind_shift.
+enum { STATE_WIDTH = 7, STATE_COMPACT = 1 << 3, STATE_ASCII = 1 << 4 };
+
+enum { FIRST_ENTRY_FRAME_OWNER = 3, REFERENCE_TAG_BITS = 7 };
+
 // An offset that a version lacks is 0, except where noted.
 typedef struct {
   int minor_version;

@@ -2,8 +2,6 @@
 
 #include "preload/stack/utf8.h"
 
-enum { STATE_WIDTH = 7, STATE_COMPACT = 1 << 3, STATE_ASCII = 1 << 4 };
-
 Value python_string(const PythonLayout *layout, const void *string, char buffer[MAX_PYTHON_STRING_BYTES]) {
   const char *object = string;
   size_t length = *(const size_t *)(object + layout->header_bytes + STRING_LENGTH);

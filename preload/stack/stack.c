@@ -168,6 +168,8 @@ void stacks_notice_unloads(void) {
   unlock();
 }
 
+uint32_t stacks_epoch(void) { return epoch; }
+
 void stacks_before_fork(void) { locked_for_fork = lock(); }
 
 void stacks_after_fork_in_parent(void) {

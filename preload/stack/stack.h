@@ -38,6 +38,8 @@ bool stack_python_is_readable(const StackCache *cache);
 
 // After dlclose: another library may be loaded at the addresses of the one that has gone.
 void stacks_notice_unloads(void);
+// Changes when that has happened, and in the child of a fork.
+uint32_t stacks_epoch(void);
 
 // For pthread_atfork. The child forgets every id, since it records into a file of its own.
 void stacks_before_fork(void);

@@ -25,6 +25,7 @@ def test_valgrind_has_nothing_to_say_about_the_recorder(sim, mode):
     assert trace.stdout == "callbacks=1\n"
     assert "ERROR SUMMARY: 0 errors" in trace.stderr
     assert "sigprocmask" not in trace.stderr
+    assert mode != "full" or "would interrupt system calls" in trace.meta("sampling")
     assert trace.tuples("SELECT count(end_ns), count(line) FROM kernels") == [(10, 10)]
 
 

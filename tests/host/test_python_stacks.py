@@ -1,24 +1,20 @@
 """Checks what is read from each interpreter's memory against what that interpreter says itself."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
+from support.samples import PYTHONS, python_path
 
 pytestmark = pytest.mark.unsanitized
 
 SCRIPT = Path(__file__).resolve().parent / "programs/python_stacks.py"
 DEPS = SCRIPT.parents[3] / ".deps"
-VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"]
 
 
-@pytest.fixture(params=["current", *(pytest.param(v, marks=pytest.mark.integration) for v in VERSIONS)])
+@pytest.fixture(params=PYTHONS)
 def interpreter(request):
-    path = Path(sys.executable) if request.param == "current" else DEPS / f"python-{request.param}/bin/python"
-    if not path.exists():
-        pytest.skip(f"no Python {request.param}")
-    return path
+    return python_path(request.param)
 
 
 @pytest.fixture

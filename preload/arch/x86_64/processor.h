@@ -6,6 +6,7 @@
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <ucontext.h>
 
 enum {
   PAGE_BYTES = 4096,
@@ -31,6 +32,34 @@ static inline uintptr_t return_slot_by_stack(uintptr_t stack_pointer) {
 static inline uintptr_t return_slot_by_frame(uintptr_t frame_pointer) {
   return frame_pointer + sizeof(uintptr_t);
 }
+
+// What a walk of another thread's stack begins with. One that is not known is 0.
+typedef struct {
+  uintptr_t instruction, stack, frame;
+} Registers;
+
+static inline Registers registers_at_signal(const ucontext_t *context) {
+  const greg_t *saved = context->uc_mcontext.gregs;
+  return (Registers){(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP], (uintptr_t)saved[REG_RBP]};
+}
+
+enum {
+  DWARF_FRAME_POINTER = 6,
+  DWARF_STACK_POINTER = 7,
+  RED_ZONE_BYTES = 128,           // below the stack pointer, and still in use
+  SIGNAL_FRAME_BYTES = 12 << 10,  // the most that the kernel puts on a stack, with AMX
+};
+
+// From this release on, a CPU timer's signal is raised on the way back to user code, and interrupts no call.
+enum { QUIET_TIMERS_MAJOR = 5, QUIET_TIMERS_MINOR = 10 };
+
+// As the system call rt_sigaction takes it.
+typedef struct {
+  void *handler;
+  unsigned long flags;
+  void *restorer;
+  uint64_t mask;
+} KernelSignalAction;
 
 // The stack pointer that a longjmp to this buffer restores.
 uintptr_t jump_stack_pointer(const struct __jmp_buf_tag *buffer);

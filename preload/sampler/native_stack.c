@@ -1,0 +1,94 @@
+#include "preload/sampler/native_stack.h"
+
+#include <string.h>
+
+#include "preload/sampler/frame_rule.h"
+#include "preload/sampler/images.h"
+#include "preload/sampler/peek.h"
+#include "preload/stack/id_map.h"
+#include "preload/stack/stack.h"
+
+enum { KNOWN_SITES = 1 << 12, MAX_STEPS = 2 * MAX_NATIVE_FRAMES };
+
+typedef struct {
+  uintptr_t return_address;
+  uint32_t frame_id;  // 0 in cuwhy's own code
+  FrameRule rule;
+} Site;
+
+static Site sites[KNOWN_SITES];
+
+static void notice_unloads(void) {
+  static uint32_t epoch;
+  if (epoch == stacks_epoch()) return;
+  epoch = stacks_epoch();
+  memset(sites, 0, sizeof sites);
+  images_forget();
+}
+
+// NULL where no binary holds the address.
+static const Site *site_at(const Output *output, uintptr_t return_address) {
+  Site *site = &sites[hash_mix(0, return_address) % KNOWN_SITES];
+  if (site->return_address == return_address) return site;
+  Image *image = image_at(return_address - 1);
+  if (!image) return NULL;
+  uint32_t frame_id = 0;
+  if (!address_in(image->range, (uintptr_t)site_at)) {
+    uint32_t binary_id = image_binary_id(output, image);
+    if (!binary_id) return NULL;
+    frame_id = rows_frame_in(output->rows, output->ring, binary_id, return_address - image->bias);
+  }
+  *site = (Site){return_address, frame_id, frame_rule_at(image->frame_index, return_address - 1)};
+  return site;
+}
+
+// Past the end of a snapshot lie the outer frames, which have most likely not changed since.
+static uintptr_t stack_word(const Snapshot *snapshot, uintptr_t address) {
+  uintptr_t word = 0;
+  if (!snapshot || snapshot->bytes < sizeof word || address - snapshot->start > snapshot->bytes - sizeof word)
+    return peek_word(address);
+  memcpy(&word, snapshot->stack + (address - snapshot->start), sizeof word);
+  return word;
+}
+
+// Returns 0 where the value is not known.
+static uintptr_t evaluate(Recipe recipe, const Registers *registers, uintptr_t caller_stack,
+                          const Snapshot *snapshot) {
+  const uintptr_t origins[] = {[FROM_STACK_POINTER] = registers->stack,
+                               [FROM_FRAME_POINTER] = registers->frame,
+                               [FROM_CALLER_STACK] = caller_stack};
+  if (!origins[recipe.origin]) return 0;
+  uintptr_t value = origins[recipe.origin] + recipe.offset;
+  return recipe.is_stored ? stack_word(snapshot, value) : value;
+}
+
+static Registers caller_of(const FrameRule *rule, const Registers *registers, const Snapshot *snapshot) {
+  uintptr_t stack = evaluate(rule->caller_stack, registers, 0, snapshot);
+  if (!stack) return (Registers){0};
+  return (Registers){evaluate(rule->return_address, registers, stack, snapshot), stack,
+                     evaluate(rule->frame_pointer, registers, stack, snapshot)};
+}
+
+static uint32_t walk(const Output *output, Registers registers, const Snapshot *snapshot) {
+  uint32_t ids[MAX_NATIVE_FRAMES];
+  FrameList frames = {.ids = ids};
+  notice_unloads();
+  for (int steps = 0; registers.instruction && steps < MAX_STEPS; steps++) {
+    const Site *site = site_at(output, registers.instruction);
+    frames.cut = site && frames.count == MAX_NATIVE_FRAMES;
+    if (!site || frames.cut) break;
+    if (site->frame_id) ids[frames.count++] = site->frame_id;
+    registers = caller_of(&site->rule, &registers, snapshot);
+  }
+  return rows_stack(output->rows, output->ring, &frames, &(FrameList){0});
+}
+
+uint32_t native_stack_of_snapshot(const Output *output, const Snapshot *snapshot) {
+  Registers registers = snapshot->registers;
+  registers.instruction++;  // so that it is symbolized like a return address
+  return walk(output, registers, snapshot);
+}
+
+uint32_t native_stack_of_blocked(const Output *output, Registers registers) {
+  return walk(output, registers, NULL);
+}

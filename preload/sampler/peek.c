@@ -1,0 +1,68 @@
+#include "preload/sampler/peek.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "preload/sampler/shortfall.h"
+#include "processor.h"
+
+enum { KEPT_PAGES = 16 };
+
+static struct {
+  uintptr_t starts[KEPT_PAGES];
+  unsigned fetched;
+  unsigned char contents[KEPT_PAGES][PAGE_BYTES];
+} kept;
+
+size_t peek_now(uintptr_t address, void *to, size_t bytes) {
+  if (shortfall_holds(SHORT_NO_PEEKING)) return 0;
+  struct iovec local = {to, bytes};
+  struct iovec remote = {(void *)address, bytes};
+  // The process's own id names the main thread, which has no memory once it has ended.
+  long tid = kernel_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0);
+  long got = kernel_syscall(SYS_process_vm_readv, tid, (long)&local, 1, (long)&remote, 1, 0);
+  if (got < 0 && errno != EFAULT && errno != ENOMEM) shortfall_note(SHORT_NO_PEEKING);
+  return got < 0 ? 0 : (size_t)got;
+}
+
+static const unsigned char *page_at(uintptr_t start) {
+  if (!start || start >> ADDRESS_BITS) return NULL;
+  for (unsigned age = 1; age <= KEPT_PAGES && age <= kept.fetched; age++) {
+    unsigned slot = (kept.fetched - age) % KEPT_PAGES;
+    if (kept.starts[slot] == start) return kept.contents[slot];
+  }
+  unsigned slot = kept.fetched++ % KEPT_PAGES;
+  kept.starts[slot] = peek_now(start, kept.contents[slot], PAGE_BYTES) == PAGE_BYTES ? start : 0;
+  return kept.starts[slot] ? kept.contents[slot] : NULL;
+}
+
+bool peek(uintptr_t address, void *to, size_t bytes) {
+  for (size_t done = 0; done < bytes;) {
+    size_t offset = (address + done) % PAGE_BYTES;
+    const unsigned char *page = page_at(address + done - offset);
+    if (!page) return false;
+    size_t part = bytes - done < PAGE_BYTES - offset ? bytes - done : PAGE_BYTES - offset;
+    memcpy((char *)to + done, page + offset, part);
+    done += part;
+  }
+  return true;
+}
+
+uintptr_t peek_word(uintptr_t address) {
+  uintptr_t word = 0;
+  return peek(address, &word, sizeof word) ? word : 0;
+}
+
+int32_t peek_int(uintptr_t address) {
+  int32_t number = 0;
+  return peek(address, &number, sizeof number) ? number : 0;
+}
+
+uint8_t peek_byte(uintptr_t address) {
+  uint8_t byte = 0;
+  return peek(address, &byte, sizeof byte) ? byte : 0;
+}
+
+void peek_afresh(void) { kept.fetched = 0; }

@@ -1,0 +1,18 @@
+#include "preload/sampler/python_offsets.h"
+
+// clang-format off
+static const PythonOffsets versions[] = {
+  { 9, 176,  0, 568,  816},
+  {10, 176,  0, 568,  816},
+  {11, 152,  0, 576,  848},
+  {12, 136, 24,   0,  312},
+  {13, 152, 40,   0, 7600},
+  {14, 152, 44,   0, 7600},
+};
+// clang-format on
+
+const PythonOffsets *python_offsets_for(const PythonLayout *layout) {
+  for (size_t i = 0; i < sizeof versions / sizeof *versions; i++)
+    if (versions[i].minor_version == layout->minor_version) return &versions[i];
+  return NULL;
+}

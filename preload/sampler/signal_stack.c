@@ -1,0 +1,51 @@
+#include "preload/sampler/signal_stack.h"
+
+#include <sys/syscall.h>
+
+#include "preload/base/pages.h"
+#include "preload/base/thread.h"
+#include "processor.h"
+
+enum {
+  // The program's handlers that ask for a signal stack will run on it too.
+  LENT_BYTES = 1 << 20,
+  // The timer may fire while one of the program's handlers is on the stack.
+  LEAST_BYTES = 2 * SIGNAL_FRAME_BYTES + (8 << 10),
+};
+
+static THREAD_LOCAL stack_t lent;
+
+static bool exchange(const stack_t *wanted, stack_t *previous) {
+  return kernel_syscall(SYS_sigaltstack, (long)wanted, (long)previous, 0, 0, 0, 0) == 0;
+}
+
+bool signal_stack_provide(void) {
+  stack_t current = {0};
+  if (!exchange(NULL, &current)) return false;
+  if (!(current.ss_flags & SS_DISABLE)) return current.ss_size >= LEAST_BYTES;
+  char *pages = pages_map(PAGE_BYTES + LENT_BYTES);
+  if (!pages) return false;
+  mprotect(pages, PAGE_BYTES, PROT_NONE);
+  lent = (stack_t){.ss_sp = pages + PAGE_BYTES, .ss_size = LENT_BYTES};
+  return exchange(&lent, NULL);
+}
+
+void signal_stack_withdraw(void) {
+  stack_t current = {0};
+  if (!lent.ss_sp || !exchange(NULL, &current)) return;
+  if (current.ss_sp == lent.ss_sp && !exchange(&(stack_t){.ss_flags = SS_DISABLE}, NULL)) return;
+  pages_unmap((char *)lent.ss_sp - PAGE_BYTES, PAGE_BYTES + LENT_BYTES);
+  lent = (stack_t){0};
+}
+
+bool signal_stack_keeps_room(const stack_t *wanted) {
+  if (!wanted) return true;
+  return wanted->ss_flags & SS_DISABLE ? lent.ss_sp != NULL : wanted->ss_size >= LEAST_BYTES;
+}
+
+int signal_stack_change(int (*change)(const stack_t *, stack_t *), const stack_t *wanted, stack_t *previous) {
+  if (!lent.ss_sp) return change(wanted, previous);
+  int result = change(wanted && (wanted->ss_flags & SS_DISABLE) ? &lent : wanted, previous);
+  if (result == 0 && previous && previous->ss_sp == lent.ss_sp) *previous = (stack_t){.ss_flags = SS_DISABLE};
+  return result;
+}

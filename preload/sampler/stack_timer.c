@@ -1,0 +1,153 @@
+#include "preload/sampler/stack_timer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "preload/sampler/peek.h"
+#include "preload/sampler/shortfall.h"
+#include "preload/sampler/signal_stack.h"
+#include "time_units.h"
+
+// glibc keeps this signal for setuid in programs with threads. It lets no program handle, ignore, block or
+// wait for it, so the program cannot notice it, and it is never left pending for a later ppoll to meet.
+enum { TIMER_SIGNAL = 33, NO_TIMER = -1 };
+
+typedef void Handler(int number, siginfo_t *info, void *context);
+
+static Handler *glibc_handler;
+static atomic_bool enabled;
+
+// glibc keeps a thread's control block just above its stack, and what follows that is not ours to touch.
+static size_t bytes_to_copy(uintptr_t start) {
+  uintptr_t to_top = (uintptr_t)pthread_self() - start;
+  return to_top < SNAPSHOT_BYTES ? to_top : SNAPSHOT_BYTES;
+}
+
+static bool take_snapshot(Snapshot *snapshot, const ucontext_t *context) {
+  if (inside_cuwhy || !this_thread) return false;
+  int saved_errno = errno;
+  snapshot->registers = registers_at_signal(context);
+  snapshot->call_stack_id = this_thread->call_in_flight->stack_id;
+  snapshot->start = snapshot->registers.stack - RED_ZONE_BYTES;
+  snapshot->bytes = peek_now(snapshot->start, snapshot->stack, bytes_to_copy(snapshot->start));
+  errno = saved_errno;
+  return true;
+}
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+  if (info->si_code != SI_TIMER) {
+    glibc_handler(number, info, context);
+    return;
+  }
+  StackTimer *timer = info->si_value.sival_ptr;
+  timer->phase = take_snapshot(&timer->snapshot, context) ? TIMER_TAKEN : TIMER_IDLE;
+}
+
+static bool exchange_action(const KernelSignalAction *wanted, KernelSignalAction *previous) {
+  return kernel_syscall(SYS_rt_sigaction, TIMER_SIGNAL, (long)wanted, (long)previous, sizeof wanted->mask, 0,
+                        0) == 0;
+}
+
+// glibc has installed its own handler by the time that a process has a second thread.
+static bool install_handler(void) {
+  KernelSignalAction action = {0};
+  if (!exchange_action(NULL, &action) || !(action.flags & SA_SIGINFO)) return false;
+  if (action.handler == (void *)on_signal) return true;  // in the child of a fork
+  if (action.handler == (void *)SIG_DFL || action.handler == (void *)SIG_IGN) return false;
+  glibc_handler = (Handler *)action.handler;
+  action.handler = (void *)on_signal;
+  action.flags |= SA_ONSTACK | SA_RESTART;
+  action.mask = UINT64_MAX;  // so that none of the program's handlers finds itself inside ours
+  return exchange_action(&action, NULL);
+}
+
+// gVisor, whose timers do interrupt, gives a release from before that.
+static bool kernel_has_quiet_timers(void) {
+  struct utsname system;
+  if (uname(&system) != 0) return false;
+  char *rest = NULL;
+  long major = strtol(system.release, &rest, 10);
+  long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+  return major > QUIET_TIMERS_MAJOR || (major == QUIET_TIMERS_MAJOR && minor >= QUIET_TIMERS_MINOR);
+}
+
+static bool is_under_valgrind(void) {
+  const char *preloads = getenv("LD_PRELOAD");
+  return preloads && strstr(preloads, "vgpreload_");
+}
+
+void stack_timers_enable(void) {
+  if (!kernel_has_quiet_timers())
+    shortfall_note(SHORT_OLD_KERNEL);
+  else if (is_under_valgrind())
+    shortfall_note(SHORT_VALGRIND);
+  else if (!install_handler())
+    shortfall_note(SHORT_SIGNAL_TAKEN);
+  else
+    enabled = true;
+}
+
+void stack_timers_disable(void) { enabled = false; }
+
+void stack_timer_create(StackTimer *timer, int32_t tid) {
+  timer->id = NO_TIMER;
+  timer->phase = TIMER_IDLE;
+  if (!enabled) return;
+  struct sigevent event = {
+      .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL, .sigev_value.sival_ptr = timer};
+  event._sigev_un._tid = tid;
+  int id = NO_TIMER;
+  if (kernel_syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, (long)&event, (long)&id, 0, 0, 0) != 0) {
+    shortfall_note(SHORT_NO_TIMER);
+    return;
+  }
+  timer->id = id;
+  if (signal_stack_provide()) return;
+  shortfall_note(SHORT_SIGNAL_STACK);
+  stack_timer_cancel(timer);
+}
+
+// The sampler may still try to arm it. That fails, since the kernel counts ids upwards and does not reuse
+// them.
+void stack_timer_cancel(StackTimer *timer) {
+  int id = atomic_exchange(&timer->id, NO_TIMER);
+  if (id != NO_TIMER) kernel_syscall(SYS_timer_delete, id, 0, 0, 0, 0, 0);
+}
+
+void stack_timer_destroy(StackTimer *timer) {
+  stack_timer_cancel(timer);
+  signal_stack_withdraw();
+}
+
+static bool is_handled(int number) {
+  struct sigaction action;
+  return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+         action.sa_handler != SIG_IGN;
+}
+
+void stack_timer_arm(StackTimer *timer) {
+  static const struct itimerspec at_next_tick = {.it_value.tv_nsec = 10 * NS_PER_US};
+  int id = timer->id;
+  if (!enabled || id == NO_TIMER || timer->phase != TIMER_IDLE) return;
+  // A profiler's signal comes at the same tick. Held back by our handler, it would go to another thread.
+  if (is_handled(SIGPROF) || is_handled(SIGVTALRM)) {
+    shortfall_note(SHORT_OWN_PROFILER);
+    enabled = false;
+    return;
+  }
+  timer->phase = TIMER_ARMED;
+  if (kernel_syscall(SYS_timer_settime, id, 0, (long)&at_next_tick, 0, 0, 0) == 0) return;
+  if (errno != EINVAL && errno != ESRCH) shortfall_note(SHORT_NO_TIMER);  // else the thread has just ended
+}
+
+const Snapshot *stack_timer_take(StackTimer *timer) {
+  if (timer->phase != TIMER_TAKEN) return NULL;
+  timer->phase = TIMER_IDLE;
+  return &timer->snapshot;
+}

@@ -1,0 +1,148 @@
+// Native code whose samples must name the right lines.
+#include <dlfcn.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include <cudaProfiler.h>
+#include "tests/programs/program.h"
+
+static void work(long ns) {
+  for (long end = thread_cpu_ns() + ns; thread_cpu_ns() < end;)
+    for (volatile int i = 0; i < 50000; i++) continue;  // @work
+}
+
+static void two_gaps(void) {
+  use_device(0);
+  REPEAT(150) {
+    SPIN(NULL, US);
+    work(6 * MS);  // @long-gap
+    SPIN(NULL, US);
+    work(2 * MS);  // @short-gap
+  }
+}
+
+static int compare(const void *left, const void *right) { return *(const int *)left - *(const int *)right; }
+
+static void sort_numbers(void) {
+  static int numbers[100000];
+  for (long end = thread_cpu_ns() + 200 * MS; thread_cpu_ns() < end;) {
+    REPEAT(100000) numbers[i] = (int)(i * 7919L % 100003);
+    qsort(numbers, 100000, sizeof *numbers, compare);
+  }
+}
+
+static void under_large_frame(void) {
+  volatile char buffer[200000];
+  buffer[0] = 0;
+  work(200 * MS + buffer[0]);
+}
+
+static void under_aligned_frame(void) {
+  _Alignas(128) volatile char aligned[128];
+  volatile char sized[strlen(variant)];
+  aligned[0] = sized[0] = 0;
+  work(200 * MS + aligned[0] + sized[0]);
+}
+
+static void work_in_handler(int number) { work(number ? 200 * MS : 0); }
+
+static void in_handler(void) {
+  signal(SIGUSR1, work_in_handler);
+  raise(SIGUSR1);
+}
+
+static void *work_then_exit(void *unused) {
+  CHECK(cuCtxSetCurrent(gpu.context));
+  SYNC();
+  work(200 * MS);  // @after-main
+  exit(unused != NULL);
+}
+
+static void after_main(void) {
+  use_device(0);
+  start_thread(work_then_exit, NULL);
+  pthread_exit(NULL);
+}
+
+static void through(void) {
+  use_device(0);
+  void (*inner)(void) = is("library")   ? sort_numbers
+                        : is("large")   ? under_large_frame
+                        : is("aligned") ? under_aligned_frame
+                                        : in_handler;
+  inner();  // @through
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *lock_after_a_call(void *unused) {
+  CHECK(cuCtxSetCurrent(gpu.context));
+  SYNC();
+  pthread_mutex_lock(&lock);  // @locked-out
+  pthread_mutex_unlock(&lock);
+  return unused;
+}
+
+// One wait is in a call, one in a function that cuwhy hooks, and one in a function that it does not.
+static void blocked(void) {
+  use_device(0);
+  SPIN(NULL, 300 * MS);
+  SYNC();
+  pthread_mutex_lock(&lock);
+  pthread_t other = start_thread(lock_after_a_call, NULL);
+  usleep(400000);  // @sleep
+  pthread_mutex_unlock(&lock);
+  pthread_join(other, NULL);
+}
+
+static void idle_threads(void) {
+  enum { THREADS = 300 };
+  pthread_t threads[THREADS];
+  use_device(0);
+  pthread_mutex_lock(&lock);
+  REPEAT(THREADS) threads[i] = start_thread(lock_after_a_call, NULL);
+  sleep_ns(2000 * MS);
+  SYNC();
+  work(300 * MS);
+  pthread_mutex_unlock(&lock);
+  REPEAT(THREADS) pthread_join(threads[i], NULL);
+}
+
+static void reloads(void) {
+  use_device(0);
+  REPEAT(200) {
+    void *library = dlopen(variant, RTLD_NOW);
+    void (*run)(void) = (void (*)(void))dlsym(library, "run");
+    if (run) run();
+    CHECK(dlclose(library));
+  }
+}
+
+static void windows(void) {
+  use_device(0);
+  REPEAT(2) {
+    work(100 * MS);  // @paused
+    CHECK(cuProfilerStart());
+    work(100 * MS);  // @recorded
+    CHECK(cuProfilerStop());
+  }
+}
+
+static void killed(void) {
+  use_device(0);
+  work(500 * MS);
+  raise(SIGKILL);
+}
+
+// The sandbox closes in while the sampler runs.
+static void confined_later(void) {
+  use_device(0);
+  work(100 * MS);
+  void (*deny)(unsigned) = (void (*)(unsigned))dlsym(RTLD_DEFAULT, "sandbox_deny");
+  if (deny) deny(SYS_process_vm_readv);
+  work(100 * MS);
+}
+
+SCENARIOS(SCENARIO(two_gaps), SCENARIO(through), SCENARIO(after_main), SCENARIO(blocked),
+          SCENARIO(idle_threads), SCENARIO(reloads), SCENARIO(windows), SCENARIO(killed),
+          SCENARIO(confined_later))

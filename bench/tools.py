@@ -17,7 +17,12 @@ from pathlib import Path
 from common import find_nsys, printed_figures
 
 TIMEOUT_S = 180
-MODES = ["full", "events", "light"]
+MODES = {
+    "full": ["--mode", "full"],
+    "full-no-sampling": ["--mode", "full", "--no-sampling"],
+    "events": ["--mode", "events"],
+    "light": ["--mode", "light"],
+}
 NSYS_OPTIONS = {
     "nsys": ["--sample=none"],
     "nsys-stacks": ["--sample=process-tree", "--cudabacktrace=all:0"],
@@ -32,7 +37,7 @@ class RunFailed(Exception):
 
 def under(tool, command, build, folder):
     if tool in MODES:
-        return [build / "bin/cuwhy", "run", "-q", "--mode", tool, "-o", folder / "trace", "--", *command]
+        return [build / "bin/cuwhy", "run", "-q", *MODES[tool], "-o", folder / "trace", "--", *command]
     if tool in NSYS_OPTIONS:
         options = ["--trace=cuda", "--cpuctxsw=none", *NSYS_OPTIONS[tool], f"--output={folder / 'report'}"]
         if tool == "nsys-stacks" and command[0] == sys.executable:
@@ -52,8 +57,12 @@ def check_trace(mode, folder):
                 raise RunFailed(f"the trace has losses: {losses}")
             row = db.execute("SELECT count(*), count(stack_id), count(end_ns) FROM kernels").fetchone()
             counts.update(dict(zip(["kernels", "stacks", "times"], row)))
-            if mode == "full" and db.execute("SELECT 1 FROM gpu_sources WHERE source = 'events'").fetchone():
+            by_events = db.execute("SELECT 1 FROM gpu_sources WHERE source = 'events'").fetchone()
+            if mode.startswith("full") and by_events:
                 raise RunFailed("GPU times came from events, not from CUPTI")
+            (sampling,) = db.execute("SELECT max(value) FROM meta WHERE key = 'sampling'").fetchone()
+            if sampling != ("on" if mode == "full" else "off"):
+                raise RunFailed(f"sampling: {sampling}")
     if not counts["kernels"] or (mode != "light" and len(set(counts.values())) > 1):
         raise RunFailed(f"the trace is incomplete: {dict(counts)}")
 

@@ -10,7 +10,7 @@ from support.written import FORMAT, printed_rows
 
 TRACES = Path(__file__).resolve().parent.parent / "traces"
 # For each format, an archive and the folder of a trace in it.
-STORED = {1: ("cupy_small_steps", "cupy_small_steps/slow")}
+STORED = {1: ("cupy_small_steps", "cupy_small_steps/slow"), 2: ("formats/samples_2", "samples_2")}
 COMMANDS = [
     "report {0}",
     "report --json {0}",
@@ -77,6 +77,15 @@ def test_a_killed_recording_of_format_1_is_recovered_whole(cuwhy, tmp_path):
     assert contents(trace) == before
 
 
-def test_a_new_recording_has_the_latest_format(sim):
+def test_the_samples_of_format_2_keep_their_lines(cuwhy, tmp_path):
+    query = """SELECT state, activity, function, holder_function FROM samples
+               GROUP BY 1, 2, 3, 4 ORDER BY sum(duration_ns) DESC LIMIT 1"""
+    assert printed_rows(cuwhy("sql", "-f", "json", unpack(*STORED[2], tmp_path), query)) == [
+        ("waiting", "gil", "beside", "<lambda>")
+    ]
+
+
+def test_a_new_recording_has_the_latest_format_and_one_is_stored(sim):
+    assert FORMAT in STORED
     (file,) = sim.run("basic").files
     assert stored(file, "PRAGMA user_version") == [(FORMAT,)]

@@ -37,13 +37,13 @@ static int authorize(void *context, int action, const char *name, const char *va
 
 static void warn_skipped(const Error *why) { command_warn("left out: %s", why->message); }
 
-bool querying_load(Merged *merged, Error *error) {
-  if (!merged_load(merged, warn_skipped, error)) return false;
-  sqlite3 *db = merged_db(merged);
+bool querying_load(Merged *merged, Error *error) { return merged_load(merged, warn_skipped, error); }
+
+static void forbid_changes(sqlite3 *db) {
+  sqlite3_set_authorizer(db, NULL, NULL);
   query_run(db, "PRAGMA query_only = ON");
   sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
   sqlite3_set_authorizer(db, authorize, NULL);
-  return true;
 }
 
 static bool holds_statement(sqlite3 *db, const char *sql) {
@@ -65,6 +65,7 @@ static bool prepare(sqlite3 *db, const char *sql, sqlite3_stmt **statement, Erro
 
 bool querying_print(Merged *merged, const char *sql, TablePrinter *printer, Error *error) {
   sqlite3 *db = merged_db(merged);
+  forbid_changes(db);
   sqlite3_stmt *statement = NULL;
   bool printed = prepare(db, sql, &statement, error) && table_print(printer, statement, error);
   sqlite3_finalize(statement);

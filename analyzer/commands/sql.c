@@ -7,6 +7,7 @@
 #include "analyzer/trace/files.h"
 #include "analyzer/trace/query.h"
 #include "analyzer/util/memory.h"
+#include "analyzer/views/computed.h"
 
 #define EVER_NS 9e18
 
@@ -26,13 +27,16 @@ static bool narrow(sqlite3 *db, const AnalysisOptions *part) {
   return done;
 }
 
-static bool select_part(const Arguments *arguments, Merged *merged, Error *error) {
-  AnalysisOptions part = {0};
-  if (!arguments_from_and_to(arguments, &part, error)) return false;
-  if (part.from_s <= 0 && part.to_s <= 0) return true;
-  if (trace_files_count(arguments->words[0]) > 1)
-    return fail(error, "--from and --to need the trace of one process: name its .db file");
-  return narrow(merged_db(merged), &part) ||
+static bool is_whole(const AnalysisOptions *part) { return part->from_s <= 0 && part->to_s <= 0; }
+
+static bool choose_part(const Arguments *arguments, AnalysisOptions *part, Error *error) {
+  return arguments_from_and_to(arguments, part, error) &&
+         (is_whole(part) || trace_files_count(arguments->words[0]) <= 1 ||
+          fail(error, "--from and --to need the trace of one process: name its .db file"));
+}
+
+static bool select_part(Merged *merged, const AnalysisOptions *part, Error *error) {
+  return is_whole(part) || narrow(merged_db(merged), part) ||
          fail(error, "cannot select the part: %s", sqlite3_errmsg(merged_db(merged)));
 }
 
@@ -53,10 +57,12 @@ static char *read_query(const char *word, Error *error) {
 
 static bool print_query(const Arguments *arguments, const char *query, TablePrinter *printer, Error *error) {
   TraceOptions options = arguments_trace_options(arguments);
-  Merged *merged = merged_open(arguments->words[0], &options, error);
+  AnalysisOptions part = {0};
+  if (!choose_part(arguments, &part, error)) return false;
+  Merged *merged = merged_open(arguments->words[0], &options, computed_views(&part), error);
   if (!merged) return false;
   merged_expect(merged, query);
-  bool printed = select_part(arguments, merged, error) && querying_load(merged, error) &&
+  bool printed = querying_load(merged, error) && select_part(merged, &part, error) &&
                  querying_print(merged, query, printer, error);
   if (printed) table_finish(printer);
   merged_close(merged);
@@ -79,11 +85,12 @@ const Command sql_command = {
     .usage = "TRACE QUERY",
     .details =
         "The views are calls, kernels, copies, graph_launches, callbacks, allocations, compiles, ranges,\n"
-        "stack_frames, processes and losses. Times are nanoseconds. A folder reads as one trace.\n"
-        "A QUERY of - is read from stdin.\n",
+        "samples, steps, operations, call_details, stack_details, stack_frames, processes and losses.\n"
+        "Times are nanoseconds. A folder reads as one trace. A QUERY of - is read from stdin.\n",
     .examples =
         "cuwhy sql trace 'SELECT name, count(*), sum(duration_ns) FROM kernels GROUP BY name'\n"
         "cuwhy sql --format csv trace 'SELECT file, line, bytes FROM allocations WHERE freed_ns IS NULL'\n"
+        "cuwhy sql trace 'SELECT number, duration_ns, gpu_busy_ns FROM steps ORDER BY 2 DESC LIMIT 5'\n"
         "cuwhy sql trace 'PRAGMA table_info(kernels)'\n",
     .options = (const Option[]){FORMAT_OPTION, FROM_AND_TO_OPTIONS, OWN_OPTION, {0}},
     .min_words = 2,

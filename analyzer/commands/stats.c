@@ -9,6 +9,7 @@
 #include "analyzer/util/memory.h"
 #include "analyzer/util/progress.h"
 #include "analyzer/util/text.h"
+#include "analyzer/views/computed.h"
 
 enum { OVERVIEW_ROWS = 20 };
 
@@ -59,9 +60,16 @@ static bool choose_printer(const Arguments *arguments, Selection selection, Tabl
   return true;
 }
 
-static bool load(Merged *merged, Selection selection, const char *range, Error *error) {
+static const char *query_of(const Report *report, const TablePrinter *printer) {
+  return printer->format == FORMAT_TABLE && stream_columns(printer->out) ? report_for_terminal(report)
+                                                                         : report->sql;
+}
+
+static bool load(Merged *merged, Selection selection, const TablePrinter *printer, const char *range,
+                 Error *error) {
+  reports_add_functions(merged_db(merged), &printer->limit);
   Scope *scope = scope_install(merged_db(merged));
-  for (size_t i = 0; i < selection.count; i++) merged_expect(merged, selection.first[i].sql);
+  for (size_t i = 0; i < selection.count; i++) merged_expect(merged, query_of(&selection.first[i], printer));
   merged_expect(merged, lost_kinds_query);
   if (range) merged_expect(merged, scope_query);
   return querying_load(merged, error) && (!range || scope_narrow(scope, merged_db(merged), range, error));
@@ -88,7 +96,7 @@ static bool print_reports(Merged *merged, Selection selection, TablePrinter *pri
     if (i && printer->format != FORMAT_JSON) putchar('\n');
     if (printer->format == FORMAT_TABLE) print_title(report);
     printer->report = selection.count > 1 ? report->name : NULL;
-    if (!querying_print(merged, report->sql, printer, error)) return false;
+    if (!querying_print(merged, query_of(report, printer), printer, error)) return false;
   }
   table_finish(printer);
   if (selection.count == 1 && strcmp(selection.first->name, "losses") != 0) warn_of_losses(merged);
@@ -104,8 +112,10 @@ static int run_stats(const Arguments *arguments) {
       !choose_printer(arguments, selection, &printer, &error))
     return command_error(&error);
   TraceOptions options = arguments_trace_options(arguments);
-  Merged *merged = merged_open(arguments->words[arguments->word_count - 1], &options, &error);
-  bool printed = merged && load(merged, selection, argument_value(arguments, "range"), &error) &&
+  const AnalysisOptions whole_run = {0};
+  Merged *merged =
+      merged_open(arguments->words[arguments->word_count - 1], &options, computed_views(&whole_run), &error);
+  bool printed = merged && load(merged, selection, &printer, argument_value(arguments, "range"), &error) &&
                  print_reports(merged, selection, &printer, &error);
   merged_close(merged);
   return printed ? EXIT_SUCCESS : command_error(&error);
@@ -125,8 +135,8 @@ const Command stats_command = {
     .summary = "Show where the time and the memory went, as tables",
     .usage = "[REPORT] TRACE",
     .details =
-        "The reports are apis, kernels, lines, copies, latency, graphs, callbacks, allocations, memory,\n"
-        "compiles, ranges and losses. Without a REPORT it shows them all.\n",
+        "The reports are apis, kernels, lines, steps, operators, libraries, copies, latency, graphs,\n"
+        "callbacks, allocations, memory, compiles, ranges and losses. Without a REPORT it shows them all.\n",
     .examples =
         "cuwhy stats trace\n"
         "cuwhy stats lines --range step trace\n"

@@ -13,24 +13,13 @@ static const struct {
   const char *name;
   int rank;
 } ranks[] = {
-    {"name", SUBJECT},
-    {"file", SUBJECT},
-    {"detail", SUBJECT},
-    {"line", KEY_NUMBER},
-    {"total_ns", KEY_NUMBER},
-    {"gpu_ns", KEY_NUMBER},
-    {"bytes", KEY_NUMBER},
-    {"peak_bytes", KEY_NUMBER},
-    {"allocate_ns", KEY_NUMBER},
-    {"mean_gpu_ns", KEY_NUMBER},
-    {"mean_call_ns", KEY_NUMBER},
-    {"function", MINOR},
-    {"compiler", MINOR},
-    {"max_ns", MINOR},
-    {"never_freed", MINOR},
-    {"min_ns", LEAST},
-    {"version", LEAST},
-    {"domain", LEAST},
+    {"name", SUBJECT},           {"file", SUBJECT},           {"operator", SUBJECT},
+    {"detail", SUBJECT},         {"line", KEY_NUMBER},        {"total_ns", KEY_NUMBER},
+    {"gpu_ns", KEY_NUMBER},      {"bytes", KEY_NUMBER},       {"peak_bytes", KEY_NUMBER},
+    {"allocate_ns", KEY_NUMBER}, {"mean_gpu_ns", KEY_NUMBER}, {"mean_call_ns", KEY_NUMBER},
+    {"steps", KEY_NUMBER},       {"function", MINOR},         {"compiler", MINOR},
+    {"max_ns", MINOR},           {"never_freed", MINOR},      {"loop", LEAST},
+    {"min_ns", LEAST},           {"version", LEAST},          {"domain", LEAST},
     {"first_launch", LEAST},
 };
 

@@ -24,7 +24,9 @@ typedef struct {
 struct Merged {
   TraceFiles files;
   TraceOptions options;
-  Trace *only;  // where there is one file
+  ComputedViews computed;
+  unsigned wanted;  // a bit for each computed view that a query reads
+  Trace *only;      // where there is one file
   sqlite3 *db;
   ARRAY(Relation) relations;
   Strings names;  // of relations and columns
@@ -60,10 +62,10 @@ static bool create_relation(Merged *merged, sqlite3 *model, const char *name) {
 static bool create_relations(Merged *merged) {
   merged->db = database_open_scratch();
   sqlite3 *model = database_open_empty();
-  bool created = merged->db && model && database_add_views(model);
-  sqlite3_stmt *names = query_prepare(
-      model,
-      "SELECT name FROM sqlite_temp_master UNION ALL SELECT name FROM sqlite_master WHERE type = 'table'");
+  bool created = merged->db && model && database_add_views(model) && query_run(model, merged->computed.sql);
+  sqlite3_stmt *names = query_prepare(model,
+                                      "SELECT name FROM sqlite_temp_master WHERE type = 'view'"
+                                      " UNION ALL SELECT name FROM sqlite_master WHERE type = 'table'");
   while (created && query_next(names)) created = create_relation(merged, model, query_text(names, 0));
   sqlite3_finalize(names);
   sqlite3_close(model);
@@ -72,7 +74,9 @@ static bool create_relations(Merged *merged) {
 
 static Trace *open_file(Merged *merged, size_t position, Error *error) {
   Trace *trace = trace_open(merged->files.paths[position], &merged->options, error);
-  if (trace && trace_prepare_views(trace, error)) {
+  if (trace && trace_prepare_views(trace, error) &&
+      (query_run(trace_db(trace), merged->computed.sql) ||
+       fail(error, "cannot make a temporary table: %s", sqlite3_errmsg(trace_db(trace))))) {
     merged->step_budget += trace_step_budget(trace);
     return trace;
   }
@@ -80,9 +84,10 @@ static Trace *open_file(Merged *merged, size_t position, Error *error) {
   return NULL;
 }
 
-Merged *merged_open(const char *path, const TraceOptions *options, Error *error) {
+Merged *merged_open(const char *path, const TraceOptions *options, ComputedViews computed, Error *error) {
   Merged *merged = allocate(1, sizeof *merged);
   merged->options = *options;
+  merged->computed = computed;
   bool opened = trace_files_list(path, &merged->files, error);
   if (opened && merged->files.count == 1) {
     merged->only = open_file(merged, 0, error);
@@ -111,11 +116,20 @@ sqlite3 *merged_db(Merged *merged) { return merged->only ? trace_db(merged->only
 
 int64_t merged_step_budget(const Merged *merged) { return merged->step_budget; }
 
+static void want_if_computed(Merged *merged, const char *name) {
+  for (size_t i = 0; name && merged->computed.names[i]; i++)
+    if (!strcasecmp(name, merged->computed.names[i])) merged->wanted |= 1U << i;
+}
+
+static bool fill_computed(const Merged *merged, Trace *trace, Error *error) {
+  return !merged->wanted || merged->computed.fill(trace, merged->wanted, merged->computed.context, error);
+}
+
 static int note_read(void *context, int action, const char *table, const char *column, const char *schema,
                      const char *view) {
   (void)schema;
-  (void)view;
   Merged *merged = context;
+  want_if_computed(merged, view);
   // Some pragmas act as soon as they are prepared.
   if (action == SQLITE_PRAGMA) return SQLITE_IGNORE;
   for (size_t i = 0; action == SQLITE_READ && i < merged->relations.count; i++) {
@@ -142,11 +156,13 @@ static void note_join_columns(Merged *merged, const char *sql) {
 }
 
 void merged_expect(Merged *merged, const char *sql) {
-  if (merged->only) return;
-  sqlite3_set_authorizer(merged->db, note_read, merged);
-  sqlite3_finalize(query_prepare(merged->db, sql));
-  sqlite3_set_authorizer(merged->db, NULL, NULL);
+  sqlite3 *db = merged_db(merged);
+  sqlite3_set_authorizer(db, note_read, merged);
+  sqlite3_finalize(query_prepare(db, sql));
+  sqlite3_set_authorizer(db, NULL, NULL);
   note_join_columns(merged, sql);
+  for (size_t i = 0; i < merged->relations.count; i++)
+    if (merged->relations.items[i].needed) want_if_computed(merged, merged->relations.items[i].name);
 }
 
 // The expression that reads a column from one file. ?1 is what its ids are raised by.
@@ -230,7 +246,7 @@ static bool copy_file(Merged *merged, size_t position, Error *error) {
   Trace *trace = open_file(merged, position, error);
   if (!trace) return false;
   const char *process = name_process(merged, trace);
-  bool copied = query_run(merged->db, "BEGIN");
+  bool copied = fill_computed(merged, trace, error) && query_run(merged->db, "BEGIN");
   for (size_t i = 0; copied && i < merged->relations.count; i++)
     if (merged->relations.items[i].needed)
       copied = copy_relation(merged, &merged->relations.items[i], trace, position, process, error);
@@ -249,7 +265,7 @@ static void count_as_loss(Merged *merged, const char *file, const Error *why) {
 }
 
 bool merged_load(Merged *merged, void (*skipped)(const Error *why), Error *error) {
-  if (merged->only) return true;
+  if (merged->only) return fill_computed(merged, merged->only, error);
   ARRAY(Error) failures = {0};
   for (size_t i = 0; i < merged->files.count; i++) {
     progress_update("Reading traces", i, merged->files.count);

@@ -10,7 +10,15 @@
 
 typedef struct Merged Merged;
 
-Merged *merged_open(const char *path, const TraceOptions *options, Error *error);
+// Views beyond the stored ones, whose rows are worked out for a file only where a query reads them.
+typedef struct {
+  const char *sql;           // creates them, and the empty tables beneath them, as temporary ones
+  const char *const *names;  // of the views; ends with NULL
+  bool (*fill)(Trace *trace, unsigned wanted, const void *context, Error *error);  // a bit for each name
+  const void *context;
+} ComputedViews;
+
+Merged *merged_open(const char *path, const TraceOptions *options, ComputedViews computed, Error *error);
 void merged_close(Merged *merged);
 sqlite3 *merged_db(Merged *merged);
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import pytest
+from support.loops import write_loop
 from support.written import WrittenTrace
 
 from python import cuwhy
@@ -30,6 +31,13 @@ def test_a_file_that_is_left_out_is_a_warning_at_the_callers_line(folder: Path) 
     assert [warning.filename for warning in [*opening, *querying]] == [__file__, __file__]
     assert "b.db" in trace.text()
     assert "b.db" in trace.html()
+
+
+def test_steps_can_be_queried_in_a_folder(folder: Path) -> None:
+    write_loop(folder / "b.db", 30, pid=2)
+    assert cuwhy.open(folder).sql("SELECT process, count(*) AS n FROM steps") == [
+        {"process": "node:2", "n": 30}
+    ]
 
 
 def test_a_query_may_be_longer_than_a_command_line(folder: Path) -> None:

@@ -45,7 +45,10 @@ def trace(tmp_path):
 
 
 EXPECTED = {
-    "kernels": [("big", 2, 800, 80.0, 400, 300, 500), ("small", 1, 200, 20.0, 200, 200, 200)],
+    "kernels": [
+        ("big", 2, 800, 80.0, 400, 300, 500, None, "big"),
+        ("small", 1, 200, 20.0, 200, 200, 200, None, "small"),
+    ],
     "lines": [("/app.py", 2, "step", 3, 1200, 60.0), ("/app.py", 1, "step", 2, 800, 40.0)],
     "copies": [("host-to-device", "pinned", "device", 1, 2000, 100, 10, 20.0)],
     "latency": [("big", 2, 10, 100, 200, 300), ("small", 1, 10, 50, 50, 50)],
@@ -84,7 +87,7 @@ def test_every_report_file_is_listed_and_documented(cuwhy):
 def test_all_reports_of_a_folder_form_one_array(cuwhy, trace):
     write_process(trace / "b.db", 2)
     rows = json.loads(cuwhy("stats", "--format", "json", trace).stdout)
-    assert {row["report"] for row in rows} == {"apis", *EXPECTED} - {"losses"}
+    assert {row["report"] for row in rows} - {"steps"} == {"apis", *EXPECTED} - {"losses"}
     assert [row["total_ns"] for row in rows if row["report"] == "kernels"] == [1600, 400]
     assert [row["peak_bytes"] for row in rows if row["report"] == "memory"] == [2048, 2048]
 

@@ -7,6 +7,7 @@ import fcntl
 import os
 import pty
 import re
+import sqlite3
 import struct
 import subprocess
 import tarfile
@@ -16,6 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
+from support.loops import write_loop
 from support.sim import ROOT
 from support.traces import HOSTILE_NAME
 from support.written import WrittenTrace
@@ -95,7 +97,7 @@ def test_a_pipe_gets_every_column(
     cuwhy: Callable[..., subprocess.CompletedProcess], pair: tuple[Path, Path]
 ) -> None:
     lines = cuwhy("stats", "kernels", pair[0]).stdout.splitlines()
-    assert lines[1].split() == ["name", "launches", "total", "percent", "mean", "min", "max"]
+    assert lines[1].split() == "name launches total percent mean min max operator short_name".split()
     assert lines[-1].startswith(TEMPLATE.format("AddFunctor")[:69] + "...")
     assert f"{Path(LONG_FILE).name}:12345 in step" in cuwhy("diff", *pair).stdout
 
@@ -119,3 +121,24 @@ def test_the_tables_of_a_report_fit(screen: Screen, tmp_path: Path, width: int) 
     text = screen(width, "report", "--all", tmp_path, may_exceed="  cuwhy run")
     assert re.search(r"^ +200 ms .*vector.*:12345", text, re.M)
     assert re.search(r"^  node-.*:2 +worker +1\.1 s", text, re.M)
+
+
+def test_kernels_stand_under_their_operator(screen: Screen, tmp_path: Path) -> None:
+    lines = screen(80, "stats", "kernels", write_loop(tmp_path / "a.db", 10)).splitlines()[2:]
+    assert [re.match(r" *\S+", line)[0] for line in lines] == [
+        "aten::linear",
+        "  gemm_kernel",
+        "aten::add",
+        "  add_kernel",
+    ]
+    assert lines[0].split()[1:5] == lines[1].split()[1:5] == ["10", "80", "ms", "80.0"]
+
+
+def test_an_overview_sums_up_an_operators_lesser_kernels(screen: Screen, tmp_path: Path) -> None:
+    path = write_loop(tmp_path / "a.db", 10)
+    with contextlib.closing(sqlite3.connect(path)) as db, db:
+        db.execute("REPLACE INTO kernel_functions (id, name) SELECT id, 'gemm' || id FROM call_log")
+        db.execute("REPLACE INTO launch_shapes (id, function_id) SELECT id, id FROM call_log")
+        db.execute("UPDATE call_log SET object_id = id")
+    assert re.search(r"^  others +7 +56 ms", screen(80, "stats", path), re.M)
+    assert "others" not in screen(80, "stats", "kernels", path)

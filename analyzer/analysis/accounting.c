@@ -220,8 +220,7 @@ static void hand_over_exposed_time(Ledger *ledger) {
   }
 }
 
-// For each busy interval, the call whose op began it.
-static uint32_t *find_starters(const Model *model, const Intervals *busy) {
+uint32_t *find_starters(const Model *model, const Intervals *busy) {
   uint32_t *starters = allocate(busy->count + 1, sizeof *starters);
   size_t at = 0;
   for (const Op *op = model->ops.items + 1; op < model->ops.items + model->ops.count; op++) {

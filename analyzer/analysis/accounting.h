@@ -21,3 +21,6 @@ enum { NO_FINDINGS = MOST_MAIN_LOOPS + 1 };
 Accounts account_time(const Analysis *analysis, const Intervals *scope, uint32_t loop);
 const char *owner_name(unsigned owner);
 json_t *accounts_json(const Accounts *accounts);
+
+// For each busy interval, the call whose op began it, and then the run's last call. The caller frees it.
+uint32_t *find_starters(const Model *model, const Intervals *busy);

@@ -4,6 +4,7 @@
 
 #include "analyzer/commands/querying.h"
 #include "analyzer/commands/report.h"
+#include "analyzer/trace/database.h"
 #include "analyzer/trace/files.h"
 #include "analyzer/trace/query.h"
 #include "analyzer/util/memory.h"
@@ -13,10 +14,12 @@
 
 // Every view of what happened is built on one of these tables, so it follows them.
 static bool narrow(sqlite3 *db, const AnalysisOptions *part) {
-  static const char *const tables[] = {"call_log", "callback_runs", "range_log"};
+  static const char *const tables[] = {"call_log", "callback_runs", "range_log", "host_samples"};
   static const char origin[] = "(SELECT value FROM meta WHERE key = 'started_ns')";
   bool done = true;
   for (size_t i = 0; done && i < COUNT_OF(tables); i++) {
+    // An empty table stands in for one that an older format lacks.
+    if (database_has_table(db, "temp", tables[i])) continue;
     char *sql = format_text(
         "CREATE TEMP VIEW %s AS SELECT * FROM main.%s WHERE start_ns - %s BETWEEN %.0f AND %.0f", tables[i],
         tables[i], origin, part->from_s > 0 ? fmin(part->from_s * 1e9, EVER_NS) : -EVER_NS,

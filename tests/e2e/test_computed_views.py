@@ -115,3 +115,10 @@ def test_each_column_is_documented(query: Query, view: str) -> None:
     columns = [row[1] for row in query(f"PRAGMA table_info({view})")]
     assert columns[0] == "process"
     assert [name for name in [view, *columns] if f"`{name}`" not in manual] == []
+
+
+def test_samples_follow_the_part(cuwhy: Cuwhy, tmp_path: Path) -> None:
+    path = write_loop(tmp_path / "a.db", 30, host_ns=10 * MS, samples=(("running", None),))
+    assert printed_rows(cuwhy("sql", "-f", "json", "--to", "0.15", path, "SELECT count(*) FROM samples")) == [
+        (3,)
+    ]

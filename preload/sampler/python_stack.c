@@ -124,7 +124,8 @@ static bool find_offset(const PythonLayout *layout, const Position *position, in
   return *offset >= -INSTRUCTION_BYTES && *offset <= length * INSTRUCTION_BYTES;
 }
 
-static uint32_t describe(const Output *output, const Interpreter *python, const Position *position) {
+static uint32_t describe(const Output *output, const Interpreter *python, const Position *position,
+                         uint32_t lifetime) {
   static uint8_t table[MAX_LINE_TABLE_BYTES];
   static StringCopy file_copy, name_copy;
   const PythonLayout *layout = python->layout;
@@ -140,7 +141,8 @@ static uint32_t describe(const Output *output, const Interpreter *python, const 
   if (!find_offset(layout, position, &offset) || !peek(lines + BYTES_DATA, table, bytes)) return TORN;
   Value file = read_string(python, peek_word(code + layout->code.file), &file_copy);
   Value name = read_string(python, peek_word(code + layout->code.name), &name_copy);
-  if (file.type == VALUE_NULL || name.type == VALUE_NULL) return TORN;
+  if (file.type == VALUE_NULL || name.type == VALUE_NULL || python_code_lifetime(code) != lifetime)
+    return TORN;
   int line = python_line(layout->code.line_format, table, bytes, first_line, offset);
   return rows_python_frame(output->rows, output->ring, file, name, line);
 }
@@ -152,10 +154,8 @@ static uint32_t frame_id(const Output *output, const Interpreter *python, const 
   uint64_t key = hash_mix(hash_pair(position->code, position->instruction), hash_pair(lifetime, era));
   IdSlot *slot = &known[key % KNOWN_POSITIONS];
   if (slot->hash == key && slot->id) return slot->id;
-  uint32_t id = describe(output, python, position);
-  if (python_code_lifetime(position->code) != lifetime) return TORN;
-  *slot = (IdSlot){key, id};
-  return id;
+  *slot = (IdSlot){key, describe(output, python, position, lifetime)};
+  return slot->id;
 }
 
 static bool name_frames(const Output *output, const Interpreter *python, const Chain *chain,

@@ -167,6 +167,7 @@ static void change_register(Machine *machine, Cursor *cursor, int operation, uin
 
 static void change_caller_stack(Machine *machine, Cursor *cursor, int operation) {
   Recipe *recipe = &machine->rule.caller_stack;
+  uint8_t origin = recipe->origin;
   recipe->is_stored = false;
   if (operation == OP_CFA || operation == OP_CFA_SIGNED || operation == OP_CFA_REGISTER)
     recipe->origin = origin_of(read_unsigned(cursor));
@@ -174,6 +175,7 @@ static void change_caller_stack(Machine *machine, Cursor *cursor, int operation)
   if (operation == OP_CFA_SIGNED || operation == OP_CFA_OFFSET_SIGNED)
     recipe->offset = scaled(machine, read_signed(cursor));
   if (operation == OP_CFA_EXPRESSION) *recipe = read_expression(cursor);
+  if (recipe->origin != origin) machine->rule.framed_at = machine->location;
 }
 
 // Returns false for an instruction that is not known.

@@ -18,6 +18,7 @@ typedef struct {
   Recipe caller_stack;  // what DWARF calls the canonical frame address
   Recipe return_address;
   Recipe frame_pointer;
+  uintptr_t framed_at;  // the instruction from which on caller_stack has its origin
 } FrameRule;
 
 // `index` is the address of .eh_frame_hdr. Where nothing is known, every origin is FROM_NOWHERE.

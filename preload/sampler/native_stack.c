@@ -69,6 +69,24 @@ static Registers caller_of(const FrameRule *rule, const Registers *registers, co
                      evaluate(rule->frame_pointer, registers, stack, snapshot)};
 }
 
+static bool follows_code(uintptr_t address) {
+  const Image *image = image_at(address - 1);
+  return image && frame_rule_at(image->frame_index, address - 1).caller_stack.origin != FROM_NOWHERE;
+}
+
+// /proc does not give a blocked thread's frame pointer, and some distributions build even libc to need it. It
+// lies above the local variables, which may hold old return addresses, and above a few saved registers.
+static uintptr_t find_frame_pointer(const FrameRule *rule, const Registers *registers) {
+  uint8_t code[PROLOGUE_BYTES];
+  size_t bytes = registers->instruction - rule->framed_at;
+  if (bytes > sizeof code) bytes = sizeof code;
+  if (!peek(rule->framed_at, code, bytes)) return 0;
+  uintptr_t lowest = registers->stack + prologue_locals_bytes(code, bytes);
+  for (uintptr_t frame = lowest; frame <= lowest + MAX_PUSHED_BYTES; frame += sizeof frame)
+    if (frame % FRAME_ALIGNMENT == 0 && follows_code(peek_word(return_slot_by_frame(frame)))) return frame;
+  return 0;
+}
+
 static uint32_t walk(const Output *output, Registers registers, const Snapshot *snapshot) {
   uint32_t ids[MAX_NATIVE_FRAMES];
   FrameList frames = {.ids = ids};
@@ -78,6 +96,8 @@ static uint32_t walk(const Output *output, Registers registers, const Snapshot *
     frames.cut = site && frames.count == MAX_NATIVE_FRAMES;
     if (!site || frames.cut) break;
     if (site->frame_id) ids[frames.count++] = site->frame_id;
+    if (!registers.frame && site->rule.caller_stack.origin == FROM_FRAME_POINTER)
+      registers.frame = find_frame_pointer(&site->rule, &registers);
     registers = caller_of(&site->rule, &registers, snapshot);
   }
   return rows_stack(output->rows, output->ring, &frames, &(FrameList){0});

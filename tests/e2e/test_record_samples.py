@@ -47,6 +47,8 @@ def test_a_library_that_is_loaded_again_and_again_keeps_its_lines(sim):
     assert share(trace, at_line("libraries/busy.c", "busy"), RUNNING) > 0.1
 
 
+# A sanitizer sizes frames at run time, which hides where they end.
+@pytest.mark.unsanitized
 def test_a_blocked_thread_is_waiting_at_its_line_and_a_call_has_no_samples(sim):
     trace = sampled(sim, "sampled", "blocked")
     assert share(trace, at_line("sampled.c", "sleep"), f"{WAITING} AND thread_id = 1") > 0.8
@@ -55,6 +57,13 @@ def test_a_blocked_thread_is_waiting_at_its_line_and_a_call_has_no_samples(sim):
     inside = f"end_ns > {sync['start_ns'] + 2 * MS} AND start_ns < {sync['end_ns'] - 2 * MS}"
     assert trace.count(f"samples WHERE NOT {RUNNABLE} AND {inside}") == 0
     assert 2 <= trace.count(f"samples WHERE {at_line('sampled.c', 'sleep')} AND {WAITING}") <= 10
+
+
+@pytest.mark.unsanitized
+def test_a_blocked_threads_frame_pointer_is_found(sim):
+    assert (
+        share(sampled(sim, "sampled", "blocked_in_frame"), under_line("sampled.c", "framed"), WAITING) > 0.8
+    )
 
 
 @pytest.mark.parametrize("variant", ["loaded", "starved"])

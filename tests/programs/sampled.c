@@ -95,6 +95,17 @@ static void blocked(void) {
   pthread_join(other, NULL);
 }
 
+// As the C library is built by some distributions: the frame pointer is all that leads to the caller.
+__attribute__((noinline)) static void sleep_in_framed_function(void) {
+  struct timespec duration = {0, 200 * MS};
+  syscall(SYS_nanosleep, &duration, NULL);
+}
+
+static void blocked_in_frame(void) {
+  use_device(0);
+  sleep_in_framed_function();  // @framed
+}
+
 static void idle_threads(void) {
   enum { THREADS = 300 };
   pthread_t threads[THREADS];
@@ -144,5 +155,5 @@ static void confined_later(void) {
 }
 
 SCENARIOS(SCENARIO(two_gaps), SCENARIO(through), SCENARIO(after_main), SCENARIO(blocked),
-          SCENARIO(idle_threads), SCENARIO(reloads), SCENARIO(windows), SCENARIO(killed),
-          SCENARIO(confined_later))
+          SCENARIO(blocked_in_frame), SCENARIO(idle_threads), SCENARIO(reloads), SCENARIO(windows),
+          SCENARIO(killed), SCENARIO(confined_later))

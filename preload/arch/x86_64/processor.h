@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <setjmp.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -49,6 +50,12 @@ enum {
   RED_ZONE_BYTES = 128,           // below the stack pointer, and still in use
   SIGNAL_FRAME_BYTES = 12 << 10,  // the most that the kernel puts on a stack, with AMX
 };
+
+enum { PROLOGUE_BYTES = 64, MAX_PUSHED_BYTES = 40, FRAME_ALIGNMENT = 16 };
+
+// How much room the code makes for local variables, given its bytes from where the frame pointer has been
+// set.
+size_t prologue_locals_bytes(const uint8_t *code, size_t bytes);
 
 // From this release on, a CPU timer's signal is raised on the way back to user code, and interrupts no call.
 enum { QUIET_TIMERS_MAJOR = 5, QUIET_TIMERS_MINOR = 10 };

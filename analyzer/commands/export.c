@@ -35,7 +35,7 @@ const Command export_command = {
     .usage = "TRACE",
     .details =
         "Open the file at ui.perfetto.dev. It has the threads and streams, an arrow from each launch to its\n"
-        "work, NVTX ranges and the findings.\n",
+        "work, NVTX ranges, the steps, the host samples and the findings.\n",
     .examples =
         "cuwhy export -o timeline.json trace\n"
         "cuwhy export --from 10 --to 12 trace | gzip > timeline.json.gz\n",

@@ -7,6 +7,8 @@
 #include "analyzer/job/scan.h"
 #include "analyzer/job/verdict.h"
 #include "analyzer/job/words.h"
+#include "analyzer/model/step_sums.h"
+#include "analyzer/profile/labels.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/map.h"
 #include "analyzer/util/memory.h"
@@ -14,6 +16,8 @@
 
 // Slices on one track must nest, so work that overlaps on a stream spreads over this many tracks.
 enum { TRACKS_PER_STREAM = 16, FIRST_STREAM_TRACK = 1 << 24 };
+// These are added to the track of a thread, and for the steps to that of thread 0.
+enum { STEP_TRACKS = 1 << 29, SAMPLE_TRACKS = 1 << 30 };
 
 typedef struct {
   long long pid, tid;
@@ -125,16 +129,19 @@ static void emit_work(Export *export, const ScannedCall *call) {
   emit_arrow_end(export, track, "f", call->gpu_start_s);
 }
 
+// Takes the location.
+static void set_line(json_t *arguments, const char *key, json_t *location) {
+  if (!json_is_null(location)) json_object_set_new(arguments, key, json_text(place_words(location).text));
+  json_decref(location);
+}
+
 static void emit_calls(Export *export) {
   Scan *scan = scan_open(export->trace, export->scope);
   for (ScannedCall call; !ferror(export->out) && scan_next(scan, &call);) {
     progress_update("Exporting calls", ++export->last_id, 0);
-    json_t *location = site_location(export->trace, call.stack);
     json_t *arguments = json_pack("{s:I}", "correlation", export->last_id);
-    if (!json_is_null(location))
-      json_object_set_new(arguments, "line", json_text(place_words(location).text));
+    set_line(arguments, "line", site_location(export->trace, call.stack));
     if (call.result) json_object_set_new(arguments, "result", json_integer(call.result));
-    json_decref(location);
     emit_slice(export, thread_track(export, call.thread),
                (Slice){"cuda_runtime", call.api, call.start_s, call.seconds}, arguments);
     if (call.timed) emit_work(export, &call);
@@ -144,16 +151,19 @@ static void emit_calls(Export *export) {
 
 typedef enum { ON_THREAD, ON_STREAM } Placement;
 
+static bool is_exported(const Export *export, Slice slice) {
+  const AnalysisOptions *scope = export->scope;
+  return slice.start_s + slice.seconds >= scope->from_s && (scope->to_s <= 0 || slice.start_s <= scope->to_s);
+}
+
 // The query's columns are the thread or stream, the start, the duration and the name. A row without a
 // thread gets a track of its own.
 static void emit_rows(Export *export, const char *category, Placement placement, const char *sql) {
   double origin = trace_origin_seconds(export->trace);
-  const AnalysisOptions *scope = export->scope;
   FOR_EACH_ROW(row, export->trace, sql) {
     Slice slice = {category, column_text(row, 3), column_seconds(row, 1) - origin,
                    fmax(0, column_seconds(row, 2))};
-    if (slice.start_s + slice.seconds < scope->from_s || (scope->to_s > 0 && slice.start_s > scope->to_s))
-      continue;
+    if (!is_exported(export, slice)) continue;
     if (slice.start_s < 0) slice = (Slice){category, slice.name, 0, slice.start_s + slice.seconds};
     uint32_t owner = sqlite3_column_int(row, 0);
     if (placement == ON_STREAM) {
@@ -164,6 +174,76 @@ static void emit_rows(Export *export, const char *category, Placement placement,
       emit_free_slice(export, slice, NULL);
     }
   }
+}
+
+static Slice slice_of(const Model *model, const char *category, const char *name, Interval when) {
+  when.start = later(when.start, model->origin);
+  return (Slice){category, name, to_seconds(when.start - model->origin), to_seconds(length_of(when))};
+}
+
+static Track track_beside(const Export *export, uint32_t thread, long long family) {
+  return (Track){export->host_pid, thread_track(export, thread).tid + family};
+}
+
+static void emit_steps(Export *export, const Model *model) {
+  Track track = track_beside(export, 0, STEP_TRACKS);
+  if (model->steps.count > 1) emit_name(export, track, "thread_name", json_string("steps"));
+  for (uint32_t index = 1; index < model->steps.count; index++) {
+    const Step *step = &model->steps.items[index];
+    Words name = step->loop > 1 ? words("step %u of loop %u", step->number, step->loop - 1)
+                                : words("step %u", step->number);
+    Slice slice = slice_of(model, "step", name.text, step->when);
+    if (!is_exported(export, slice)) continue;
+    StepSums sums = step_sums(model, index);
+    json_t *arguments = json_pack("{s:I,s:I,s:I}", "loop", (json_int_t)step->loop - 1, "step",
+                                  (json_int_t)step->number, "launches", (json_int_t)sums.launches);
+    if (sums.gpu_busy_ns >= 0) json_object_set_new(arguments, "gpu_busy_us", microseconds(sums.gpu_busy_ns));
+    set_line(arguments, "line",
+             frame_location(trace_site_frame(model->trace, model->loops.items[step->loop].site)));
+    emit_slice(export, track, slice, arguments);
+  }
+}
+
+static void emit_sample(Export *export, Track track, Labels *labels, const Sample *sample) {
+  Slice slice = slice_of(labels->model, "host_sample", "running", sample->when);
+  if (!is_exported(export, slice)) return;
+  Indexes path = {0};
+  labels_of_stack(labels, (StackPair){.own = sample->stack, .sampled = true}, false, &path);
+  json_t *stack = json_array();
+  for (size_t i = 0; i < path.count; i++)
+    json_array_append_new(stack, json_string(label_at(labels, path.items[i])->text));
+  uint32_t leaf = sample_label(labels, sample);
+  if (leaf || path.count) slice.name = label_at(labels, leaf ? leaf : path.items[path.count - 1])->text;
+  json_t *arguments = json_pack("{s:o}", "stack", stack);
+  set_line(arguments, "line", site_location(export->trace, sample->stack));
+  emit_slice(export, track, slice, arguments);
+  free(path.items);
+}
+
+// A sample may span short calls, so it cannot lie on its thread's own track.
+static void emit_samples(Export *export, const Model *model) {
+  Labels labels = {.model = model};
+  const Samples *samples = model_samples(model);
+  for (size_t i = 0; i < samples->count && !ferror(export->out); i++) {
+    const Sample *sample = &samples->items[i];
+    const Thread *thread = &model->threads.items[sample->thread];
+    Track track = track_beside(export, (uint32_t)thread->id, SAMPLE_TRACKS);
+    if (!i || sample->thread != sample[-1].thread)
+      emit_name(export, track, "thread_name",
+                json_formatted("samples of %s (tid %lld)", *thread->name ? thread->name : "thread",
+                               (long long)thread->tid));
+    emit_sample(export, track, &labels, sample);
+  }
+  labels_free(&labels);
+}
+
+// Loops are found in the whole run, so that a step has one number in every part.
+static void emit_steps_and_samples(Export *export) {
+  Model *model = model_load(export->trace, &(ModelOptions){.parallel = true}, &(Error){0});
+  if (!model) return;
+  emit_steps(export, model);
+  emit_samples(export, model);
+  model_free(model);
 }
 
 static void emit_findings(Export *export, const json_t *report, const json_t *process) {
@@ -205,6 +285,7 @@ static void emit_process(Export *export, const json_t *report, const json_t *pro
             " JOIN (SELECT work_id, stream_id FROM call_log WHERE work_id IN (SELECT work_id FROM node_runs)"
             " GROUP BY work_id) AS c USING (work_id) LEFT JOIN kernel_functions AS f ON f.id = n.function_id"
             " WHERE n.start_ns IS NOT NULL ORDER BY n.start_ns");
+  emit_steps_and_samples(export);
   emit_findings(export, report, process);
 }
 

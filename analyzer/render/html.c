@@ -3,8 +3,8 @@
 #include "analyzer/job/devices.h"
 #include "analyzer/job/verdict.h"
 #include "analyzer/job/words.h"
+#include "analyzer/render/page_views.h"
 #include "analyzer/render/source.h"
-#include "analyzer/render/timeline.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/text.h"
 #include "embed.h"
@@ -15,6 +15,8 @@ EMBED(script_basics, "analyzer/render/page/basics.js");
 EMBED(script_lanes, "analyzer/render/page/lanes.js");
 EMBED(script_series, "analyzer/render/page/series.js");
 EMBED(script_tables, "analyzer/render/page/tables.js");
+EMBED(script_steps, "analyzer/render/page/steps.js");
+EMBED(script_flame, "analyzer/render/page/flame.js");
 EMBED(script_report, "analyzer/render/page/report.js");
 
 // These keep the page small whatever the trace holds.
@@ -40,7 +42,11 @@ static void label_place(json_t *location) {
 static void label_rows(json_t *rows) {
   keep_first(rows, MOST_ROWS);
   FOR_EACH_ITEM(row, rows) {
-    json_object_set_new(row, "label", json_text(kernel_words(field_text(row, "name")).text));
+    Words name = kernel_words(field_text(row, field(row, "operator") ? "short_name" : "name"));
+    json_object_set_new(row, "label",
+                        field(row, "operator")
+                            ? json_formatted("%s: %s", field_text(row, "operator"), name.text)
+                            : json_text(name.text));
     shorten(row, "name");
     json_object_del(row, "work");
     label_place(field(row, "location"));
@@ -59,6 +65,9 @@ static void prepare_findings(json_t *findings, const json_t *report, double run_
   FOR_EACH_ITEM(finding, findings) {
     add_source(finding, run_unix_s, with_sources);
     FOR_EACH_ITEM(related, field(finding, "related")) add_source(related, run_unix_s, with_sources);
+    json_object_set_new(finding, "each_step", json_boolean(finding_is_each_step(report, finding)));
+    FOR_EACH_ITEM(place, field(finding, "library_places"))
+    json_object_set_new(place, "label", json_text(library_words(field(place, "location")).text));
     keep_first(field(finding, "stack"), MOST_FRAMES);
     FOR_EACH_ITEM(frame, field(finding, "stack")) label_place(frame);
     if (field_count(report, "processes") > 1)
@@ -67,22 +76,36 @@ static void prepare_findings(json_t *findings, const json_t *report, double run_
   }
 }
 
-static const json_t *timeline_process(const json_t *report) {
-  FOR_EACH_ITEM(process, field(report, "processes")) {
-    if (json_equal(field(process, "name"), field(field(report, "straggler"), "process"))) return process;
+// As in the text: wrong results and the loops' costs, and then the one-offs.
+static void put_one_offs_last(json_t *report) {
+  json_t *first = json_array(), *last = json_array();
+  FOR_EACH_ITEM(finding, field(report, "findings")) {
+    bool one_off =
+        report_judged_loop(report) && field(finding, "recoverable_s") && !field_true(finding, "each_step");
+    json_object_set_new(finding, "one_off", json_boolean(one_off));
+    json_array_append(one_off ? last : first, finding);
   }
-  return report_main_process(report);
+  json_array_extend(first, last);
+  json_decref(last);
+  json_object_set_new(report, "findings", first);
 }
 
-static void add_timeline(const char *trace_path, json_t *report, const JobOptions *options) {
-  const json_t *process = timeline_process(report);
-  Error error;
-  Trace *trace = process_open(trace_path, process, options, &error);
-  if (!trace) return;
-  json_t *timeline = timeline_overview(trace, &options->analysis);
-  json_object_set(timeline, "process", field(process, "name"));
-  json_object_set_new(report, "timeline", timeline);
-  trace_close(trace);
+static void label_causes(json_t *rows) {
+  FOR_EACH_ITEM(row, rows) {
+    json_object_set_new(row, "label", json_text(cause_words(field_text(row, "cause")).text));
+    label_place(field(row, "location"));
+  }
+}
+
+static void prepare_loops(json_t *loops) {
+  for (size_t i = json_array_size(loops); i--;)
+    if (field(json_array_get(loops, i), "inside")) json_array_remove(loops, i);
+  FOR_EACH_ITEM(loop, loops) {
+    json_object_set_new(loop, "label", json_text(loop_words(loop).text));
+    label_place(field(loop, "location"));
+    label_causes(field(loop, "time"));
+    label_causes(field(loop, "slow_steps"));
+  }
 }
 
 // With every "<" escaped, no name can end the script element that holds the data.
@@ -99,25 +122,26 @@ static int write_escaped(const char *bytes, size_t size, void *out) {
 
 void write_html(const char *trace_path, json_t *report, const JobOptions *options, bool with_sources,
                 FILE *out) {
-  add_timeline(trace_path, report, options);
+  add_page_views(trace_path, report, options);
   // A notebook's cells are written while its process runs.
   double run_unix_s = field_number(report_main_process(report), "started_unix_s") +
                       (options->cell ? options->analysis.from_s : 0);
   prepare_findings(field(report, "findings"), report, run_unix_s, with_sources);
   prepare_findings(field(report, "notes"), report, run_unix_s, with_sources);
+  prepare_findings(field(report, "opportunities"), report, run_unix_s, with_sources);
+  put_one_offs_last(report);
+  prepare_loops(field(report, "loops"));
   label_rows(field(report, "top_gpu_work"));
   FOR_EACH_FIELD(table, rows, field(report, "totals")) {
     FOR_EACH_ITEM(row, rows)
     field_add_number(field_object(report, "table_seconds"), table, field_number(row, "seconds"));
     label_rows(rows);
   }
-  FOR_EACH_ITEM(row, field(report, "time")) {
-    json_object_set_new(row, "label", json_text(cause_words(field_text(row, "cause")).text));
-  }
+  label_causes(field(report, "time"));
   json_object_set_new(report, "each_device", json_text(devices_words(report).text));
   fprintf(out, "%s<style>\n%s</style>\n<script id=\"report\" type=\"application/json\">", page_head,
           page_style);
   json_dump_callback(report, write_escaped, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-  fprintf(out, "</script>\n<script>\n%s%s%s%s%s</script>\n", script_basics, script_lanes, script_series,
-          script_tables, script_report);
+  fprintf(out, "</script>\n<script>\n%s%s%s%s%s%s%s</script>\n", script_basics, script_lanes, script_series,
+          script_tables, script_steps, script_flame, script_report);
 }

@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from support.sim import line_of
+from support.loops import EVERY_STATE, write_loop
+from support.sim import MS, Trace, line_of
 from support.traces import with_hostile_names
 
 GPU_BOUND = ("verdicts", "gpu_bound")
@@ -39,6 +40,34 @@ def test_streams_threads_callbacks_and_findings_have_tracks(recorded):
     assert len(having(exported, cat="callback")) == 24
     finding = having(exported, name="Finding 1: callback-serialization")
     assert len(having(finding, ph="b")) == len(having(finding, ph="e")) > 0
+
+
+def test_steps_and_samples_have_tracks_of_their_own(sim, tmp_path):
+    trace = Trace(sim, write_loop(tmp_path / "a.db", 20, host_ns=8 * MS, samples=EVERY_STATE))
+    exported = events(trace)
+    tracks = {event["tid"]: event["args"]["name"] for event in having(exported, name="thread_name")}
+    steps = having(exported, cat="step")
+    assert [step["name"] for step in steps] == [f"step {number}" for number in range(1, 21)]
+    assert (tracks[steps[4]["tid"]], steps[4]["dur"]) == ("steps", 18_012)
+    assert steps[4]["args"] == {
+        "loop": 0,
+        "step": 5,
+        "launches": 2,
+        "gpu_busy_us": 10_000,
+        "line": "train.py:20 in train",
+    }
+    samples = having(exported, cat="host_sample")
+    assert {tracks[sample["tid"]] for sample in samples} == {"samples of python (tid 100)"}
+    assert [sample["name"] for sample in samples] == 20 * [
+        "decode data.py:8",
+        "garbage collector",
+        "waits for the GIL, held at log.py:4",
+        "runnable without a core",
+    ]
+    assert samples[1]["args"]["stack"] == ["<module> train.py:30", "train train.py:19", "decode data.py:8"]
+    part = events(trace, "--from", "0.2", "--to", "0.21")
+    assert [step["args"]["step"] for step in having(part, cat="step")] == [6, 7]
+    assert 0 < len(having(part, cat="host_sample")) < 4
 
 
 def test_names_and_ranges_stay_text(recorded, tmp_path):

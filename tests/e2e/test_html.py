@@ -1,11 +1,16 @@
 """The HTML report, in Chromium."""
 
+import json
+import re
 import shutil
 import subprocess
+import tarfile
 
 import pytest
-from support.sim import Trace, line_of
+from support.loops import EVERY_STATE, write_loop
+from support.sim import MS, ROOT, Trace, line_of
 from support.traces import edited, with_hostile_names
+from support.written import WrittenTrace
 
 pytestmark = pytest.mark.integration
 
@@ -58,10 +63,7 @@ def test_a_finding_has_its_source_picture_and_stack(show, browser, recorded, pro
     assert find(".finding h3")[0].text == f"1. {rule}"
     assert code in find(".finding .blamed")[0].text
     assert len(find(".finding canvas")) >= 1
-    assert all(
-        browser.execute_script(PAINTED_COLORS, canvas) > 3
-        for canvas in find("article canvas, section canvas")
-    )
+    assert all(browser.execute_script(PAINTED_COLORS, canvas) > 3 for canvas in find("canvas"))
     find(".finding summary")[1].click()
     assert f"in {program[1]}" in find(".finding details pre")[0].text
 
@@ -138,3 +140,166 @@ def test_a_run_without_cuda_says_so(show, sim):
 def test_a_missing_source_file_is_mentioned(show, recorded, tmp_path):
     moved = edited(recorded(*CHURN), tmp_path / "t", "UPDATE frame_symbols SET file = '/gone' || file")
     assert "could not be read" in show(moved)(".finding")[0].text
+
+
+@pytest.fixture
+def training(sim, tmp_path):
+    """Writes a loop of 40 steps, each of 8 ms on the host and then 10 ms on the GPU."""
+
+    def write(**options):
+        write_loop(tmp_path / "loop/a.db", 40, host_ns=8 * MS, **options)
+        return Trace(sim, tmp_path / "loop")
+
+    return write
+
+
+def point_at(browser, canvas, share, y):
+    """Moves the pointer to a share of the canvas's width, `y` pixels below its top."""
+    from selenium.webdriver import ActionChains
+
+    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", canvas)
+    x, y = (share - 0.5) * canvas.size["width"], y - canvas.size["height"] / 2
+    return ActionChains(browser, duration=0).move_to_element_with_offset(canvas, int(x), int(y))
+
+
+def tooltip_at(browser, canvas, share, y):
+    point_at(browser, canvas, share, y).perform()
+    return browser.find_element("id", "tooltip").text
+
+
+def flame_row(depth):
+    return 19 * depth + 9
+
+
+def press(find, title):
+    (button,) = [button for button in find(".flame button") if button.text == title]
+    button.click()
+
+
+def matches(find, text):
+    (search,) = find(".flame input[type=search]")
+    search.clear()
+    search.send_keys(text)
+    return find(".found")[0].text
+
+
+def test_steps_are_drawn_over_the_run_and_one_in_detail(show, browser, training):
+    find = show(training(slow_steps=(21,)))
+    over_the_run, typical = find(".steps canvas")
+    assert tooltip_at(browser, over_the_run, 0.535, 100) == "Step 21: 68 ms, with the GPU at work for 10 ms"
+    assert "a slow step" in find(".steps .legend")[0].text
+    assert find(".steps .callout")[0].text.startswith("Step 21 takes 68 ms, against the usual 18 ms")
+    assert "18 ms" in find(".typical figcaption")[0].text
+    assert tooltip_at(browser, typical, 0.7, 10).startswith("train train.py:22: 10 ms")
+    assert tooltip_at(browser, typical, 0.7, typical.size["height"] - 32).startswith(
+        "gemm_kernel<float, 128>: 8 ms"
+    )
+
+
+def test_the_flame_graph_leads_from_the_users_line_to_the_kernel(show, browser, training):
+    find = show(training())
+    (canvas,) = find(".flame canvas")
+
+    def column(share, depth):
+        return [
+            tooltip_at(browser, canvas, share, flame_row(row)).split(" ")[0] for row in range(1, depth + 1)
+        ]
+
+    assert column(0.1, 5) == ["<module>", "train", "project", "aten::linear:", "gemm_kernel:"]
+    assert (
+        tooltip_at(browser, canvas, 0.1, flame_row(3))
+        == "project layers.py:55 (vision/layers.py): 8 ms a step, 80%"
+    )
+    point_at(browser, canvas, 0.9, flame_row(2)).click().perform()
+    assert column(0.1, 4)[2:] == ["aten::add:", "add_kernel:"]
+    point_at(browser, canvas, 0.5, flame_row(0)).click().perform()
+    find(".flame input[type=checkbox]")[0].click()
+    assert column(0.1, 7)[2:] == [
+        "_call_impl",
+        "project",
+        "at::_ops::linear::call",
+        "aten::linear:",
+        "gemm_kernel:",
+    ]
+
+
+def test_a_search_sums_its_matches_once(show, training):
+    find = show(training())
+    assert matches(find, "VISION/") == "Matches: 8 ms a step, 80%"
+    assert matches(find, "add") == "Matches: 2 ms a step, 20%"
+    press(find, "Whole run")
+    assert find(".found")[0].text == "Matches: 80 ms, 20%"
+    assert matches(find, "(.*") == "No match"
+
+
+def test_samples_say_what_the_host_did_while_the_gpu_was_idle(show, training):
+    find = show(training(samples=EVERY_STATE))
+    for view in ("GPU idle", "Host samples"):
+        press(find, view)
+        assert re.fullmatch(r"Matches: 7\.8 ms a step, 100%", matches(find, "decode data.py:8"))
+        assert matches(find, "held at log.py:4") == "Matches: 1.95 ms a step, 25%"
+        for mark in ("garbage collector", "waits for the GIL", "runnable without a core"):
+            assert f"{mark} 1.95 ms a step, 25%" in find(".flame .legend")[0].text
+
+
+def test_without_samples_a_long_gap_lies_between_its_two_calls(show, training):
+    find = show(training())
+    assert "Host samples" not in find(".flame")[0].text
+    press(find, "GPU idle")
+    assert matches(find, "host work before train train.py:20") == "Matches: 7.8 ms a step, 100%"
+    assert matches(find, "aten::linear").endswith("<1%")
+
+
+def rewrite_report(browser, page, change):
+    """Shows the page with other findings than its trace gives."""
+    before, data, after = re.split(r'(?<=application/json">)(.*?)(?=</script>)', page.read_text(), maxsplit=1)
+    report = json.loads(data)
+    change(report)
+    page.write_text(before + json.dumps(report).replace("<", "\\u003c") + after)
+    browser.refresh()
+
+
+def test_a_fix_shows_its_code_as_lines(show, browser, training, tmp_path):
+    find = show(training())
+    fix = "Do this:\nif a < b:\n    <b>run()</b>"
+    rewrite_report(browser, tmp_path / "report.html", lambda report: report["findings"][0].update(fix=fix))
+    assert find(".finding pre.code")[0].text == "if a < b:\n    <b>run()</b>"
+    assert find(".finding b") == []
+
+
+def test_findings_are_given_for_a_step_and_one_offs_come_last(show, sim, tmp_path):
+    with tarfile.open(ROOT / "tests/traces/real/jax_train.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    assert show(Trace(sim, tmp_path / "jax_train"))("h2")[0].text == "Once per run"
+    with tarfile.open(ROOT / "tests/traces/real/gpt2_generate.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    find = show(Trace(sim, tmp_path / "gpt2_generate"))
+    assert re.fullmatch(r"~[\d.]+ \S?s a step · \d+%", find(".finding .badge")[0].text)
+    insides = [line.text for line in find(".finding .inside")]
+    assert insides[0].startswith("in transformers/")
+    assert any(line.startswith("in aten::") for line in insides)
+
+
+def test_names_stay_text_in_the_flame_graph(show, browser, training, tmp_path):
+    hostile = edited(
+        training(samples=EVERY_STATE),
+        tmp_path / "t",
+        "UPDATE frames SET function = :name",
+        "UPDATE threads SET name = :name",
+    )
+    find = show(hostile)
+    for view in ("GPU work", "Host samples"):
+        press(find, view)
+        assert "<img src=x" in tooltip_at(browser, find(".flame canvas")[0], 0.1, flame_row(1))
+    assert find("img") == []
+
+
+def test_the_page_stays_small_with_many_stacks(show, sim, tmp_path):
+    with WrittenTrace(tmp_path / "t/a.db") as trace:
+        for number in range(20_000):
+            stack = trace.stack(
+                (f"/src/{'folder/' * 30}file{number}.py", 1), ("/src/main.py", number % 100 + 1)
+            )
+            trace.kernel(f"kernel{number}", 2 + 1000 * number, gpu=(100 + 1000 * number, 500), stack_id=stack)
+    assert matches(show(Trace(sim, tmp_path / "t")), "main.py") == "Matches: 10 ms, 100%"
+    assert (tmp_path / "report.html").stat().st_size < 3_000_000

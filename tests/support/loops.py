@@ -11,6 +11,7 @@ from support.written import WrittenTrace
 PACKAGES = "/env/lib/python3.12/site-packages"
 FIRST_STEP_NS = 100 * MS
 GEMM = "void cutlass::gemm_kernel<float, 128>(float const*, float*)"
+EVERY_STATE = (("running", None), ("running", "gc"), ("waiting", "gil"), ("runnable", None))
 STEP_LINE, UPDATE_LINE, LOAD_LINE, LIBRARY_LINE = 20, 21, 8, 55
 
 

@@ -65,6 +65,20 @@ function legend(entries) {
   }));
 }
 
+// Buttons of which one is pressed, at first the first. Options are [title, value].
+function choice(description, options, choose) {
+  const buttons = options.map(([title, value]) => {
+    const button = element("button", title);
+    button.addEventListener("click", () => {
+      for (const other of buttons) other.setAttribute("aria-pressed", other === button);
+      choose(value);
+    });
+    return button;
+  });
+  buttons[0]?.click();
+  return element(description, buttons);
+}
+
 // A canvas that calls paint(context, width, color) whenever its size or the color scheme changes, and shows
 // describe(x, y) as a tooltip.
 function chart(height, paint, describe) {
@@ -74,7 +88,7 @@ function chart(height, paint, describe) {
     const width = canvas.clientWidth;
     if (!width) return;
     canvas.width = width * devicePixelRatio;
-    canvas.height = height * devicePixelRatio;
+    canvas.height = canvas.clientHeight * devicePixelRatio;
     const context = canvas.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = "12px system-ui, sans-serif";

@@ -1,14 +1,17 @@
 
 const LANE = { height: 24, labelWidth: 170, axisHeight: 22, leastDrag: 4, leastFault: 4 };
 
+// A frame that is too long loses its file and its namespaces, and keeps its line's number.
 function clippedText(context, text, x, y, width) {
-  const whole = visible(text).slice(0, 200);
-  let shown = whole;
-  let length = Math.min(whole.length, Math.floor(width / 4));
-  while (length > 0 && context.measureText(shown).width > width) {
-    shown = `${whole.slice(0, length--)}\u2026`;
+  let shown = visible(text).slice(0, 200);
+  const fits = () => context.measureText(shown).width <= width;
+  const [, name = shown, line = ""] = shown.match(/^(\S+) \S+(:\d+)$/) ?? [];
+  const plain = name.replace(/^(\w+::)+/, "");
+  if (!fits()) shown = plain + line;
+  for (let length = Math.min(plain.length, Math.floor(width / 4)); length >= 0 && !fits(); length--) {
+    shown = length ? `${plain.slice(0, length)}\u2026${line}` : line;
   }
-  context.fillText(shown, x, y);
+  if (fits()) context.fillText(shown, x, y);
 }
 
 function paintTimeAxis(context, view, height, color) {
@@ -40,7 +43,7 @@ function paintLane(context, view, lane, top, color) {
     context.fillRect(Math.min(left, view.x(view.to) - painted), top + 3, painted, LANE.height - 6);
     context.globalAlpha = 1;
     if (width < 48 || !bar.label) continue;
-    context.fillStyle = color(bar.style === "wait" ? "text" : "card");
+    context.fillStyle = color(["wait", "framework"].includes(bar.style) ? "text" : "card");
     clippedText(context, bar.label, left + 5, middle, width - 10);
   }
 }
@@ -114,14 +117,8 @@ function lanesPicture(picture) {
   ];
 }
 
-function overviewChart(timeline, findings) {
-  const marks = findings.map((finding, index) => ({
-    name: `${index + 1}. ${finding.rule}`,
-    bars: finding.processes.includes(timeline.process)
-      ? (finding.spans ?? []).map(([start, end]) => ({ start, end, style: "fault" }))
-      : [],
-  }));
-  const lanes = timeline.lanes.map(({ name, style, bars }) => ({
+function timelineLanes(timeline) {
+  return timeline.lanes.map(({ name, style, bars }) => ({
     name,
     bars: bars.map(([start, length, label, count, busy]) => ({
       start: start / 1e6,
@@ -132,5 +129,15 @@ function overviewChart(timeline, findings) {
       style,
     })),
   }));
-  return lanesChart([...marks.filter((lane) => lane.bars.length), ...lanes], timeline.start_s, timeline.end_s);
+}
+
+function overviewChart(timeline, findings) {
+  const marks = findings.map((finding, index) => ({
+    name: `${index + 1}. ${finding.rule}`,
+    bars: finding.processes.includes(timeline.process)
+      ? (finding.spans ?? []).map(([start, end]) => ({ start, end, style: "fault" }))
+      : [],
+  }));
+  const lanes = [...marks.filter((lane) => lane.bars.length), ...timelineLanes(timeline)];
+  return lanesChart(lanes, timeline.start_s, timeline.end_s);
 }

@@ -20,24 +20,33 @@ const TIME_COLORS = {
 };
 const FAULT_COLORS = ["var(--fault)", "var(--warning)", "var(--danger)", "#c75fa8"];
 
-function timeAccount(report) {
-  const rows = report.time.filter((row) => row.seconds > 0.002 * report.wall_s);
+// Of a loop's mean step, or without one of the whole run.
+function timeAccount(report, loop) {
+  const whole = loop ? loop.step_s : report.wall_s;
+  const rows = (loop ?? report).time
+    .map((row) => ({ ...row, seconds: row.seconds / (loop?.steps ?? 1) }))
+    .filter((row) => row.seconds > 0.002 * whole);
   if (!rows.length || !report.gpu_busy_s) return null;
   rows.sort((a, b) => (b.cause === "gpu-busy") - (a.cause === "gpu-busy") || b.seconds - a.seconds);
   let faults = 0;
   const colors = rows.map((row) => TIME_COLORS[row.cause] ?? FAULT_COLORS[faults++ % FAULT_COLORS.length]);
   const parts = rows.map((row, index) => {
     const part = titled(element("div"), row.label);
-    Object.assign(part.style, { flexGrow: (100 * row.seconds) / report.wall_s, background: colors[index] });
+    Object.assign(part.style, { flexGrow: (100 * row.seconds) / whole, background: colors[index] });
     return part;
   });
-  const amount = (row) => element("span.faint", ` ${seconds(row.seconds)}, ${percent(row.seconds, report.wall_s)}`);
+  const amount = (row) => element("span.faint", ` ${seconds(row.seconds)}, ${percent(row.seconds, whole)}`);
+  const subject = loop ? "Where a step's time goes" : "Where the run's time went";
   return element("figure",
     element("figcaption", report.each_device
-      ? "Where the time went: any GPU's work, and why all stood idle at once"
-      : "Where the time went: the GPU's work, and why it stood idle"),
+      ? `${subject}: any GPU's work, and why all stood idle at once`
+      : `${subject}: the GPU's work, and why it stood idle`),
     element("div.time-bar", parts),
     legend(rows.map((row, index) => [colors[index], row.label, amount(row)])));
+}
+
+function judgedLoop({ loop }) {
+  return loop?.brief ? null : loop;
 }
 
 function verdictCard(report) {
@@ -50,7 +59,7 @@ function verdictCard(report) {
     element("h1", report.conclusion),
     element("p.lead", report.verdict.slice(0, -report.conclusion.length)),
     report.alerts.map((alert) => element(`p.callout.${alert.failure ? "bad" : "unsure"}`, alert.text)),
-    timeAccount(report),
+    timeAccount(report, judgedLoop(report)),
     report.each_device !== "" && element("p", report.each_device),
     report.hints.map((hint) => element("p.faint", hint)));
 }
@@ -93,13 +102,19 @@ function evidenceAndStack(finding) {
   ];
 }
 
+function savingText(finding, wall) {
+  return finding.each_step
+    ? `~${seconds(finding.step_recoverable_s)} a step \u00b7 ${percent(finding.loop_share, 1)}`
+    : `~${seconds(finding.recoverable_s)} \u00b7 ${percent(finding.recoverable_s, wall)} of the run`;
+}
+
 function findingTitle(finding, title, tone, wall) {
-  const saving = finding.recoverable_s;
   const startUp = finding.evidence?.start_up_s;
   return [
     element("h3", title),
     finding.wrong_results && element("span.badge.bad", "wrong results"),
-    saving > 0 && element(`span.badge.${tone}`, `~${seconds(saving)} \u00b7 ${percent(saving, wall)} of the run`),
+    finding.recoverable_s > 0 && element(`span.badge.${tone}`, savingText(finding, wall)),
+    finding.blameless && element("span.badge.minor", "not the program's fault"),
     startUp > 0 && element("span.badge.minor", `${seconds(startUp)}, once`),
     finding.shared_by && element("span.badge.minor", finding.shared_by),
     finding.range && element("span.badge.minor", `in ${finding.range}`),
@@ -107,15 +122,42 @@ function findingTitle(finding, title, tone, wall) {
   ];
 }
 
+const NAMED_OPERATORS = 4;
+const LEAST_LIBRARY_SHARE = 0.08;
+
+// What lies under the user's line.
+function insides({ library_places = [], operators = [] }) {
+  const places = library_places.filter(({ share }, index) => !index || share >= LEAST_LIBRARY_SHARE);
+  const line = (...content) => element("div.inside", element("span.faint", "in "), content);
+  const more = operators.length - NAMED_OPERATORS;
+  return [
+    places.map(({ label, location, share }) => line(
+      titled(element("span.place", label), location.file),
+      places.length > 1 && element("span.faint", ` ${percent(share, 1)}`))),
+    operators.length > 0 && line(
+      element("code", operators.slice(0, NAMED_OPERATORS).map(({ name }) => name).join(", ")),
+      more > 0 && element("span.faint", ` and ${more} more`)),
+  ];
+}
+
+// The lines after its first are code.
+function fixCallout(fix) {
+  const [advice, ...code] = fix.split("\n");
+  return element("div.callout.good",
+    element("strong", "Fix: "), advice,
+    code.length > 0 && element("pre.code", code.map((line) => element("div", line || " "))));
+}
+
 function findingBody(finding) {
   return [
+    insides(finding),
     element("p", finding.summary),
     sourceLines(finding),
     (finding.related ?? []).map((related) => [
       element("div.row", element("span.faint", related.role), place(related.location)),
       finding.wrong_results && sourceLines(related),
     ]),
-    finding.fix && element("p.callout.good", element("strong", "Fix: "), finding.fix),
+    finding.fix && fixCallout(finding.fix),
     evidencePicture(finding.picture),
     evidenceAndStack(finding),
   ];
@@ -149,12 +191,14 @@ function costliestWork(report) {
   ];
 }
 
-function overview({ timeline, findings, processes }) {
+function overview(report) {
+  const { timeline, findings, processes } = report;
   if (!timeline?.lanes.length) return null;
   const whose = processes.length > 1 ? `Process ${timeline.process}. ` : "";
   return [
     overviewChart(timeline, findings),
     element("p.faint", `${whose}Drag to zoom; double-click to zoom out. A pale bar stands for many short ones.`),
+    judgedLoop(report) && timeAccount(report, null),
   ];
 }
 
@@ -163,9 +207,17 @@ function showReport(report) {
   document.title = `cuwhy: ${visible(main?.cell ?? main?.program ?? "nothing recorded")}`;
   const unchecked = report.not_checked
     .map((check) => element("p.faint", element("strong", check.rule), `: ${check.reason}`));
+  const cards = (oneOffs) =>
+    report.findings.map((finding, index) => finding.one_off === oneOffs && findingCard(finding, index, report));
   document.querySelector("main").replaceWith(element("main",
     verdictCard(report),
-    report.findings.map((finding, index) => findingCard(finding, index, report)),
+    cards(false),
+    report.findings.some((finding) => finding.one_off) && element("h2", "Once per run"),
+    cards(true),
+    report.opportunities?.length > 0 && element("h2", "Ways to shorten the GPU's work"),
+    report.opportunities?.map((opportunity, index) => findingCard(opportunity, index, report)),
+    stepsPart(report),
+    flamePart(report),
     section("Costliest GPU work", costliestWork(report)),
     section("Timeline", overview(report)),
     report.notes.length > 0 && element("h2", "Smaller costs and start-up"),

@@ -29,16 +29,9 @@ function sortableTable(columns, rows) {
 // Tabs are [title, columns, rows]; those without rows are left out.
 function tabbedTables(tabs) {
   const panel = element("div");
-  const buttons = tabs.filter(([, , rows]) => rows?.length).map(([title, columns, rows]) => {
-    const button = element("button", title);
-    button.addEventListener("click", () => {
-      for (const other of buttons) other.setAttribute("aria-pressed", other === button);
-      panel.replaceChildren(sortableTable(columns, rows));
-    });
-    return button;
-  });
-  buttons[0]?.click();
-  return buttons.length ? [element("div.tabs", buttons), panel] : null;
+  const options = tabs.filter(([, , rows]) => rows?.length).map(([title, ...table]) => [title, table]);
+  const buttons = choice("div.tabs", options, (table) => panel.replaceChildren(sortableTable(...table)));
+  return options.length ? [buttons, panel] : null;
 }
 
 function nameColumn(title) {

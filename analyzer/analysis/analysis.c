@@ -34,15 +34,14 @@ static void measure_work(Analysis *analysis) {
 static void run_rules(Analysis *analysis, const json_t *losses) {
   size_t count = 0;
   while (RULES[count]) count++;
-  for (analysis->rule = 0; analysis->rule < count; analysis->rule++) {
-    const Rule *rule = RULES[analysis->rule];
+  for (size_t turn = 0; turn < 2 * count; turn++) {
+    const Rule *rule = RULES[analysis->rule = turn % count];
     analysis->rule_name = rule->name;
     const char *lack = unmet_need(analysis->model, losses, rule->needs);
-    progress_update("Looking for causes", analysis->rule, count);
-    if (lack)
-      analysis_not_checked(analysis, lack);
-    else
-      rule->run(analysis, analysis->model);
+    void (*run)(Analysis *, const Model *) = turn < count ? rule->run : rule->run_on_rest;
+    progress_update("Looking for causes", turn, 2 * count);
+    if (lack && turn < count) analysis_not_checked(analysis, lack);
+    if (!lack && run) run(analysis, analysis->model);
   }
 }
 
@@ -151,7 +150,8 @@ static json_t *write_report(Analysis *analysis, json_t *losses) {
   Accounts accounts = account_time(analysis, &model->scope, 0);
   if (has_gpu_times(model)) note_start_up(analysis, &accounts);
   list_blind_spots(model, analysis->not_checked);
-  int64_t recoverable = later(0, earlier(accounts.wall, analysis->untraced.of[0] - analysis->fixed.of[0]));
+  int64_t recoverable = later(
+      0, earlier(accounts.wall, analysis->untraced.of[0] - analysis->fixed.of[0] + analysis->beyond_replay));
   int64_t copying = copying_time(model, &model->scope);
   return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o}", "format", 1,            //
                    "wall_s", seconds_json(accounts.wall),                                           //

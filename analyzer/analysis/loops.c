@@ -89,7 +89,7 @@ static json_t *main_loop_json(const Analysis *analysis, uint32_t index) {
   }
   int64_t usual = median_of(&lengths), untraced = untraced_time(analysis, index);
   free(lengths.items);
-  int64_t fixed = later(0, untraced - later(0, analysis->untraced.of[index] - analysis->fixed.of[index]));
+  int64_t fixed = later(0, untraced - analysis->saved_each_step.of[index]);
   Accounts accounts = account_time(analysis, &loop->when, index);
   json_t *entry = basics_of(model, loop);
   json_object_update_new(

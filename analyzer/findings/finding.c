@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdarg.h>
 
+#include <string.h>
 #include "analyzer/findings/occurrences.h"
 #include "analyzer/findings/places.h"
 #include "analyzer/util/fields.h"
@@ -24,6 +25,9 @@ void finding_discard(Finding *finding) {
   map_free(&finding->occurrences->weights);
   map_free(&finding->occurrences->inside_numbers);
   map_free(&finding->occurrences->former_sites);
+  for (size_t i = 0; i < finding->occurrences->former_parts.count; i++)
+    map_free(&finding->occurrences->former_parts.items[i].sites);
+  free(finding->occurrences->former_parts.items);
   free(finding->occurrences->insides.items);
   free(finding->occurrences->claims);
   free(finding->occurrences);
@@ -54,9 +58,12 @@ static void count_inside(Finding *finding, uint32_t blamed, uint32_t own, const 
                              hash_mix((uintptr_t)operator_name, (uint64_t)blamed << 32 | own));
   if (!*number || !occurrences->insides.count) {
     uint32_t library = trace_resolve(trace, own)->library_site;
+    bool is_backward =
+        (trace_resolve(trace, own)->traits.flags & TRAIT_BACKWARD) && (!library || own == blamed);
     const ResolvedStack *line = trace_resolve(trace, blamed);
     ARRAY_PUSH(occurrences->insides,
-               (Inside){operator_name, line->site, library ? library : line->library_site, 0});
+               (Inside){operator_name, line->site, library ? library : line->library_site,
+                        .is_backward = is_backward});
     *number = (int64_t)occurrences->insides.count;
   }
   occurrences->insides.items[*number - 1].weight += model_duration(length_of(when)) + 1;
@@ -70,10 +77,29 @@ static void count_occurrence(Finding *finding, uint32_t stack, Interval when, ui
   finding->count++;
 }
 
-static void count_former_site(Finding *finding, uint32_t stack, Interval when) {
-  *map_slot(&finding->occurrences->former_sites,
-            trace_resolve(finding->analysis->model->trace, stack)->innermost_site) +=
-      model_duration(length_of(when)) + 1;
+static void count_former_site(Map *sites, const Model *model, uint32_t stack, Interval when) {
+  *map_slot(sites, trace_resolve(model->trace, stack)->innermost_site) += model_duration(length_of(when)) + 1;
+}
+
+static uint32_t former_stack(const Model *model, const Call *call) {
+  return trace_resolve(model->trace, call->stack)->library_site &&
+                 !trace_stack_is_foreign(model->trace, call->stack)
+             ? call->stack
+             : call->blamed_stack;
+}
+
+void finding_was(Finding *finding, const char *rule, const char *cause, uint32_t index) {
+  Occurrences *occurrences = finding->occurrences;
+  size_t at = 0;
+  while (at < occurrences->former_parts.count &&
+         strcmp(occurrences->former_parts.items[at].cause, cause) != 0)
+    at++;
+  if (at == occurrences->former_parts.count)
+    ARRAY_PUSH(occurrences->former_parts, (FormerPart){.rule = rule, .cause = cause});
+  const Model *model = finding->analysis->model;
+  const Call *call = &model->calls.items[index];
+  count_former_site(&occurrences->former_parts.items[at].sites, model, former_stack(model, call),
+                    (Interval){model->calls.items[call->previous].end, call->end});
 }
 
 void finding_add(Finding *finding, uint32_t stack, Interval when) {
@@ -81,7 +107,7 @@ void finding_add(Finding *finding, uint32_t stack, Interval when) {
   size_t at = intervals_after(&model->scope, when.start - 1);
   if (at == model->scope.count || model->scope.items[at].start >= later(when.end, when.start + 1)) return;
   count_occurrence(finding, stack, when, model_step_at(model, when.end));
-  count_former_site(finding, stack, when);
+  count_former_site(&finding->occurrences->former_sites, model, stack, when);
   count_inside(finding, stack, stack, trace_resolve(model->trace, stack)->operator_name, when);
 }
 
@@ -90,8 +116,7 @@ void finding_add_at(Finding *finding, uint32_t index, uint32_t stack, Interval w
   const Call *call = &model->calls.items[index];
   if (!call_in_scope(call)) return;
   count_occurrence(finding, stack, when, call->step);
-  const ResolvedStack *made = trace_resolve(model->trace, call->stack);
-  count_former_site(finding, made->library_site ? call->stack : call->blamed_stack, when);
+  count_former_site(&finding->occurrences->former_sites, model, former_stack(model, call), when);
   if (stack == call->blamed_stack)
     count_inside(finding, stack, call->stack, call_operator(model, index), when);
   else

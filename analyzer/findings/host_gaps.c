@@ -1,11 +1,13 @@
 #include "analyzer/findings/host_gaps.h"
+#include "analyzer/model/samples.h"
 
 HostWork host_work_before(const Analysis *analysis, const Model *model, uint32_t call) {
   HostWork work = {.total = length_of(call_gap(model, call))};
   const Call *previous = &model->calls.items[model->calls.items[call].previous];
   if (work.total < LONG_GAP || gap_is_claimed(analysis, call) || (previous->marks & MARK_POLLED))
     return (HostWork){0};
-  work.total -= call_own_time(model, call, false);
+  work.total -=
+      call_own_time(model, call, false) + interrupted_time(model, previous->thread, call_gap(model, call));
   size_t count;
   const Wake *wakes = call_wakes(model, call, &count);
   for (size_t i = 0; i < count; i++) work.total -= wakes[i].blocked_ns;

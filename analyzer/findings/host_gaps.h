@@ -10,7 +10,8 @@
 #define LONG_NATIVE_GAP (50 * MICROSECOND)
 
 typedef struct {
-  int64_t total;  // without waiting for outside input or for other threads' CUDA work, and without tracing
+  // Without waits for outside input or for other threads' CUDA work, interruptions and tracing.
+  int64_t total;
   int64_t waited[WAIT_KINDS];  // the rest of `total` is computing
   uint32_t longest_wait_stack;
 } HostWork;

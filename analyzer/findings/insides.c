@@ -41,27 +41,45 @@ static LibraryPlaces by_function(Trace *trace, const Map *lines) {
   return places;
 }
 
-static json_t *library_places(const Finding *finding, uint32_t site) {
+// The libraries' functions under the finding's line, with weights that add up to `total` with the line's own.
+static LibraryPlaces places_under(const Finding *finding, int64_t *total) {
   Trace *trace = finding->analysis->model->trace;
-
+  ResolvedStack line = *trace_resolve(trace, finding_stack(finding));
   Map lines = {0};
-  int64_t total = 0;
+  *total = 0;
   for (size_t i = 0; i < finding->occurrences->insides.count; i++) {
     const Inside *inside = &finding->occurrences->insides.items[i];
-    if (inside->site != site) continue;
+    if (inside->site != line.site || inside->is_backward) continue;
     *map_slot(&lines, inside->library_site) += inside->weight;
-    total += inside->weight;
+    *total += inside->weight;
   }
-  if (!total) *map_slot(&lines, trace_resolve(trace, finding_stack(finding))->library_site) = total = 1;
+  if (!*total && !(line.traits.flags & TRAIT_BACKWARD)) *map_slot(&lines, line.library_site) = *total = 1;
   LibraryPlaces places = by_function(trace, &lines);
-  json_t *list = json_array();
   // Where the line itself does most of it, no library is to blame.
-  for (size_t i = 0; i < places.count && i < MOST_PLACES && 2 * *map_slot(&lines, 0) <= total; i++)
-    json_array_append_new(list, json_pack("{s:o,s:f}", "location",
-                                          frame_location(trace_site_frame(trace, places.items[i].site)),
-                                          "share", (double)places.items[i].weight / (double)total));
-  free(places.items);
+  if (2 * *map_slot(&lines, 0) > *total) places.count = 0;
   map_free(&lines);
+  return places;
+}
+
+uint32_t finding_library_site(const Finding *finding) {
+  int64_t total;
+  LibraryPlaces places = places_under(finding, &total);
+  uint32_t site = places.count ? places.items[0].site : 0;
+  free(places.items);
+  return site;
+}
+
+static json_t *library_places(const Finding *finding) {
+  int64_t total;
+  LibraryPlaces places = places_under(finding, &total);
+  json_t *list = json_array();
+  for (size_t i = 0; i < places.count && i < MOST_PLACES; i++)
+    json_array_append_new(
+        list,
+        json_pack("{s:o,s:f}", "location",
+                  frame_location(trace_site_frame(finding->analysis->model->trace, places.items[i].site)),
+                  "share", (double)places.items[i].weight / (double)total));
+  free(places.items);
   return list;
 }
 
@@ -87,7 +105,7 @@ static json_t *operators_at(const Finding *finding, uint32_t site) {
 void describe_insides(const Finding *finding, json_t *entry) {
   Trace *trace = finding->analysis->model->trace;
   uint32_t site = trace_site(trace, finding_stack(finding));
-  json_t *places = library_places(finding, site), *operators = operators_at(finding, site);
+  json_t *places = library_places(finding), *operators = operators_at(finding, site);
   json_t *first = field(json_array_get(places, 0), "location"),
          *name = field(json_array_get(operators, 0), "name");
   json_object_set_new(entry, "library_location", first ? json_incref(first) : json_null());

@@ -9,10 +9,18 @@ enum { MAX_SPANS = 200 };
 typedef struct {
   const char *operator_name;
   uint32_t site, library_site;
+  bool is_backward;  // whatever line starts a backward pass, its work is not that line's
   int64_t weight;
 } Inside;
 
+// Calls that a release reported under another name.
+typedef struct {
+  const char *rule, *cause;
+  Map sites;  // weights
+} FormerPart;
+
 struct Occurrences {
+  ARRAY(FormerPart) former_parts;
   Map weights;       // by stack
   Map former_sites;  // weights, by the line that calls CUDA, be it a helper's
   Map inside_numbers;
@@ -29,3 +37,5 @@ void finding_sort_spans(Finding *finding);
 
 // Adds `library_location`, `library_places`, `operator` and `operators` to the finding's entry.
 void describe_insides(const Finding *finding, json_t *entry);
+
+uint32_t finding_library_site(const Finding *finding);  // of `library_location`; 0 for none

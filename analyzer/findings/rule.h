@@ -25,6 +25,8 @@ typedef struct {
   const char *name;
   unsigned needs;
   void (*run)(Analysis *analysis, const Model *model);
+  // For a cause that fits much: it runs after every rule's `run`, on the time that is left.
+  void (*run_on_rest)(Analysis *analysis, const Model *model);
 } Rule;
 
 typedef enum {
@@ -34,14 +36,23 @@ typedef enum {
   WEIGH_START_UP,  // a note whose time is accounted as start-up
 } Weighing;
 
+// Who can make the fix. Only the first two count as recoverable.
+typedef enum { FIX_IN_PROGRAM, FIX_IN_LIBRARY, FIX_NOWHERE, FIX_IN_MACHINE } FixPlace;
+
 typedef struct Occurrences Occurrences;
 
 // A rule may set any field but the last two. The finding owns its JSON values.
 typedef struct {
   const char *cause;         // a literal
   const char *former_cause;  // the one that a release reported this under, if another
-  char *summary, *fix;
+  char *summary;
+  char *fix;  // lines after the first are code
+  FixPlace fix_in;
   Edits edits;  // without any, recoverable_s is null
+  // Host time that the fix spares threads which run side by side as the steps of a loop. The replay keeps
+  // their
+  // work in its recorded order, and so shows little of that gain.
+  int64_t spared_to_threads;
   Weighing weighing;
   // For faults of which every healthy loop has a little: the saving must be a larger part of its loop.
   bool is_common;
@@ -71,6 +82,8 @@ void finding_add_at(Finding *finding, uint32_t call, uint32_t stack, Interval wh
 void finding_add_call(Finding *finding, uint32_t call);
 // Whether its occurrences so far recur with a loop.
 bool finding_recurs(const Finding *finding);
+// Says that a release blamed the call under that rule and cause, and not under this finding's.
+void finding_was(Finding *finding, const char *rule, const char *cause, uint32_t call);
 // The stack that the finding would now be located at.
 uint32_t finding_stack(const Finding *finding);
 

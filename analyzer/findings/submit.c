@@ -67,6 +67,25 @@ static uint32_t loop_of(const Finding *finding, const Saving *saving) {
   return best;
 }
 
+// Such a loop gets shorter by the share of their lives that its threads are spared. Returns what that adds.
+static int64_t add_threads_saving(const Finding *finding, uint32_t loop, Saving *saving) {
+  const Model *model = finding->analysis->model;
+  int64_t lives = 0;
+  for (uint32_t thread = 1; loop && finding->spared_to_threads && thread < model->threads.count; thread++) {
+    const Indexes *calls = &model->threads.items[thread].calls;
+    if (thread_is_a_step(model, thread))
+      lives +=
+          model->calls.items[calls->items[calls->count - 1]].end - model->calls.items[calls->items[0]].start;
+  }
+  if (lives <= model->loops.items[loop].time) return 0;
+  double share = (double)earlier(finding->spared_to_threads, lives) / (double)lives;
+  int64_t added =
+      later(0, (int64_t)(share * (double)finding->analysis->working.of[loop]) - saving->saved.of[loop]);
+  saving->saved.of[0] += added;
+  saving->saved.of[loop] += added;
+  return added;
+}
+
 static bool worth_acting_on(const Finding *finding, const Saving *saving, uint32_t loop) {
   if (finding->weighing != WEIGH_BY_SAVING) return finding->weighing == WEIGH_FINDING;
   const Analysis *analysis = finding->analysis;
@@ -127,6 +146,9 @@ static json_t *finding_json(Finding *finding, const char *rule, json_t *recovera
   json_object_set_new(
       entry, "location",
       frame->function || frame->file || frame->binary ? frame_location(frame) : site_location(trace, stack));
+  static const char *const FIX_PLACES[] = {"program", "library", "nowhere", "machine"};
+  json_object_set_new(entry, "fix_in", json_string(FIX_PLACES[finding->fix_in]));
+  json_object_set_new(entry, "blameless", json_boolean(finding->fix_in == FIX_IN_MACHINE));
   describe_insides(finding, entry);
   json_object_set(entry, "related", finding->related);
   json_object_set_new(entry, "stack", stack_frames(trace, stack));
@@ -143,6 +165,7 @@ static void enter(Finding *finding) {
   const Model *model = analysis->model;
   Saving saving = replay_fix(analysis, &finding->edits);
   uint32_t loop = loop_of(finding, &saving);
+  int64_t added = add_threads_saving(finding, loop, &saving);
   bool is_finding = worth_acting_on(finding, &saving, loop), timed = finding->edits.count > 0;
   bool negligible = !is_finding && timed && saving.saved.of[0] < LEAST_NOTE && !finding->always_shown;
   if (is_finding || finding->weighing == WEIGH_START_UP || !(negligible || finding->yields_as_note))
@@ -157,9 +180,13 @@ static void enter(Finding *finding) {
   former_names_note(finding, entry);
   add_loop_costs(entry, analysis, loop, saving.saved.of[loop], timed);
   json_array_append_new(is_finding ? analysis->findings : analysis->notes, entry);
-  if (!is_finding || !timed) return;
+  if (!is_finding || !timed || finding->fix_in > FIX_IN_LIBRARY) return;
   ARRAY_PUSH(analysis->fixes, finding->edits);
   finding->edits = (Edits){0};
+  for (uint32_t each = 1; loop && each <= model->main_loop_count; each++)
+    analysis->saved_each_step.of[each] += later(0, analysis->fixed.of[each] - saving.fixed.of[each]);
+  analysis->saved_each_step.of[loop] += added;
+  analysis->beyond_replay += added;
   analysis->fixed = saving.fixed;
 }
 

@@ -171,12 +171,19 @@ static json_t *describe_run(const json_t *report, const char *opening) {
                         human_seconds(wall).text, size.text, gpu_words(report).text);
 }
 
+bool finding_is_recoverable(const json_t *finding) {
+  return !field_is(finding, "fix_in", "nowhere") && !field_true(finding, "blameless");
+}
+
 // A loop's findings are told by what a step could take, and the others by what they cost once.
 static Words gain_words(const json_t *report) {
   const json_t *loop = report_judged_loop(report);
   double total = field_number(report, "recoverable_s"), in_loop = 0, once = 0;
+  const json_t *beyond = NULL;
   FOR_EACH_ITEM(finding, field(report, "findings")) {
-    if (!finding_is_each_step(report, finding))
+    if (!finding_is_recoverable(finding))
+      beyond = beyond ? beyond : finding;
+    else if (!finding_is_each_step(report, finding))
       once += field_number(finding, "recoverable_s");
     else if (json_array_get(field(report, "loops"), (size_t)field_int(finding, "loop")) == loop)
       in_loop += field_number(finding, "recoverable_s");
@@ -186,7 +193,17 @@ static Words gain_words(const json_t *report) {
     Words plain = untraced < 0.95 * field_number(loop, "step_s")
                       ? words(", against about %s untraced", human_seconds(untraced).text)
                       : words("%s", "");
-    return words("A step could take %s%s.", human_seconds(fixed).text, plain.text);
+    Words more = 4 * once >= in_loop
+                     ? words(" About %s more can be recovered once per run.", human_seconds(once).text)
+                     : words("%s", "");
+    return words("A step could take %s%s.%s", human_seconds(fixed).text, plain.text, more.text);
+  }
+  if (beyond) {
+    const char *why = field_true(beyond, "blameless")
+                          ? "It loses time to a busy machine, through no fault of its own"
+                          : "It loses time inside a library, where cuwhy knows no fix from outside";
+    return total > 0 ? words("%s. About %s can be recovered otherwise.", why, human_seconds(total).text)
+                     : words("%s.", why);
   }
   if (total <= 0) return words("%s", "");
   if (!loop || once < total / 2) return words("About %s can be recovered.", human_seconds(total).text);

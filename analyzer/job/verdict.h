@@ -27,3 +27,6 @@ size_t report_count_role(const json_t *report, const char *role);
 // The longest loop; NULL where there is none, or it is so brief that the run is judged as a whole.
 json_t *report_judged_loop(const json_t *report);
 bool finding_is_each_step(const json_t *report, const json_t *finding);  // rather than a one-off
+
+// Whether its saving is the user's to recover: there is a fix, and the program or its library is at fault.
+bool finding_is_recoverable(const json_t *finding);

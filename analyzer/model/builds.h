@@ -11,6 +11,7 @@ typedef enum {
   JIT_HEADER_PROBING,
   JIT_SAME_SOURCE,
   JIT_CONSTANT_DIFFERS,
+  JIT_RECOMPILE,
   JIT_CACHE_OFF,
   JIT_NO_BINARY,
   JIT_COLD_START,
@@ -48,3 +49,9 @@ typedef ARRAY(Build) Builds;
 Builds builds_collect(const Model *model);
 
 void builds_free(Builds *builds);
+
+// Whether a library compiled it as a part of the plan for one shape.
+static inline bool build_is_plan(const Build *build) {
+  return build->compiler > COMPILER_DRIVER && (build->traits.flags & TRAIT_PLANS) &&
+         !(build->traits.flags & (TRAIT_COMPILING | TRAIT_HANDLE_LIFETIME));
+}

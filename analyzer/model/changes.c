@@ -36,6 +36,9 @@ static void change_call(Changes *changes, const Model *model, Edit edit) {
     case EDIT_DEFER_WAIT:
       *flags |= CHANGE_NO_WAIT | CHANGE_DEFER_WAIT;
       break;
+    case EDIT_WAIT_FOR_OWN:
+      *flags |= CHANGE_OWN_WORK;
+      break;
     case EDIT_NO_CALLBACK_WAKE:
       *flags |= CHANGE_NO_CALLBACK_WAKE;
       break;

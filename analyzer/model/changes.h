@@ -12,6 +12,7 @@ enum {
   CHANGE_CUT = 8,
   CHANGE_COST = 16,
   CHANGE_NO_CALLBACK_WAKE = 32,
+  CHANGE_OWN_WORK = 64,
 };
 
 // Changes.op_flags

@@ -9,6 +9,7 @@ void edit_shorten_call(Edits *edits, uint32_t call, int64_t ns) { add(edits, EDI
 void edit_shorten_gap(Edits *edits, uint32_t call, int64_t ns) { add(edits, EDIT_SHORTEN_GAP, call, ns); }
 void edit_no_wait(Edits *edits, uint32_t call) { add(edits, EDIT_NO_WAIT, call, 0); }
 void edit_defer_wait(Edits *edits, uint32_t call) { add(edits, EDIT_DEFER_WAIT, call, 0); }
+void edit_wait_for_own(Edits *edits, uint32_t call) { add(edits, EDIT_WAIT_FOR_OWN, call, 0); }
 void edit_no_callback_wake(Edits *edits, uint32_t call) { add(edits, EDIT_NO_CALLBACK_WAKE, call, 0); }
 void edit_into_graph(Edits *edits, uint32_t call) { add(edits, EDIT_INTO_GRAPH, call, 0); }
 void edit_op_duration(Edits *edits, uint32_t op, int64_t ns) { add(edits, EDIT_OP_DURATION, op, ns); }

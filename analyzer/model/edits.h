@@ -10,6 +10,7 @@ typedef enum {
   EDIT_SHORTEN_GAP,
   EDIT_NO_WAIT,
   EDIT_DEFER_WAIT,
+  EDIT_WAIT_FOR_OWN,
   EDIT_NO_CALLBACK_WAKE,
   EDIT_INTO_GRAPH,
   EDIT_OP_DURATION,  // this kind and those below name an op
@@ -41,6 +42,8 @@ void edit_shorten_gap(Edits *edits, uint32_t call, int64_t ns);
 void edit_no_wait(Edits *edits, uint32_t call);
 // The same, but the GPU work that its thread enqueues later still does, as after cudaStreamWaitEvent.
 void edit_defer_wait(Edits *edits, uint32_t call);
+// The call waits only for the work that its own thread enqueued.
+void edit_wait_for_own(Edits *edits, uint32_t call);
 // In the gap before the call, the thread no longer waits for a callback to wake it.
 void edit_no_callback_wake(Edits *edits, uint32_t call);
 // The call is not made: it costs nothing and waits for nothing.

@@ -1,18 +1,14 @@
 #include "analyzer/model/images.h"
 
+#include "analyzer/model/caches.h"
 #include "analyzer/model/lookup.h"
 #include "analyzer/util/hash.h"
 
-static bool is_set(const Model *model, const char *key) {
-  const char *setting = trace_meta(model->trace, key);
-  return setting && *setting && strcmp(setting, "0") != 0;
-}
-
-bool driver_cache_is_off(const Model *model) { return is_set(model, "env.CUDA_CACHE_DISABLE"); }
+bool driver_cache_is_off(const Model *model) { return model_variable_is_on(model, "CUDA_CACHE_DISABLE"); }
 
 const char *driver_jit_forced_by(const Model *model) {
-  if (is_set(model, "env.CUDA_FORCE_PTX_JIT")) return "CUDA_FORCE_PTX_JIT";
-  return is_set(model, "env.CUDA_FORCE_JIT") ? "CUDA_FORCE_JIT" : NULL;
+  if (model_variable_is_on(model, "CUDA_FORCE_PTX_JIT")) return "CUDA_FORCE_PTX_JIT";
+  return model_variable_is_on(model, "CUDA_FORCE_JIT") ? "CUDA_FORCE_JIT" : NULL;
 }
 
 // Machine code runs on GPUs of its own major version.

@@ -138,6 +138,10 @@ static uint32_t add_loop(Chooser *chooser, const Cycle *cycle, uint32_t parent) 
              .stack = chooser->model->calls.items[course->calls[at]].stack,
              .inner_site = sites ? course_place(course, at, (unsigned)earlier(cycle->depth, sites - 1)) : 0,
              .parent = parent});
+  Loop *loop = &chooser->model->loops.items[chooser->model->loops.count - 1];
+  const Frame *top = trace_site_frame(chooser->model->trace, loop->inner_site);
+  loop->is_librarys = top && top->origin == ORIGIN_LIBRARY && cycle->depth < sites &&
+                      !(top->traits.flags & TRAIT_FRAMEWORK && !(top->traits.flags & TRAIT_ALGORITHMS));
   return (uint32_t)chooser->model->loops.count - 1;
 }
 

@@ -156,6 +156,7 @@ typedef struct {
   int64_t end;      // 0 where it outlived the trace
   char *name;       // never NULL
   Indexes calls;
+
   bool enqueues;  // whether it ever gave the GPU work
 } Thread;
 
@@ -221,6 +222,7 @@ typedef struct {
   uint32_t site;            // of the user's line at the top of its body
   uint32_t stack;           // of a call there
   uint32_t parent;          // the loop in whose steps it runs; 0 for a main loop
+  bool is_librarys;         // the user's line only calls what loops
   uint32_t count, warm_up;  // turns; the latter came first, and are one-offs
   int64_t time;
   Intervals when;  // of a main loop's steps, within the scope
@@ -262,6 +264,7 @@ typedef struct Model {
   ARRAY(Stream) streams;
   ARRAY(Loop) loops;  // the main ones first
   ARRAY(Step) steps;
+  Indexes turn_starts;  // the first call of each step, and of each turn of a warm-up
   uint32_t main_loop_count, run_count;
   uint32_t context_count;
   // The arrays below have no "none": their loops start at 0.
@@ -314,6 +317,17 @@ uint32_t call_next(const Model *model, uint32_t call);  // on its thread
 
 uint32_t longest_loop(const Model *model);                 // 0 where there is none
 uint32_t model_step_at(const Model *model, int64_t time);  // 0 where the time is in none
+uint32_t model_turn_of(const Model *model,
+                       uint32_t call);  // how many of Model.turn_starts are at or before it
+// Whether the thread was started for one step of a loop.
+static inline bool thread_is_a_step(const Model *model, uint32_t thread) {
+  const Indexes *calls = &model->threads.items[thread].calls;
+  if (!calls->count) return false;
+  const Call *first = &model->calls.items[calls->items[0]];
+  return model->steps.items[first->step].first_call == calls->items[0] && calls->items[0] > 1 &&
+         (first->step + 1 == model->steps.count ||
+          model->calls.items[model->steps.items[first->step + 1].first_call].thread != thread);
+}
 static inline uint32_t call_loop(const Model *model, uint32_t call) {
   return model->steps.items[model->calls.items[call].step].loop;
 }
@@ -372,6 +386,9 @@ int64_t median_of(Durations *values);  // sorts them; 0 for none
 static inline int64_t earlier(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t later(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t length_of(Interval interval) { return later(0, interval.end - interval.start); }
+static inline int64_t overlap_of(Interval a, Interval b) {
+  return length_of((Interval){later(a.start, b.start), earlier(a.end, b.end)});
+}
 static inline double to_seconds(int64_t ns) { return (double)ns / 1e9; }
 
 static inline bool model_computes(const Model *model) {

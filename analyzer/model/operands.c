@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/model/lookup.h"
+#include "analyzer/software/signature.h"
 
 static void read_words(sqlite3_stmt *row, int column, KernelArguments *arguments) {
   const void *blob = row ? sqlite3_column_blob(row, column) : NULL;
@@ -18,6 +19,13 @@ void call_arguments(const Model *model, uint32_t launch, KernelArguments *argume
   arguments->is_cut = call->flags & CALL_ARGUMENTS_CUT;
   read_words(trace_lookup(model->trace, "SELECT words FROM kernel_arguments WHERE id = ?", call->detail), 0,
              arguments);
+}
+
+bool kernel_uses_parameter(const KernelFunction *function, size_t parameter) {
+  enum { OPERANDS_PARAMETER = 2 };
+  if (function->sign.convention == CONVENTION_OUTPUT_FIRST) return parameter == OPERANDS_PARAMETER;
+  return parameter < MAX_PARAMETERS &&
+         !((function->sign.flags & KERNEL_LOOSE_STRUCTS) && (function->large_parameters >> parameter & 1));
 }
 
 static Transfer with_pitches(const Model *model, uint32_t id, Transfer transfer) {

@@ -20,6 +20,8 @@ typedef struct {
 } Transfer;
 
 void call_arguments(const Model *model, uint32_t launch, KernelArguments *arguments);
+// Whether the pointers in that parameter are the kernel's operands, and not leftovers.
+bool kernel_uses_parameter(const KernelFunction *function, size_t parameter);
 Transfer call_transfer(const Model *model, uint32_t call);
 
 typedef enum { NODE_KERNEL, NODE_TRANSFER, NODE_UNKNOWN, NODE_PLAIN } NodeKind;

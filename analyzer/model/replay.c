@@ -14,8 +14,9 @@ static const int64_t HAND_OFF_COST = 5 * MICROSECOND;
 static const int64_t NODE_DELAY = 200;
 
 typedef struct {
-  int64_t clock;  // when its last call returned
-  int64_t fence;  // what its later work must follow, because a wait was deferred
+  int64_t clock;     // when its last call returned
+  int64_t fence;     // what its later work must follow, because a wait was deferred
+  int64_t work_end;  // of the ops that it has enqueued
 } ThreadState;
 
 typedef struct {
@@ -131,6 +132,8 @@ static void run_op(Replay *replay, uint32_t index) {
   int64_t end = replay->capacity ? capacity_run(replay->capacity, op, start, duration) : start + duration;
   replay->op_times[index] = end;
   stream->end = later(stream->end, end);
+  ThreadState *thread = &replay->threads[replay->model->calls.items[op->call].thread];
+  if (op->timed) thread->work_end = later(thread->work_end, end);
   if (flags & CHANGE_MOVED) {
     stream->moved_end = end;
     replay->moved_end = later(replay->moved_end, end);
@@ -227,7 +230,10 @@ static void run_call(Replay *replay, uint32_t index) {
     int64_t done = model->ops.items[call->awaited].end;
     cost = call->end -
            later(done, call->marks & MARK_POLLING ? model->calls.items[call->previous].start : call->start);
-    if (!(flags & CHANGE_NO_WAIT)) free_at = later(start, awaited_end(replay, call) + earlier(0, cost));
+    if (flags & CHANGE_OWN_WORK)
+      free_at = later(start, thread->work_end);
+    else if (!(flags & CHANGE_NO_WAIT))
+      free_at = later(start, awaited_end(replay, call) + earlier(0, cost));
     if (flags & CHANGE_DEFER_WAIT) thread->fence = later(thread->fence, awaited_end(replay, call));
   }
   int64_t end = free_at + call_cost(replay, index, later(0, cost));

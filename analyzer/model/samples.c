@@ -67,3 +67,12 @@ const Sample *samples_during(const Model *model, uint32_t thread, Interval when,
     ++*count;
   return *count ? &all->items[first] : NULL;
 }
+
+int64_t interrupted_time(const Model *model, uint32_t thread, Interval when) {
+  size_t count;
+  const Sample *samples = samples_during(model, thread, when, &count);
+  int64_t total = 0;
+  for (size_t i = 0; i < count; i++)
+    if (sample_is_interrupted(&samples[i])) total += overlap_of(samples[i].when, when);
+  return total;
+}

@@ -20,3 +20,9 @@ typedef ARRAY(Sample) Samples;
 const Samples *model_samples(const Model *model);
 // The thread's samples that reach into the interval.
 const Sample *samples_during(const Model *model, uint32_t thread, Interval when, size_t *count);
+
+// The thread was kept from its own work, by the garbage collector or for want of a core.
+static inline bool sample_is_interrupted(const Sample *sample) {
+  return sample->state == SAMPLE_RUNNABLE || sample->activity == ACTIVITY_COLLECTING;
+}
+int64_t interrupted_time(const Model *model, uint32_t thread, Interval when);

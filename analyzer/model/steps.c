@@ -82,6 +82,7 @@ void cut_steps(Model *model, LoopTurns *turns) {
     model->loops.items[loop].warm_up = count_warm_up(model, turns, times, loop);
   for (size_t at = 0; at < turns->count; at++) {
     const LoopTurn *turn = &turns->items[at];
+    ARRAY_PUSH(model->turn_starts, turn->first);
     if (++numbers[turn->loop] > model->loops.items[turn->loop].warm_up)
       add_step(model, turn, times[at], numbers[turn->loop]);
   }
@@ -91,6 +92,7 @@ void cut_steps(Model *model, LoopTurns *turns) {
   }
   for (Call *call = model->calls.items + 1; call < model->calls.items + model->calls.count; call++)
     if (!call->step) call->marks &= ~MARK_RECURS;
+
   free(numbers);
   free(times);
 }
@@ -99,6 +101,12 @@ uint32_t model_step_at(const Model *model, int64_t time) {
   size_t after;
   FIRST_NOT(after, model->steps.count, model->steps.items[at].when.start <= time);
   return after && time <= model->steps.items[after - 1].when.end ? (uint32_t)after - 1 : 0;
+}
+
+uint32_t model_turn_of(const Model *model, uint32_t call) {
+  size_t begun;
+  FIRST_NOT(begun, model->turn_starts.count, model->turn_starts.items[at] <= call);
+  return (uint32_t)begun;
 }
 
 uint32_t longest_loop(const Model *model) {

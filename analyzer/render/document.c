@@ -143,6 +143,18 @@ void document_command(Document *document, const char *command) {
   fputc('\n', document->out);
 }
 
+void document_code(Document *document, const char *lines) {
+  if (document->markdown) fputc('\n', document->out);
+  for (const char *line = lines; *line; line += *line == '\n') {
+    char *text = format_text("%.*s", (int)strcspn(line, "\n"), line);
+    fputs("        ", document->out);
+    text_print(document->out, text);
+    fputc('\n', document->out);
+    line += strlen(text);
+    free(text);
+  }
+}
+
 void table_row_add(json_t *rows, const char *const *cells) {
   json_t *row = json_array();
   for (; *cells; cells++) json_array_append_new(row, json_text(*cells));

@@ -24,6 +24,7 @@ void document_point(Document *document, Style style, const char *format, ...) PR
 void document_entry(Document *document, Style style, const char *title, const char *place);
 void document_detail(Document *document, Style style, const char *format, ...) PRINTF_LIKE(3);
 
+void document_code(Document *document, const char *lines);       // under a detail
 void document_command(Document *document, const char *command);  // never wrapped, so that it can be copied
 
 // `alignment` has an l or r for each column. `rows` holds arrays of strings, the headings first; it is freed.

@@ -70,6 +70,13 @@ static void write_sharing(Document *document, const json_t *report, const json_t
   document_detail(document, STYLE_PLAIN, "In %s%s.", processes_words(report, names).text, cost.text);
 }
 
+// The lines after its first are code.
+static void write_fix(Document *document, const char *fix) {
+  int length = (int)strcspn(fix, "\n");
+  if (length) document_detail(document, STYLE_GREEN, "Fix: %.*s", length, fix);
+  if (fix[length]) document_code(document, fix + length + 1);
+}
+
 void write_finding(Document *document, const json_t *report, const json_t *finding, const char *label) {
   document_entry(document, field_true(finding, "wrong_results") ? STYLE_RED : STYLE_BOLD,
                  words("%s %s%s", label, field_text(finding, "rule"), cost_words(report, finding).text).text,
@@ -84,8 +91,7 @@ void write_finding(Document *document, const json_t *report, const json_t *findi
   if (field(finding, "range"))
     document_detail(document, STYLE_DIM, "Mostly in the NVTX range \"%s\".", field_text(finding, "range"));
   write_sharing(document, report, finding);
-  if (*field_text(finding, "fix"))
-    document_detail(document, STYLE_GREEN, "Fix: %s", field_text(finding, "fix"));
+  write_fix(document, field_text(finding, "fix"));
 }
 
 static void write_evidence(Document *document, const json_t *finding) {
@@ -236,15 +242,25 @@ static bool gpu_work_matters(const json_t *report) {
          field_true(report, "gpu_bound");
 }
 
-// Wrong results and the loops' costs, or the one-offs. Returns how many have been written so far.
-static size_t write_findings(Document *document, const json_t *report, bool one_offs, size_t written,
+typedef enum { EACH_STEP, BEYOND_REACH, ONE_OFFS } Group;
+
+// Wrong results go with the loops' costs.
+static Group group_of(const json_t *report, const json_t *finding) {
+  if (report_judged_loop(report) && field(finding, "recoverable_s") && !finding_is_each_step(report, finding))
+    return ONE_OFFS;
+  return finding_is_recoverable(finding) || field_true(finding, "blameless") ? EACH_STEP : BEYOND_REACH;
+}
+
+// Returns how many have been written so far.
+static size_t write_findings(Document *document, const json_t *report, Group group, size_t written,
                              bool all) {
   size_t before = written;
   FOR_EACH_ITEM(finding, field(report, "findings")) {
-    bool is_one_off = report_judged_loop(report) && field(finding, "recoverable_s") &&
-                      !finding_is_each_step(report, finding);
-    if (is_one_off != one_offs) continue;
-    if (one_offs && written == before) document_heading(document, "Once per run");
+    if (group_of(report, finding) != group) continue;
+    if (group != EACH_STEP && written == before)
+      document_heading(document, group == ONE_OFFS
+                                     ? "Once per run"
+                                     : "Lost inside libraries, and not counted as yours to recover");
     write_finding(document, report, finding, words("%zu.", ++written).text);
     if (all) write_evidence(document, finding);
   }
@@ -255,9 +271,10 @@ void write_report(Document *document, const json_t *report, bool all) {
   document_paragraph(document, STYLE_BOLD, "%s", field_text(report, "verdict"));
   write_alerts(document, report);
   if (verdict_status(report) == STATUS_EMPTY) return;
-  size_t written = write_findings(document, report, false, 0, all);
+  size_t written = write_findings(document, report, EACH_STEP, 0, all);
+  written = write_findings(document, report, BEYOND_REACH, written, all);
   write_loops(document, report);
-  write_findings(document, report, true, written, all);
+  write_findings(document, report, ONE_OFFS, written, all);
   write_notes(document, report, all);
   if (all || gpu_work_matters(report)) write_gpu_work(document, report);
   write_time(document, report, all);

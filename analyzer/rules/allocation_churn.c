@@ -1,5 +1,6 @@
 // Device or pinned memory that is obtained again and again.
 #include "analyzer/findings/rule.h"
+#include "analyzer/rules/allocation_churn/handles.h"
 #include "analyzer/rules/allocation_churn/syncs.h"
 #include "analyzer/rules/allocation_churn/wording.h"
 
@@ -7,7 +8,7 @@
 #define POOL_HIT (2 * MICROSECOND)
 #define PLAIN_SYNC (5 * MICROSECOND)
 
-enum { LEAST_ROUNDS = 3, PICTURE_POINTS = 400 };
+enum { PICTURE_POINTS = 400 };
 
 typedef struct {
   Analysis *analysis;
@@ -15,7 +16,7 @@ typedef struct {
   Finding *finding;
   ChurnTotals totals;
   Map taken;  // calls that the fix already covers
-  Map sites;  // where the churn happens
+
   uint32_t first, last;
   Tally rounds;
 } Churning;
@@ -38,7 +39,7 @@ static void add_release(Churning *churning, const Block *block) {
   if (!take(churning, call)) return;
   churning->totals.release_ns += call_cost_ns(model, call);
   churning->totals.wait_ns += call_wait_ns(model, call);
-  map_slot(&churning->sites, call_site(model, call));
+
   if (model->calls.items[call].kind == KIND_FREE_POOL) return;
   finding_claim_call(churning->finding, call);
   if (model->timed_work_count)
@@ -63,45 +64,12 @@ static void add_block(Churning *churning, const Block *block) {
   if (!churning->first) churning->first = block->replaces ? block->replaces : block->obtained;
   churning->last = block->obtained;
 
-  map_slot(&churning->sites, call_site(model, block->obtained));
   finding_add_call(churning->finding, block->obtained);
   if (block->space == SPACE_POOL)
     edit_call_cost(&churning->finding->edits, block->obtained, POOL_HIT);
   else
     edit_remove_call(&churning->finding->edits, block->obtained);
   add_release(churning, block);
-}
-
-static bool in_library_at_site(Churning *churning, uint32_t call) {
-  return map_find(&churning->sites, call_site(churning->model, call)) &&
-         (call_traits(churning->model, call).flags & TRAIT_HANDLE_LIFETIME);
-}
-
-// The library's host work lies between its calls. The gap before its first call also holds the user's own
-// work, so only as much of that is counted as the longest gap inside.
-static void add_handle_calls(Churning *churning) {
-  const Model *model = churning->model;
-  Indexes entries = {0};
-  Durations inner_gaps = {0};
-  int64_t longest = 0;
-  for (uint32_t call = churning->first; call <= churning->last; call++) {
-    if (!in_library_at_site(churning, call)) continue;
-    if (take(churning, call)) finding_drop_call(churning->finding, call);
-    if (in_library_at_site(churning, model->calls.items[call].previous) &&
-        call_site(model, call) == call_site(model, model->calls.items[call].previous)) {
-      longest = later(longest, length_of(call_gap(model, call)));
-      finding_drop_gap(churning->finding, call, length_of(call_gap(model, call)));
-    } else {
-      ARRAY_PUSH(entries, call);
-      ARRAY_PUSH(inner_gaps, longest);
-      longest = 0;
-    }
-  }
-  int64_t allowance = median_of(&inner_gaps);
-  for (size_t i = 0; i < entries.count; i++)
-    edit_shorten_gap(&churning->finding->edits, entries.items[i], allowance);
-  free(entries.items);
-  free(inner_gaps.items);
 }
 
 // Calls that exist, or are slow, only because of the churn.
@@ -127,7 +95,7 @@ static void add_companions(Churning *churning) {
       finding_claim_call(churning->finding, index);
     }
   }
-  if (churn == CHURN_HANDLE_PER_CALL) add_handle_calls(churning);
+
   if (churn == CHURN_NO_POOL)
     churning->totals.syncs =
         churn_drop_syncs(churning->finding, churning->model, churning->first, churning->last);
@@ -203,13 +171,14 @@ static void report(Analysis *analysis, const Model *model, const Blocks *blocks,
     finding_discard(finding);
   }
   map_free(&churning.taken);
-  map_free(&churning.sites);
 }
 
 static void run(Analysis *analysis, const Model *model) {
   Blocks blocks = blocks_collect(model);
   // Handles go first: they own whatever else happens inside them.
-  for (Churn churn = CHURN_COUNT - 1; churn > CHURN_NONE; churn--) report(analysis, model, &blocks, churn);
+  find_handles_per_call(analysis, model);
+  for (Churn churn = CHURN_HANDLE_PER_CALL - 1; churn > CHURN_NONE; churn--)
+    report(analysis, model, &blocks, churn);
   free(blocks.items);
 }
 

@@ -167,4 +167,4 @@ static void run(Analysis *analysis, const Model *model) {
   if (model->threads.count > 2) find_shared_use(analysis, model);
 }
 
-const Rule default_stream_rule = {"default-stream", NEEDS_GPU_TIMES, run};
+const Rule default_stream_rule = {.name = "default-stream", .needs = NEEDS_GPU_TIMES, .run = run};

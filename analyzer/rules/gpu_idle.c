@@ -2,6 +2,8 @@
 
 #include "analyzer/findings/host_gaps.h"
 #include "analyzer/findings/sites.h"
+#include "analyzer/rules/gpu_idle/interruptions.h"
+#include "analyzer/rules/gpu_idle/sampled.h"
 #include "analyzer/rules/gpu_idle/wording.h"
 
 // A line's gaps count only up to the length that this many of them reach: longer ones do not repeat.
@@ -11,6 +13,7 @@ typedef struct {
   Tally tally;
   int64_t longest[LEAST_REPEATS];  // longest first
   int64_t by_cause[CAUSES];
+  GapSamples sampled;  // with the stacks of its latest gap that has any
   Cause cause;
 } GapSite;
 
@@ -18,22 +21,49 @@ typedef struct {
   Analysis *analysis;
   const Model *model;
   Sites sites;
+  Sampled sampled;
   ARRAY(Gap) gaps;
 } Gaps;
 
+// Under one line of the user's, a library may have gaps of several causes.
+static uint64_t place_of(const Model *model, uint32_t call) {
+  const ResolvedStack *stack = trace_resolve(model->trace, model->calls.items[call].blamed_stack);
+  return (uint64_t)stack->library_site << 32 | stack->site;
+}
+
+static void count_samples(Gaps *gaps, GapSite *site, uint32_t call) {
+  GapSamples samples = gap_samples(&gaps->sampled, call);
+  for (Cause cause = 0; cause < CAUSES; cause++) {
+    site->sampled.time[cause] += samples.time[cause];
+    if (samples.stacks[cause]) site->sampled.stacks[cause] = samples.stacks[cause];
+  }
+}
+
+static Cause main_cause(const GapSite *site) {
+  Cause best = COMPUTING;
+  for (Cause cause = 0; cause < CAUSES; cause++)
+    if (site->by_cause[cause] > site->by_cause[best]) best = cause;
+  // A loader that reads files on this thread has the same fix as one that computes.
+  if (best > READING) return best;
+  Cause sampled = COMPUTING;
+  for (Cause cause = 0; cause < CAUSES; cause++)
+    if (site->sampled.time[cause] > site->sampled.time[sampled]) sampled = cause;
+  return best == COMPUTING || sampled == LOADING ? sampled : best;
+}
+
 static void count_gap(Gaps *gaps, uint32_t index, const HostWork *work) {
   static const Cause CAUSE_OF[WAIT_KINDS] = {
-      [WAIT_SLEEP] = SLEEPING, [WAIT_THREAD] = LOADER,    [WAIT_GIL] = GIL,      [WAIT_SOCKET] = READING,
-      [WAIT_PIPE] = LOADER,    [WAIT_TERMINAL] = READING, [WAIT_FILE] = READING, [WAIT_POLL] = LOADER};
-  GapSite *site = sites_count(&gaps->sites, index);
+      [WAIT_SLEEP] = SLEEPING, [WAIT_THREAD] = PRODUCER,  [WAIT_GIL] = GIL,      [WAIT_SOCKET] = READING,
+      [WAIT_PIPE] = PRODUCER,  [WAIT_TERMINAL] = READING, [WAIT_FILE] = READING, [WAIT_POLL] = PRODUCER};
+  GapSite *site = sites_count_at(&gaps->sites, place_of(gaps->model, index), index);
+  count_samples(gaps, site, index);
 
   site->by_cause[COMPUTING] += work->total;
   for (int kind = 0; kind < WAIT_KINDS; kind++) {
     site->by_cause[CAUSE_OF[kind]] += work->waited[kind];
     site->by_cause[COMPUTING] -= work->waited[kind];
   }
-  for (Cause cause = 0; cause < CAUSES; cause++)
-    if (site->by_cause[cause] > site->by_cause[site->cause]) site->cause = cause;
+  site->cause = main_cause(site);
   int64_t length = work->total;
   for (int i = 0; i < LEAST_REPEATS; i++) {
     int64_t shorter = earlier(length, site->longest[i]);
@@ -76,54 +106,65 @@ static void collect(Gaps *gaps) {
     int64_t idle = work.total ? earlier(work.total, idle_during(model, call, when)) : 0;
     int64_t least = (brief ? LONG_NATIVE_GAP : LONG_GAP) / 2;
     if (idle < least || !has_a_lull(model, call, when, least)) continue;
-    ARRAY_PUSH(gaps->gaps, (Gap){index, work.longest_wait_stack, work.total, idle});
+    ARRAY_PUSH(gaps->gaps, (Gap){index, 0, work.longest_wait_stack, work.total, idle});
     count_gap(gaps, index, &work);
   }
   map_free(&awaited);
 }
 
 static const GapSite *site_with_cause(const Gaps *gaps, const Gap *gap, Cause cause) {
-  const GapSite *site = sites_find(&gaps->sites, gap->call);
+  const GapSite *site = sites_find_at(&gaps->sites, place_of(gaps->model, gap->call));
   return site->cause == cause && site->longest[LEAST_REPEATS - 1] && tally_recurs(gaps->model, &site->tally)
              ? site
              : NULL;
 }
 
-static void report(const Gaps *gaps, Cause cause) {
-  static const char *const NAMES[CAUSES] = {"host-work", "sleep", "input", "slow-producer", "gil"};
+// The line that takes the gap's time. Short gaps often have no sample, and then are like their line's others.
+static uint32_t culprit(Gaps *gaps, const Gap *gap, const GapSite *site) {
+  if (site->cause >= SLEEPING && site->cause != GIL)
+    return trace_stack_is_foreign(gaps->model->trace, gap->wait_stack) ? 0 : gap->wait_stack;
+  uint32_t own = gap_samples(&gaps->sampled, gap->call).stacks[site->cause];
+  return own ? own : site->sampled.stacks[site->cause];
+}
+
+static void report(Gaps *gaps, Cause cause) {
   const Model *model = gaps->model;
-  Finding *finding = finding_start(gaps->analysis, NAMES[cause]);
+  Finding *finding = finding_start(gaps->analysis, idle_cause_name(cause));
   finding->is_common = true;
   Gap sum = {0};
-  for (size_t i = 0; i < gaps->gaps.count; i++) {
-    const Gap *gap = &gaps->gaps.items[i];
+  Map examples = {0};  // by stack
+  for (Gap *gap = gaps->gaps.items; gap < gaps->gaps.items + gaps->gaps.count; gap++) {
     const GapSite *site = site_with_cause(gaps, gap, cause);
     if (!site) continue;
     const Call *call = &model->calls.items[gap->call];
     int64_t work = earlier(gap->work, site->longest[LEAST_REPEATS - 1]);
-    finding_add(finding, call->blamed_stack, (Interval){call->start - earlier(work, gap->idle), call->start});
+    gap->stack = culprit(gaps, gap, site);
+    uint32_t stack = gap->stack ? gap->stack : call->blamed_stack;
+    *map_slot(&examples, stack) = gap - gaps->gaps.items;
+    finding_add_at(finding, gap->call, stack,
+                   (Interval){call->start - earlier(work, gap->idle), call->start});
+    if (cause == LOADING) finding_was(finding, "gpu-idle", idle_cause_name(READING), gap->call);
+    if (cause == GIL) finding_was(finding, "gpu-idle", idle_cause_name(COMPUTING), gap->call);
     if (gap->work < 2 * work) finding_claim_gap(finding, gap->call);
     edit_shorten_gap(&finding->edits, gap->call, work);
     sum.work += work;
     sum.idle += earlier(work, gap->idle);
   }
-  uint32_t stack = finding_stack(finding);
-  const Gap *example = NULL;
-  for (size_t i = 0; i < gaps->gaps.count && finding->count; i++) {
-    const Gap *gap = &gaps->gaps.items[i];
-    if (!example || model->calls.items[gap->call].blamed_stack == stack) example = gap;
-  }
-  if (example) idle_describe(finding, model, cause, example, &sum);
+  if (finding->count)
+    idle_describe(finding, model, cause, &gaps->gaps.items[*map_slot(&examples, finding_stack(finding))],
+                  &sum);
   finding_submit(finding);
+  map_free(&examples);
 }
 
 static void run(Analysis *analysis, const Model *model) {
   if (!model_computes(model)) return;
-  Gaps gaps = {.analysis = analysis, .model = model, .sites = SITES(model, GapSite)};
+  Gaps gaps = {.analysis = analysis, .model = model, .sites = SITES(model, GapSite), .sampled.model = model};
   collect(&gaps);
   for (Cause cause = CAUSES; cause-- > 0;) report(&gaps, cause);
   sites_free(&gaps.sites);
   free(gaps.gaps.items);
+  map_free(&gaps.sampled.has_remedy);
 }
 
-const Rule gpu_idle_rule = {"gpu-idle", NEEDS_GPU_TIMES, run};
+const Rule gpu_idle_rule = {"gpu-idle", NEEDS_GPU_TIMES, find_interruptions, run};

@@ -1,8 +1,10 @@
 // Blocking calls that drain the GPU again and again, so that host and GPU take turns instead of overlapping.
+#include "analyzer/findings/advice.h"
 #include "analyzer/findings/host_gaps.h"
 #include "analyzer/findings/sites.h"
 #include "analyzer/model/clock_reads.h"
 #include "analyzer/model/shared_memory.h"
+#include "analyzer/rules/hidden_sync/device_wide.h"
 #include "analyzer/rules/hidden_sync/result_waits.h"
 #include "analyzer/rules/hidden_sync/wording.h"
 
@@ -230,39 +232,63 @@ static void count_once(const Syncs *syncs, Turn *turns) {
   turns->idle = earlier(turns->idle, length_of(span) - busy);
 }
 
-static void find_blocking_calls(Analysis *analysis, const Model *model) {
-  Syncs syncs = {.analysis = analysis, .model = model, .sites = SITES(model, SyncSite)};
-  collect(&syncs);
-  judge_sites(&syncs);
-  Finding *finding = finding_start(analysis, "explicit-sync");
+// An installed package's own wait for a result. Where it uploads, the memory is its caller's to pin.
+static bool is_packages(const Model *model, uint32_t index) {
+  const Call *call = &model->calls.items[index];
+  return !call_uploads(call->op ? call : &model->calls.items[call->previous]) &&
+         stack_package_line(model, call->stack);
+}
+
+// Which syncs a finding is about. Those in packages may gain only once the program's own are gone too.
+typedef enum { ALL_SYNCS, OWN_SYNCS, PACKAGES_SYNCS } Whose;
+
+static void report(Syncs *syncs, Whose whose) {
+  const Model *model = syncs->model;
+  Finding *finding = finding_start(syncs->analysis, "explicit-sync");
   finding->is_common = true;
   Turn turns = {0};
-  for (size_t i = 0; i < syncs.syncs.count; i++) {
-    uint32_t index = syncs.syncs.items[i];
-    SyncSite *site = sites_find(&syncs.sites, index);
-    if (!site->removable) continue;
-    Turn turn = follow_turn(&syncs, index);
+  for (size_t i = 0; i < syncs->syncs.count; i++) {
+    uint32_t index = syncs->syncs.items[i];
+    SyncSite *site = sites_find(&syncs->sites, index);
+    bool counts = whose == ALL_SYNCS || is_packages(model, index) == (whose == PACKAGES_SYNCS);
+    if (!site->removable || (whose == OWN_SYNCS && !counts) || call_is_claimed(syncs->analysis, index))
+      continue;
+    Turn turn = follow_turn(syncs, index);
     if (index != site->tally.last) {
       site->last_host = turn.host;
       turns.work.host_work += turn.work.host_work;
       turns.work.host_work_on_input += turn.work.host_work_on_input;
       turns.work.gpu += turn.work.gpu;
     }
-    count_sync(finding, model, index);
+    if (counts) count_sync(finding, model, index);
     if (must_stay(model, site, index, &turn)) continue;
     remove_sync(finding, model, index, site, &turn);
     turns.idle += turn.idle;
     turns.handovers += turn.handovers;
   }
-  if (syncs.syncs.count && finding->edits.count && !host_work_is_the_cause(&turns.work)) {
-    // Where overlap would gain little, the host work that the GPU waits for may be worth a finding.
-    finding->yields_as_note = 2 * turns.work.host_work > turns.idle;
-    count_once(&syncs, &turns);
-    describe(finding, &syncs, &turns);
-    finding_submit(finding);
-  } else {
+  if (!finding->count || !finding->edits.count || host_work_is_the_cause(&turns.work)) {
     finding_discard(finding);
+    return;
   }
+  // Where overlap would gain little, the host work that the GPU waits for may be worth a finding.
+  finding->yields_as_note = whose == OWN_SYNCS || 2 * turns.work.host_work > turns.idle;
+  count_once(syncs, &turns);
+  describe(finding, syncs, &turns);
+  if (whose == PACKAGES_SYNCS && !finding_remedy(finding, finding_stack(finding), FOR_READBACKS))
+    finding_unfixable_in_package(finding);
+  finding_submit(finding);
+}
+
+static void find_blocking_calls(Analysis *analysis, const Model *model) {
+  Syncs syncs = {.analysis = analysis, .model = model, .sites = SITES(model, SyncSite)};
+  collect(&syncs);
+  judge_sites(&syncs);
+  bool in_packages = false;
+  for (size_t i = 0; i < syncs.syncs.count && !in_packages; i++)
+    in_packages = ((const SyncSite *)sites_find(&syncs.sites, syncs.syncs.items[i]))->removable &&
+                  is_packages(model, syncs.syncs.items[i]);
+  report(&syncs, in_packages ? OWN_SYNCS : ALL_SYNCS);
+  if (in_packages) report(&syncs, PACKAGES_SYNCS);
   sites_free(&syncs.sites);
   free(syncs.syncs.items);
   map_free(&syncs.reads_before);
@@ -273,4 +299,4 @@ static void run(Analysis *analysis, const Model *model) {
   find_waits_for_results(analysis, model);
 }
 
-const Rule hidden_sync_rule = {"hidden-sync", NEEDS_GPU_TIMES, run};
+const Rule hidden_sync_rule = {"hidden-sync", NEEDS_GPU_TIMES, find_device_wide_syncs, run};

@@ -122,4 +122,5 @@ static void run(Analysis *analysis, const Model *model) {
   timers_free(&timers);
 }
 
-const Rule misleading_timer_rule = {"misleading-timer", NEEDS_GPU_TIMES | NEEDS_CLOCK_READS, run};
+const Rule misleading_timer_rule = {
+    .name = "misleading-timer", .needs = NEEDS_GPU_TIMES | NEEDS_CLOCK_READS, .run = run};

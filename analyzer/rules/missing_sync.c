@@ -70,4 +70,5 @@ static void run(Analysis *analysis, const Model *model) {
   races_free(&races);
 }
 
-const Rule missing_sync_rule = {"missing-sync", NEEDS_GPU_TIMES | NEEDS_EVERY_CALL | NEEDS_ARGUMENTS, run};
+const Rule missing_sync_rule = {
+    .name = "missing-sync", .needs = NEEDS_GPU_TIMES | NEEDS_EVERY_CALL | NEEDS_ARGUMENTS, .run = run};

@@ -1,5 +1,6 @@
 // Copies from or to unpinned memory: the driver stages them through a buffer of its own while the host waits.
 #include "analyzer/findings/sites.h"
+#include "analyzer/rules/pageable_copy/round_trips.h"
 #include "analyzer/rules/pageable_copy/wording.h"
 
 enum { LARGE_BYTES = 4 << 20 };
@@ -122,6 +123,7 @@ static void report(Copies *copies, bool habits) {
 }
 
 static void run(Analysis *analysis, const Model *model) {
+  if (model->kind_counts[KIND_COPY]) find_round_trips(analysis, model);
   for (Direction direction = UPLOAD; direction < DIRECTIONS && model->kind_counts[KIND_COPY]; direction++) {
     Copies copies = {
         .analysis = analysis, .model = model, .direction = direction, .sites = SITES(model, CopySite)};
@@ -136,4 +138,4 @@ static void run(Analysis *analysis, const Model *model) {
   }
 }
 
-const Rule pageable_copy_rule = {"pageable-copy", NEEDS_GPU_TIMES, run};
+const Rule pageable_copy_rule = {.name = "pageable-copy", .needs = NEEDS_GPU_TIMES, .run = run};

@@ -154,4 +154,4 @@ static void run(Analysis *analysis, const Model *model) {
   free(queues);
 }
 
-const Rule queue_backpressure_rule = {"queue-backpressure", 0, run};
+const Rule queue_backpressure_rule = {.name = "queue-backpressure", .run_on_rest = run};

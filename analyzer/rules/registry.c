@@ -1,6 +1,6 @@
 #include "analyzer/rules/registry.h"
 
-// The most specific cause comes first, and owns the time that it claims.
+// The most specific cause comes first, and owns the time that it claims. See also Rule.run_on_rest.
 // clang-format off
 #define EACH_RULE(X)        \
   X(missing_sync)           \

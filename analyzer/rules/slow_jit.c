@@ -1,6 +1,8 @@
 // Time spent compiling GPU code while the program runs.
 #include "analyzer/findings/rule.h"
+#include "analyzer/model/caches.h"
 #include "analyzer/rules/slow_jit/classify.h"
+#include "analyzer/rules/slow_jit/plans.h"
 #include "analyzer/rules/slow_jit/wording.h"
 
 // Compiling each kernel once is start-up until it takes this long.
@@ -35,6 +37,10 @@ static void fix_call(const Fix *fix, const Build *build, const Stage *stage, boo
 static void add_build(Fix *fix, const Build *build, uint32_t first_compile) {
   const Model *model = fix->model;
   int64_t end = model->calls.items[build->last].end;
+  uint32_t turn = model_turn_of(model, build->first);
+  if (!fix->totals.turns) fix->totals.first_turn = turn;
+  fix->totals.turns += turn != fix->totals.last_turn || !fix->totals.turns;
+  fix->totals.last_turn = turn;
   finding_add_at(fix->finding, build->last,
                  model->calls.items[build->compile ? build->compile : build->first].blamed_stack,
                  (Interval){later(model->start, end - build->ns), end});
@@ -92,7 +98,11 @@ static void report(Analysis *analysis, const Model *model, const Builds *builds,
   for (const Build *build = builds->items; build < builds->items + builds->count; build++)
     if (counts(model, build, cause, compiles)) add_build(&fix, build, first_compile);
   drop_unloads(&fix);
-  if (cause == JIT_COLD_START && total_ns < LONG_COLD_START) fix.finding->weighing = WEIGH_START_UP;
+  bool is_cached = cache_state(model, toolkit_software(longest->traits.toolkit)) == CACHE_ON;
+  if (cause == JIT_COLD_START && (total_ns < LONG_COLD_START || is_cached ||
+                                  (longest->traits.flags & TRAIT_CLOSED && longest->traits.library)))
+    fix.finding->weighing = WEIGH_START_UP;
+  if (cause == JIT_RECOMPILE) fix.finding->former_cause = jit_cause_name(JIT_COLD_START);
   jit_describe(fix.finding, model, longest, &fix.totals);
   finding_relate_other_sites(fix.finding, compiles ? "also compiled here" : "also loaded here");
   picture_timeline(fix.finding, "Compiles, and the GPU waiting for them");
@@ -104,6 +114,7 @@ static void report(Analysis *analysis, const Model *model, const Builds *builds,
 static void run(Analysis *analysis, const Model *model) {
   Builds builds = builds_collect(model);
   builds_classify(model, &builds);
+  find_replanning(analysis, model, &builds);
   for (JitCause cause = 0; builds.count && cause < JIT_CAUSES; cause++)
     report(analysis, model, &builds, cause, true);
   if (builds.count) report(analysis, model, &builds, JIT_SAME_SOURCE, false);

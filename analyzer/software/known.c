@@ -6,6 +6,7 @@
 
 #define SIGNS(...) ((const Sign[]){__VA_ARGS__, {0}})
 #define OPERATORS(...) ((const OperatorSign[]){__VA_ARGS__, {0}})
+#define REMEDIES(...) ((const Remedy[]){__VA_ARGS__, {0}})
 #define KERNELS(...) ((const KernelSign[]){__VA_ARGS__, {0}})
 
 // One of NVIDIA's libraries, whose functions and files begin with the prefix.
@@ -18,6 +19,16 @@
   LIFETIME_SIGNS(prefix, "Create"), LIFETIME_SIGNS(prefix, "Destroy"), LIFETIME_SIGNS(prefix, "Plan")
 #define PLAIN_HANDLE_LIBRARY(title, prefix, its_handle) \
   { HANDLE_LIBRARY(title, prefix, its_handle), .signs = SIGNS(HANDLE_SIGNS(prefix)) }
+
+#define BENCHMARK_ON_NEW_SHAPES                                                                              \
+  "Pad or resize the inputs to one size, or a few. If they must differ, set torch.backends.cudnn.benchmark " \
+  "= "                                                                                                       \
+  "False, which spares most of the search."
+
+#define FIXED_STEP_SOLVER                                                                                  \
+  "An adaptive solver must read its error back after each step. If a fixed grid is exact enough for this " \
+  "problem, use a fixed-step method, and compare the results: they will differ a little.\n"                \
+  "odeint(..., method=\"rk4\")"
 
 // clang-format off
 const Software KNOWN_SOFTWARE[] = {
@@ -32,6 +43,58 @@ const Software KNOWN_SOFTWARE[] = {
                     {"*/concurrent/futures/_base.py", TRAIT_DELEGATING},
                     {"*/subprocess.py", TRAIT_DELEGATING})},
 
+    // Those that run a loop for their user come before the frameworks, whose remedies are more general.
+    {"Transformers",
+     .packages = LIST("transformers/*"),
+     .remedies = REMEDIES(
+         {FOR_ANY_LAUNCHES, "*/transformers/generation/utils.py",
+          .text = "Give generate() a static cache. It then compiles the decoding step and replays it as a CUDA graph, "
+          "after a first request that takes some seconds longer. Keep the batch size and the longest length fixed.\n"
+          "model.generate(..., cache_implementation=\"static\")", TRAIT_MODULE},
+         {FOR_LAUNCHES, "*/transformers/trainer.py",
+          .text = "Have the Trainer compile the model into CUDA graphs. The first steps then take some seconds longer.\n"
+          "TrainingArguments(..., torch_compile=True, torch_compile_mode=\"reduce-overhead\")",
+          TRAIT_MODULE | TRAIT_BACKWARD},
+         {FOR_UNCAPTURABLE, "*/transformers/trainer.py",
+          .text = "Pad all batches to one length (padding=\"max_length\"), and have the Trainer compile the model. Or raise "
+          "per_device_train_batch_size, so that each launch does more.\n"
+          "TrainingArguments(..., torch_compile=True, torch_compile_mode=\"reduce-overhead\")",
+          TRAIT_MODULE | TRAIT_BACKWARD},
+         {FOR_ACCUMULATION, "*/transformers/trainer.py",
+          .text = "If memory allows, run the micro-batches as one batch. In TrainingArguments, multiply "
+          "per_device_train_batch_size by gradient_accumulation_steps, and set the latter to 1."},
+         {FOR_SLOW_LOADER, "*/transformers/trainer.py",
+          .text = "Raise dataloader_num_workers in TrainingArguments, and set dataloader_persistent_workers=True."},
+         {FOR_UNAIDED_LOADER, "*/transformers/trainer.py",
+          .text = "Have worker processes load the batches ahead of time.\n"
+          "TrainingArguments(..., dataloader_num_workers=4, dataloader_persistent_workers=True)"})},
+    {"Lightning",
+     .packages = LIST("lightning/*", "pytorch_lightning/*"),
+     .remedies = REMEDIES(
+         {FOR_LAUNCHES, "*lightning/*trainer/trainer.py",
+          .text = "Compile the network inside your LightningModule into CUDA graphs. The first steps then take some "
+          "seconds longer. In its __init__:\n"
+          "self.network.compile(mode=\"reduce-overhead\")", TRAIT_MODULE | TRAIT_BACKWARD},
+         {FOR_PAGEABLE_UPLOAD, "*lightning/*utilities/apply_func.py",
+          .text = "Give the DataLoader pin_memory=True. Lightning then moves each batch without blocking."})},
+    {"torchdiffeq",
+     .packages = LIST("torchdiffeq/*"),
+     .remedies = REMEDIES(
+         {FOR_UNCAPTURABLE, "*/torchdiffeq/_impl/*", .text = FIXED_STEP_SOLVER},
+         {FOR_READBACKS, "*/torchdiffeq/_impl/*", .text = FIXED_STEP_SOLVER})},
+    {"Flax",
+     .packages = LIST("flax/*"),
+     .remedies = REMEDIES(
+         {FOR_HOST_WORK, "*/flax/nnx/*",
+          .text = "nnx.jit walks through the model's objects in Python on every call. Split them once before the loop, and "
+          "pass only their state through jax.jit. After the loop, call nnx.update((model, optimizer), state).\n"
+          "graphdef, state = nnx.split((model, optimizer))\n"
+          "@jax.jit\n"
+          "def step(state, *batch):\n"
+          "    model, optimizer = nnx.merge(graphdef, state)\n"
+          "    loss = train_step(model, optimizer, *batch)  # without nnx.jit\n"
+          "    return nnx.state((model, optimizer)), loss"})},
+
     {"PyTorch", TOOLKIT_PYTORCH, TRAIT_FRAMEWORK,
      .packages = LIST("torch/*", "functorch/*"),
      .binaries = LIST("libtorch*", "libc10*"),
@@ -45,6 +108,9 @@ const Software KNOWN_SOFTWARE[] = {
                     {"*emptyCache*", TRAIT_EMPTIES_CACHE},
                     {"*release_cached_blocks*", TRAIT_EMPTIES_CACHE},
                     {"*try_plans*", TRAIT_TUNING},
+                    {"*time_sorted_plan*", TRAIT_TUNING},
+                    {"*generate_and_filter_plans*", TRAIT_TUNING},
+                    {"*/torch/nn/modules/module.py", TRAIT_MODULE},
                     {"torch::autograd::*Engine::thread_init*", TRAIT_WORKER | TRAIT_BACKWARD},
                     {"*/torch/_dynamo/convert_frame.py", TRAIT_COMPILING},
                     {"*/torch/cuda/graphs.py", TRAIT_GRAPH_CAPTURE},
@@ -60,28 +126,51 @@ const Software KNOWN_SOFTWARE[] = {
                         {"*at::native::reduce_kernel<*", KERNEL_LIBRARY, CONVENTION_REDUCTION},
                         {"*at::native::*", .flags = KERNEL_LIBRARY | KERNEL_LOOSE_STRUCTS},
                         {"*at::*", .flags = KERNEL_LIBRARY},
-                        {"*at_cuda_detail::*", .flags = KERNEL_LIBRARY})},
+                        {"*at_cuda_detail::*", .flags = KERNEL_LIBRARY}),
+     .remedies = REMEDIES(
+         {FOR_ITEM_LOOP, "*/torch/optim/*",
+          .text = "Let the optimizer update all parameters in a few kernels: create it with fused=True, or foreach=True."},
+         {FOR_SLOW_LOADER, "*/torch/utils/data/*",
+          .text = "Give the DataLoader more workers, up to the number of free cores, and keep them between epochs.\n"
+          "DataLoader(..., num_workers=8, persistent_workers=True, pin_memory=True)"},
+         {FOR_UNAIDED_LOADER, "*/torch/utils/data/*",
+          .text = "Have worker processes load the batches ahead of time.\n"
+          "DataLoader(..., num_workers=4, persistent_workers=True, pin_memory=True)"},
+         {FOR_PLANS_BY_SHAPE, "*run_cudnn_SDP*",
+          .text = "Use PyTorch's other attention kernels, which need no plan. Before the first step:\n"
+          "torch.backends.cuda.enable_cudnn_sdp(False)"},
+         {FOR_PLANS_BY_SHAPE, "*generate_and_filter_plans*", .text = BENCHMARK_ON_NEW_SHAPES},
+         {FOR_PLANS_BY_SHAPE, "*time_sorted_plan*", .text = BENCHMARK_ON_NEW_SHAPES})},
     {"torch.compile", TOOLKIT_INDUCTOR, TRAIT_DELEGATING,
      .packages = LIST("torch/_inductor/*"),
-     .signs = SIGNS({"*_bench*", TRAIT_TUNING}, {"*autotune_*", TRAIT_TUNING})},
+     .signs = SIGNS({"*_bench*", TRAIT_TUNING}, {"*autotune_*", TRAIT_TUNING}),
+     .cache = {"TORCHINDUCTOR_CACHE_DIR", "TORCHINDUCTOR_FORCE_DISABLE_CACHES"}},
     {"Triton", TOOLKIT_TRITON, TRAIT_FRAMEWORK,
      .packages = LIST("triton/*"),
-     .signs = SIGNS({"*_bench*", TRAIT_TUNING})},
+     .signs = SIGNS({"*_bench*", TRAIT_TUNING}),
+     .cache = {"TRITON_CACHE_DIR", "TRITON_ALWAYS_COMPILE"}},
     {"Triton's launcher", .binaries = LIST("__triton_launcher*")},
     {"CuPy", TOOLKIT_CUPY, TRAIT_FRAMEWORK,
      .packages = LIST("cupy/*", "cupyx/*", "cupy_backends/*"),
      .signs = SIGNS({"*free_all_blocks*", TRAIT_EMPTIES_CACHE}),
      .kernels = KERNELS({"cupy_*", 0, CONVENTION_OUTPUT_LAST}),
      .operators = OPERATORS({IN_KERNEL, "cupy_", "__", "cupy."}),
-     .python_operators = "cupy."},
+     .python_operators = "cupy.",
+     .cache = {"CUPY_CACHE_DIR", "CUPY_CACHE_IN_MEMORY"}},
     {"cupyx.scipy", .traits = TRAIT_ALGORITHMS, .packages = LIST("cupyx/scipy/*/linalg/*", "cupyx/scipy/signal/*")},
     {"JAX", TOOLKIT_JAX, TRAIT_FRAMEWORK | TRAIT_CLOSED,
      .packages = LIST("jax/*", "jaxlib/*", "jax_plugins/*", "jax_cuda*"),
      .signs = SIGNS({"*backend_compile*", TRAIT_COMPILING | TRAIT_DELEGATING}, {"*Autotun*", TRAIT_TUNING}),
      .operators = OPERATORS({IN_RANGE, "hlo_module=jit_", ",", "jit "}),
-     .nvtx_domain = "TSL"},
-    {"Warp", TOOLKIT_WARP, TRAIT_FRAMEWORK, .packages = LIST("warp/*")},
-    {"Numba", TOOLKIT_NUMBA, TRAIT_FRAMEWORK, .packages = LIST("numba/*", "numba_cuda/*")},
+     .nvtx_domain = "TSL",
+     .cache = {"JAX_COMPILATION_CACHE_DIR",
+               .turn_on = "Turn on JAX's persistent cache, for short compiles too. Later runs are then spared most of it.\n"
+                          "export JAX_COMPILATION_CACHE_DIR=$HOME/.cache/jax\n"
+                          "export JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0",
+               .needed_variable = "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"}},
+    {"Warp", TOOLKIT_WARP, TRAIT_FRAMEWORK, .packages = LIST("warp/*"), .cache = {"WARP_CACHE_PATH"}},
+    {"Numba", TOOLKIT_NUMBA, TRAIT_FRAMEWORK, .packages = LIST("numba/*", "numba_cuda/*"),
+     .cache = {.turn_on = "Have Numba keep it for later runs.\n@cuda.jit(cache=True)"}},
     {"TensorFlow", .traits = TRAIT_FRAMEWORK | TRAIT_CLOSED,
      .packages = LIST("tensorflow/*", "keras/*"),
      .binaries = LIST("libtensorflow*"),
@@ -113,7 +202,7 @@ const Software KNOWN_SOFTWARE[] = {
     PLAIN_HANDLE_LIBRARY("nvJPEG", "nvjpeg", "handle"),
     PLAIN_HANDLE_LIBRARY("cuDSS", "cudss", "handle"),
     {HANDLE_LIBRARY("cuDNN", "cudnn", "handle"),
-     .signs = SIGNS(HANDLE_SIGNS("cudnn")),
+     .signs = SIGNS(HANDLE_SIGNS("cudnn"), {"*", TRAIT_PLANS}),
      .kernels = KERNELS({"*cudnn*", .flags = KERNEL_LIBRARY})},
     {HANDLE_LIBRARY("NCCL", "nccl", "communicator"),
      .signs = SIGNS(HANDLE_SIGNS("nccl"), {"ncclCommInit*", TRAIT_HANDLE_LIFETIME}),

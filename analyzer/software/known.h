@@ -39,9 +39,11 @@ enum {
   TRAIT_SPAWNING = 1 << 17,  // starts a worker process from a command line
   // Keeps its memory and streams to itself. A stack has this only from the frame that made the call.
   TRAIT_CLOSED = 1 << 18,
+  TRAIT_WRAPPING = 1 << 19,    // makes a context manager or a decorator of a function
   TRAIT_ALGORITHMS = 1 << 20,  // a part of a framework that is a library built on it
   TRAIT_WORKER = 1 << 21,      // a thread that runs what another has asked for
-  TRAIT_WRAPPING = 1 << 19,    // makes a context manager or a decorator of a function
+  TRAIT_MODULE = 1 << 22,      // a model's forward pass, which its user can have compiled
+  TRAIT_PLANS = 1 << 23,       // plans its work once for each shape
 };
 
 // Which of a kernel's pointers it writes.
@@ -81,6 +83,36 @@ typedef struct {
   const char *shown_after;  // what the operator's name is given in front
 } OperatorSign;
 
+typedef enum {
+  FOR_LAUNCHES,      // of small kernels, where a CUDA graph can capture them
+  FOR_ANY_LAUNCHES,  // the same, even where it cannot capture them as they are
+  FOR_UNCAPTURABLE,  // the same, only where it cannot
+  FOR_READBACKS,
+  FOR_ITEM_LOOP,
+  FOR_ACCUMULATION,  // an item loop that adds up gradients
+  FOR_HOST_WORK,
+  FOR_SLOW_LOADER,     // the thread waits for a loader's workers
+  FOR_UNAIDED_LOADER,  // it does the loading itself
+  FOR_PAGEABLE_UPLOAD,
+  FOR_PLANS_BY_SHAPE,
+} Situation;
+
+// What a library's user can do about a fault inside it. The first in the table that matches a stack counts.
+typedef struct {
+  Situation situation;
+  const char *pattern;  // as a Sign's
+  const char *text;     // lines after the first are code
+  unsigned reach;       // it helps only calls with one of these traits; 0 for all
+} Remedy;
+
+// Where a toolkit keeps what it has compiled, for later runs.
+typedef struct {
+  const char *folder_variable;
+  const char *off_variable;     // turns it off
+  const char *turn_on;          // what to do, for a cache that is off unless asked for
+  const char *needed_variable;  // without which it keeps only a part
+} CompileCache;
+
 typedef struct {
   const char *name;
   Toolkit toolkit;
@@ -98,6 +130,8 @@ typedef struct {
   const char *python_operators;  // its public Python functions are operators, shown after this
   Patterns overloads;            // the ends of an operator's name that only say which form it is
   const char *nvtx_domain;       // of the ranges around its own insides
+  const Remedy *remedies;
+  CompileCache cache;
 } Software;
 
 extern const Software KNOWN_SOFTWARE[];  // ends with a NULL name

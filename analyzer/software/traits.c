@@ -11,12 +11,15 @@ bool software_has_function(const Software *software, const Frame *frame, const C
          (!frame->file && matches_any(name->scoped, software->exports));
 }
 
+static bool has_sign(const Frame *frame, const char *pattern) {
+  const char *text = strpbrk(pattern, "/<") ? frame->file : frame->function;
+  return text && !fnmatch(pattern, text, 0);
+}
+
 static unsigned signed_traits(const Sign *sign, const Frame *frame) {
   unsigned traits = 0;
-  for (; sign && sign->pattern; sign++) {
-    const char *text = strpbrk(sign->pattern, "/<") ? frame->file : frame->function;
-    if (text && !fnmatch(sign->pattern, text, 0)) traits |= sign->traits;
-  }
+  for (; sign && sign->pattern; sign++)
+    if (has_sign(frame, sign->pattern)) traits |= sign->traits;
   return traits;
 }
 
@@ -56,6 +59,20 @@ Traits frames_traits(const Frame *frames, size_t count) {
     add_traits(&traits, own);
   }
   return traits;
+}
+
+const Remedy *frames_remedy(const Frame *frames, size_t count, Situation situation) {
+  for (const Software *known = KNOWN_SOFTWARE; known->name; known++)
+    for (const Remedy *remedy = known->remedies; remedy && remedy->pattern; remedy++)
+      for (size_t i = 0; remedy->situation == situation && i < count; i++)
+        if (frames[i].origin == ORIGIN_LIBRARY && has_sign(&frames[i], remedy->pattern)) return remedy;
+  return NULL;
+}
+
+const Software *toolkit_software(Toolkit toolkit) {
+  for (const Software *known = KNOWN_SOFTWARE; toolkit && known->name; known++)
+    if (known->toolkit == toolkit) return known;
+  return NULL;
 }
 
 KernelSign kernel_sign(const char *name) {

@@ -11,6 +11,9 @@ bool software_has_function(const Software *software, const Frame *frame, const C
 Traits frame_traits(const Frame *frame);
 Traits frames_traits(const Frame *frames, size_t count);  // of a stack whose origins are settled
 
+const Remedy *frames_remedy(const Frame *frames, size_t count, Situation situation);  // NULL for none
+const Software *toolkit_software(Toolkit toolkit);                                    // NULL for CUDA itself
+
 KernelSign kernel_sign(const char *name);  // zeroes for a kernel of no known software
 bool is_internal_nvtx_domain(const char *domain);
 

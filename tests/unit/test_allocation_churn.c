@@ -236,6 +236,20 @@ WITH_TIMELINE(memory_that_grows_before_the_main_work_is_not) {
   expect_silence_of(t, RULE);
 }
 
+WITH_TIMELINE(a_plan_that_allocates_nothing_is_found_by_its_modules) {
+  uint32_t plans = NATIVE_STACK(t, {"cufftPlan2d", 0, "/usr/lib/libcufft.so.12"}, {"main", ALLOC_LINE, NULL});
+  uint32_t destroys =
+      NATIVE_STACK(t, {"cufftDestroy", 0, "/usr/lib/libcufft.so.12"}, {"main", FREE_LINE, NULL});
+  for (int i = 0; i < STEPS; i++) {
+    CALL(t, .kind = KIND_MODULE_LOAD, .stack = plans, .object = 1, .cost = 3 * MS);
+    timeline_launch(t, 11, 0, MS);
+    CALL(t, .kind = KIND_MODULE_UNLOAD, .stack = destroys, .object = 1, .cost = MS);
+  }
+  assert_int_equal(
+      related_line(expect_finding(t, RULE, "handle-per-call", ALLOC_LINE, STEPS * 3 * MS), "freed here"),
+      FREE_LINE);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(allocating_and_freeing_are_one_finding),
@@ -259,6 +273,7 @@ int main(void) {
       TIMELINE_TEST(a_thrust_sync_that_no_free_hides_is_a_hidden_sync),
       TIMELINE_TEST(memory_that_grows_in_every_step_is_a_finding),
       TIMELINE_TEST(memory_that_grows_before_the_main_work_is_not),
+      TIMELINE_TEST(a_plan_that_allocates_nothing_is_found_by_its_modules),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,9 +13,9 @@ static void steps_that_wait(Timeline *t, const char *kind, uint32_t stack, int64
 
 WITH_TIMELINE(only_the_part_of_a_gap_that_the_gpu_sits_out_is_saved) {
   steps_that_wait(t, "file", timeline_stack(t, WAIT_LINE), 15 * MS, false);
-  json_t *finding = expect_finding(t, "gpu-idle", "input", LINE, STEPS * 9 * MS);
-  assert_int_equal(related_line(finding, "where the host waits"), WAIT_LINE);
-  expect_text(finding, "summary", "between two CUDA calls at app.cu:29.");
+  json_t *finding = expect_finding(t, "gpu-idle", "input", WAIT_LINE, STEPS * 9 * MS);
+  assert_int_equal(related_line(finding, "the CUDA call that comes late"), LINE);
+  expect_text(finding, "summary", "reads input for 15 ms at this line.");
   assert_int_equal(field_count(finding, "related"), 1);
   assert_float_equal(accounted(timeline_report(t), "gpu-idle"), (STEPS - 1) * 0.009, 0.001);
 }
@@ -27,9 +27,7 @@ WITH_TIMELINE(host_work_behind_gpu_work_is_free) {
 
 WITH_TIMELINE(a_loop_that_syncs_and_then_loads_is_starved_by_its_input) {
   steps_that_wait(t, "file", timeline_stack(t, WAIT_LINE), 9 * MS, true);
-  json_t *finding = expect_finding(t, "gpu-idle", "input", LINE, STEPS * 9 * MS);
-  expect_text(finding, "summary", "between app.cu:31 and app.cu:29.");
-  assert_int_equal(related_line(finding, "the last CUDA call before the gap"), SYNC_LINE);
+  expect_finding(t, "gpu-idle", "input", WAIT_LINE, STEPS * 9 * MS);
 }
 
 WITH_TIMELINE(a_server_on_a_socket_is_healthy) {
@@ -47,7 +45,7 @@ WITH_TIMELINE(the_same_wait_in_a_data_loader_is_not) {
   uint32_t stack =
       timeline_python_stack(t, WAIT_LINE, "/lib/site-packages/torch/utils/data/dataloader.py", "_get_data");
   steps_that_wait(t, "poll", stack, 54 * MS, true);
-  expect_finding(t, "gpu-idle", "slow-producer", LINE, STEPS * 54 * MS);
+  expect_finding(t, "gpu-idle", "slow-producer", WAIT_LINE, STEPS * 54 * MS);
 }
 
 WITH_TIMELINE(a_worker_is_idle_while_its_server_waits_for_a_request) {
@@ -99,7 +97,7 @@ WITH_TIMELINE(shorter_host_work_also_frees_the_library_worker_that_waits_for_it)
     CALL(t, .kind = KIND_STREAM_WAIT_EVENT, .line = LINE, .object = 1);
     timeline_launch(t, LINE, 0, 6 * MS);
   }
-  expect_finding(t, "gpu-idle", "sleep", LINE, STEPS * 9 * MS);
+  expect_finding(t, "gpu-idle", "sleep", WAIT_LINE, STEPS * 9 * MS);
   assert_float_equal(accounted(timeline_report(t), "gpu-idle"), STEPS * 0.009, 0.02);
 }
 
@@ -116,7 +114,7 @@ WITH_TIMELINE(threads_that_queue_for_the_driver_are_not_at_work) {
 
 WITH_TIMELINE(a_function_that_loads_is_no_server) {
   steps_that_wait(t, "sleep", NATIVE_STACK(t, {"loadBatch(int)", WAIT_LINE, NULL}), 54 * MS, true);
-  expect_finding(t, "gpu-idle", "sleep", LINE, STEPS * 54 * MS);
+  expect_finding(t, "gpu-idle", "sleep", WAIT_LINE, STEPS * 54 * MS);
 }
 
 WITH_TIMELINE(a_server_may_wait_for_a_batch_of_requests) {
@@ -138,7 +136,7 @@ WITH_TIMELINE(a_loop_that_trains_is_no_server) {
     CALL(t, .kind = KIND_LAUNCH, .stack = optimizer, .gpu = MS);
     timeline_sync(t, SYNC_LINE, 0);
   }
-  expect_finding(t, "gpu-idle", "slow-producer", LINE, STEPS * 54 * MS);
+  expect_finding(t, "gpu-idle", "slow-producer", WAIT_LINE, STEPS * 54 * MS);
 }
 
 WITH_TIMELINE(a_wait_for_a_compiler_is_not_for_outside_input) {
@@ -173,7 +171,85 @@ WITH_TIMELINE(a_thread_that_loads_and_uploads_is_no_server) {
     timeline_launch(t, 41, 0, 6 * MS);
     timeline_sync(t, 42, LEGACY_STREAM);
   }
-  expect_finding(t, "gpu-idle", "sleep", LINE, STEPS * 8 * MS);
+  expect_finding(t, "gpu-idle", "sleep", WAIT_LINE, STEPS * 8 * MS);
+}
+
+enum { WORK_LINE = 17 };
+
+// Steps of 6 ms on the GPU that wait for their result, each after 30 ms of sampled host time.
+static void sampled_steps(Timeline *t, const char *state, const char *activity, uint32_t stack,
+                          uint32_t holder) {
+  uint32_t launches = PYTHON_STACK(t, {APP, LINE}), waits = PYTHON_STACK(t, {APP, SYNC_LINE});
+  for (int step = 0; step < STEPS; step++) {
+    scene_sampled(t, 30 * MS, state, activity, stack, holder);
+    CALL(t, .kind = KIND_LAUNCH, .stack = launches, .gpu = 6 * MS);
+    CALL(t, .kind = KIND_CONTEXT_SYNC, .stack = waits);
+  }
+}
+
+static json_t *expect_sampled(Timeline *t, const char *cause, int line, const char *fix_in) {
+  json_t *finding = expect_finding(t, "gpu-idle", cause, line, STEPS * 30 * MS);
+  assert_int_equal(field_count(timeline_report(t), "findings"), 1);
+  assert_string_equal(field_text(finding, "fix_in"), fix_in);
+  bool counts = field_is(finding, "fix_in", "program");
+  assert_float_equal(number_at(timeline_report(t), "recoverable_s"),
+                     counts ? number_at(finding, "recoverable_s") : 0, 1e-6);
+  return finding;
+}
+
+WITH_TIMELINE(without_samples_host_work_lies_between_two_calls) {
+  sampled_steps(t, "running", NULL, 0, 0);
+  json_t *finding = expect_sampled(t, "host-work", LINE, "program");
+  expect_text(finding, "summary", "between app.py:31 and app.py:29.");
+  assert_int_equal(related_line(finding, "the last CUDA call before the gap"), SYNC_LINE);
+}
+
+WITH_TIMELINE(host_work_is_at_the_line_that_takes_the_time) {
+  sampled_steps(t, "running", NULL, PYTHON_STACK(t, {PACKAGES "PIL/Image.py", 9}, {APP, WORK_LINE}), 0);
+  json_t *former = json_array_get(field(expect_sampled(t, "host-work", WORK_LINE, "program"), "formerly"), 0);
+  assert_int_equal(field_int(field(former, "location"), "line"), LINE);
+}
+
+WITH_TIMELINE(a_loader_without_workers_is_told_from_other_host_work) {
+  sampled_steps(t, "running", NULL,
+                PYTHON_STACK(t, {APP, WORK_LINE}, {PACKAGES "torch/utils/data/dataloader.py", 9}, {APP, 28}),
+                0);
+  expect_text(expect_sampled(t, "host-work", WORK_LINE, "program"), "fix", "num_workers=4");
+}
+
+WITH_TIMELINE(a_librarys_own_work_is_not_the_users_to_recover) {
+  sampled_steps(t, "running", NULL, PYTHON_STACK(t, {PACKAGES "solver/steps.py", 9}, {APP, LINE}), 0);
+  expect_text(expect_sampled(t, "host-work", LINE, "nowhere"), "fix", "report solver/steps.py:9");
+}
+
+WITH_TIMELINE(unless_that_library_has_a_remedy) {
+  sampled_steps(t, "running", NULL, PYTHON_STACK(t, {PACKAGES "flax/nnx/graph.py", 9}, {APP, LINE}), 0);
+  expect_text(expect_sampled(t, "host-work", LINE, "program"), "fix", "nnx.split");
+}
+
+WITH_TIMELINE(the_gil_is_blamed_on_the_line_that_holds_it) {
+  sampled_steps(t, "waiting", "gil", PYTHON_STACK(t, {APP, LINE}), PYTHON_STACK(t, {APP, WORK_LINE}));
+  assert_int_equal(related_line(expect_sampled(t, "gil", WORK_LINE, "program"), "the thread that waits"),
+                   LINE);
+}
+
+WITH_TIMELINE(the_garbage_collector_is_no_host_work) {
+  sampled_steps(t, "running", "gc", PYTHON_STACK(t, {APP, WORK_LINE}), 0);
+  expect_text(expect_sampled(t, "garbage-collection", WORK_LINE, "program"), "fix", "gc.freeze()");
+}
+
+WITH_TIMELINE(a_busy_machine_is_not_the_programs_fault) {
+  sampled_steps(t, "runnable", NULL, 0, 0);
+  assert_true(field_true(expect_sampled(t, "no-core", LINE, "machine"), "blameless"));
+}
+
+WITH_TIMELINE(interruptions_behind_gpu_work_are_free) {
+  for (int step = 0; step < STEPS; step++) {
+    scene_sampled(t, 2 * MS, "running", "gc", 0, 0);
+    scene_sampled(t, 2 * MS, "runnable", NULL, 0, 0);
+    timeline_launch(t, LINE, 0, 6 * MS);
+  }
+  expect_quiet(t);
 }
 
 int main(void) {
@@ -195,6 +271,15 @@ int main(void) {
       TIMELINE_TEST(a_wait_for_a_compiler_is_not_for_outside_input),
       TIMELINE_TEST(a_set_up_may_have_as_many_kernels_as_the_main_work),
       TIMELINE_TEST(a_thread_that_loads_and_uploads_is_no_server),
+      TIMELINE_TEST(without_samples_host_work_lies_between_two_calls),
+      TIMELINE_TEST(host_work_is_at_the_line_that_takes_the_time),
+      TIMELINE_TEST(a_loader_without_workers_is_told_from_other_host_work),
+      TIMELINE_TEST(a_librarys_own_work_is_not_the_users_to_recover),
+      TIMELINE_TEST(unless_that_library_has_a_remedy),
+      TIMELINE_TEST(the_gil_is_blamed_on_the_line_that_holds_it),
+      TIMELINE_TEST(the_garbage_collector_is_no_host_work),
+      TIMELINE_TEST(a_busy_machine_is_not_the_programs_fault),
+      TIMELINE_TEST(interruptions_behind_gpu_work_are_free),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -274,6 +274,45 @@ WITH_TIMELINE(a_loop_gets_its_finding_however_long_the_start_up) {
   assert_float_equal(number_at(finding, "loop_share"), 0.31, 0.03);
 }
 
+// Beside each long kernel of another thread, this one runs a short one and waits for the device.
+static void two_threads(Timeline *t, uint64_t other_buffer) {
+  uint32_t own = timeline_stream(t, "non-blocking"), other = timeline_stream(t, "non-blocking");
+  for (int step = 0; step < STEPS; step++) {
+    timeline_thread(t, 2);
+    CALL(t, .kind = KIND_LAUNCH, .line = 30, .stream = other, .gpu = 10 * MS,
+         WORDS(POINTER(0, other_buffer)));
+    timeline_sync(t, 31, other);
+    timeline_thread(t, MAIN_THREAD);
+    timeline_host(t, 100 * US);
+    CALL(t, .kind = KIND_LAUNCH, .line = LAUNCH_LINE, .stream = own, .gpu = MS, WORDS(POINTER(0, BUFFER)));
+    timeline_sync(t, SYNC_LINE, 0);
+  }
+}
+
+WITH_TIMELINE(a_device_wide_sync_waits_for_another_threads_work) {
+  two_threads(t, BUFFER + 4096);
+  json_t *finding = expect_finding(t, "hidden-sync", "device-wide", SYNC_LINE, 0);
+  assert_float_equal(number_at(field(finding, "evidence"), "thread_recoverable_s"), STEPS * 0.009, 0.02);
+}
+
+WITH_TIMELINE(unless_that_work_is_on_its_own_data) {
+  two_threads(t, BUFFER);
+  expect_quiet(t);
+}
+
+WITH_TIMELINE(a_packages_readback_is_not_the_users_to_remove) {
+  uint32_t stack = PYTHON_STACK(t, {PACKAGES "boxes/nms.py", 48}, {APP, SYNC_LINE});
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LAUNCH_LINE, 0, 6 * MS);
+    CALL(t, .kind = KIND_COPY, .stack = stack, .bytes = 4, .gpu = US,
+         .flags = COPY_FLAGS(PAGEABLE, DEVICE) | CALL_SYNCHRONOUS);
+    timeline_host(t, 4 * MS);
+  }
+  json_t *finding = expect_finding(t, "hidden-sync", "readback", SYNC_LINE, STEPS * 4 * MS);
+  expect_text(finding, "fix", "report boxes/nms.py:48");
+  assert_string_equal(field_text(finding, "fix_in"), "nowhere");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_sync_in_each_step_costs_the_host_work_that_it_exposes),
@@ -303,6 +342,9 @@ int main(void) {
       TIMELINE_TEST(a_reduction_that_returns_its_value_also_waits_to_free_its_scratch),
       TIMELINE_TEST(the_last_of_a_few_steps_counts_too),
       TIMELINE_TEST(a_loop_gets_its_finding_however_long_the_start_up),
+      TIMELINE_TEST(a_device_wide_sync_waits_for_another_threads_work),
+      TIMELINE_TEST(unless_that_work_is_on_its_own_data),
+      TIMELINE_TEST(a_packages_readback_is_not_the_users_to_remove),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -90,6 +90,72 @@ WITH_TIMELINE(triton_is_advised_in_pytorchs_terms) {
   expect_text(report_entry(timeline_report(t), "findings", "launch-bound"), "fix", "torch.cuda.graph");
 }
 
+enum { STEPS = 40, KERNELS = 50 };
+
+static void small_kernels(Timeline *t, uint32_t stack, uint32_t blocks) {
+  for (int i = 0; i < KERNELS; i++) {
+    timeline_host(t, 20 * US);
+    CALL(t, .kind = KIND_LAUNCH, .stack = stack, .gpu = 2 * US, .blocks = blocks);
+  }
+}
+
+// Each step is small kernels under one line, and then the other call.
+static json_t *steps_with(Timeline *t, const char *file, CallSpec other, uint32_t growth) {
+  uint32_t stack = PYTHON_STACK(t, {file, 7}, {APP, LINE});
+  for (uint32_t step = 0; step < STEPS; step++) {
+    CALL(t, .kind = KIND_MEMSET, .line = 1, .gpu = US);
+    small_kernels(t, stack, 1 + growth * step);
+    timeline_call(t, other);
+  }
+  return expect_finding(t, "launch-bound", "small-kernels", LINE, STEPS * KERNELS * 20 * US);
+}
+
+static CallSpec readback_at(uint32_t stack) {
+  return (CallSpec){.kind = KIND_COPY,
+                    .stack = stack,
+                    .bytes = 4,
+                    .gpu = US,
+                    .flags = COPY_FLAGS(PAGEABLE, DEVICE) | CALL_SYNCHRONOUS};
+}
+
+#define TORCH PACKAGES "torch/functional.py"
+#define SOLVER PACKAGES "solver/cg.py"
+
+WITH_TIMELINE(a_readback_on_a_line_of_its_own_leaves_the_rest_to_a_graph) {
+  expect_text(steps_with(t, TORCH, readback_at(PYTHON_STACK(t, {APP, LINE + 1})), 0), "fix",
+              "torch.cuda.graph");
+}
+
+WITH_TIMELINE(a_readback_inside_a_package_leaves_no_fix) {
+  json_t *finding = steps_with(t, SOLVER, readback_at(PYTHON_STACK(t, {SOLVER, 9}, {APP, LINE})), 0);
+  expect_text(finding, "summary", "cannot capture this, because it reads a result back at solver/cg.py:9.");
+  assert_string_equal(field_text(finding, "fix_in"), "nowhere");
+  assert_float_equal(number_at(timeline_report(t), "recoverable_s"), 0, 0);
+}
+
+WITH_TIMELINE(an_allocation_prevents_a_graph) {
+  CallSpec allocates = {.kind = KIND_ALLOC_DEVICE, .stack = PYTHON_STACK(t, {TORCH, 9}, {APP, LINE})};
+  expect_text(steps_with(t, TORCH, allocates, 0), "summary", "it allocates or frees memory at app.py:29.");
+}
+
+WITH_TIMELINE(changing_shapes_prevent_a_graph) {
+  json_t *finding = steps_with(t, TORCH, readback_at(PYTHON_STACK(t, {APP, LINE + 1})), 1);
+  expect_text(finding, "summary", "change from step to step");
+  expect_text(finding, "fix", "pad the inputs");
+}
+
+WITH_TIMELINE(the_saving_is_that_of_what_the_remedy_reaches) {
+  const char *generate = PACKAGES "transformers/generation/utils.py";
+  uint32_t model = PYTHON_STACK(t, TORCH_MODULE, {generate, 7}, {APP, LINE}),
+           sampling = PYTHON_STACK(t, {generate, 8}, {APP, LINE});
+  for (uint32_t step = 0; step < STEPS; step++) {
+    small_kernels(t, model, 1 + step);
+    small_kernels(t, sampling, 1);
+  }
+  expect_text(expect_finding(t, "launch-bound", "small-kernels", LINE, STEPS * KERNELS * 21 * US), "fix",
+              "cache_implementation");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_graph_saves_what_the_launches_take_beyond_the_kernels),
@@ -103,6 +169,11 @@ int main(void) {
       TIMELINE_TEST(brief_host_work_in_compiled_code_is_no_part_of_a_launch),
       TIMELINE_TEST(in_python_it_is),
       TIMELINE_TEST(triton_is_advised_in_pytorchs_terms),
+      TIMELINE_TEST(a_readback_on_a_line_of_its_own_leaves_the_rest_to_a_graph),
+      TIMELINE_TEST(a_readback_inside_a_package_leaves_no_fix),
+      TIMELINE_TEST(an_allocation_prevents_a_graph),
+      TIMELINE_TEST(changing_shapes_prevent_a_graph),
+      TIMELINE_TEST(the_saving_is_that_of_what_the_remedy_reaches),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

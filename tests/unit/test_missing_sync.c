@@ -8,11 +8,8 @@
 #define BUFFER UINT64_C(0x7f0000000000)
 #define OTHER (BUFFER + (1 << 30))
 #define PINNED (OTHER + (1 << 30))
-#define POINTER(parameter, address) ((uint64_t)(parameter) << ARGUMENT_INDEX_SHIFT | (address))
-#define NUMBER(parameter, value) (POINTER(parameter, value) | ARGUMENT_SCALAR)
-#define KERNEL(t, at, on, name, ...)                                                \
-  CALL(t, .kind = KIND_LAUNCH, .line = at, .stream = on, .gpu = MS, .kernel = name, \
-       .words = (uint64_t[]){__VA_ARGS__}, .word_count = COUNT_OF(((uint64_t[]){__VA_ARGS__})))
+#define KERNEL(t, at, on, name, ...) \
+  CALL(t, .kind = KIND_LAUNCH, .line = at, .stream = on, .gpu = MS, .kernel = name, WORDS(__VA_ARGS__))
 
 #define ELEMENTWISE                                                                            \
   "void at::native::vectorized_elementwise_kernel<4, Add, std::array<char*, 2ul> >(int, Add, " \
@@ -419,7 +416,8 @@ static void two_kernels_may_add_to_one_small_histogram(void **state) {
 
 static uint32_t inside_cudnn(Timeline *t) {
   return NATIVE_STACK(t, {"run", 0, PACKAGES "nvidia/cudnn/lib/libcudnn_graph.so.9"},
-                      {"at::native::cudnn_batch_norm()", 0, PACKAGES "torch/lib/libtorch_cuda.so"}, {"main", WRITES, NULL});
+                      {"at::native::cudnn_batch_norm()", 0, PACKAGES "torch/lib/libtorch_cuda.so"},
+                      {"main", WRITES, NULL});
 }
 
 static void clear_then_use(Timeline *t, uint32_t stack) {
@@ -440,7 +438,8 @@ static void the_same_in_the_users_memory_is(void **state) {
 }
 
 static void the_users_own_work_races_in_memory_from_a_library(void **state) {
-  Timeline *t = begin_in(*state, NATIVE_STACK(*state, {"ncclMemAlloc", 0, "/usr/lib/libnccl.so.2"}, {"main", ALLOCATED, NULL}));
+  Timeline *t = begin_in(
+      *state, NATIVE_STACK(*state, {"ncclMemAlloc", 0, "/usr/lib/libnccl.so.2"}, {"main", ALLOCATED, NULL}));
   upload(t, A, 0, BYTES);
   consume(t, B, 0);
   expect_race(t, "read-before-write");
@@ -450,8 +449,8 @@ static void the_users_own_work_races_in_memory_from_a_library(void **state) {
 static void stage_then_read(Timeline *t, int64_t pause) {
   Made copy = CALL(t, .kind = KIND_COPY, .line = WRITES, .address = BUFFER, .source = 4096, .bytes = BYTES,
                    .flags = COPY_FLAGS(DEVICE, PAGEABLE) | CALL_SYNCHRONOUS, .gpu = MS);
-  timeline_sql(t, "UPDATE gpu_times SET duration_ns = duration_ns + %lld WHERE start_ns = %lld", (long long)(30 * US),
-               (long long)(TIMELINE_ORIGIN + copy.gpu.start));
+  timeline_sql(t, "UPDATE gpu_times SET duration_ns = duration_ns + %lld WHERE start_ns = %lld",
+               (long long)(30 * US), (long long)(TIMELINE_ORIGIN + copy.gpu.start));
   timeline_host(t, pause);
   consume(t, B, 0);
 }
@@ -476,8 +475,8 @@ static void a_memset_of_pinned_memory_blocks(void **state) {
 
 static void a_copy_between_host_buffers_blocks(void **state) {
   Timeline *t = begin(*state);
-  CALL(t, .kind = KIND_COPY, .line = WRITES, .stream = B, .address = PINNED, .source = PINNED + BYTES / 2, .bytes = BYTES / 2,
-       .gpu = US, .cost = MS, .flags = COPY_FLAGS(PINNED, PINNED));
+  CALL(t, .kind = KIND_COPY, .line = WRITES, .stream = B, .address = PINNED, .source = PINNED + BYTES / 2,
+       .bytes = BYTES / 2, .gpu = US, .cost = MS, .flags = COPY_FLAGS(PINNED, PINNED));
   upload(t, A, 0, BYTES);
   expect_silence_of(t, RULE);
 }
@@ -544,16 +543,16 @@ int main(void) {
       TIMELINE_TEST(a_write_that_is_inferred_says_so),
       TIMELINE_TEST(const_is_no_cure_beside_a_copy_that_writes),
       TIMELINE_TEST(two_kernels_may_add_to_one_small_histogram),
-TIMELINE_TEST(what_a_library_does_in_its_own_memory_is_not_the_users_race),
-TIMELINE_TEST(the_same_in_the_users_memory_is),
-TIMELINE_TEST(the_users_own_work_races_in_memory_from_a_library),
-TIMELINE_TEST(a_pageable_copy_has_not_landed_when_its_call_returns),
-TIMELINE_TEST(a_pageable_copy_that_landed_in_time_is_left_alone),
-TIMELINE_TEST(a_memset_of_pinned_memory_blocks),
-TIMELINE_TEST(a_copy_between_host_buffers_blocks),
-TIMELINE_TEST(freeing_a_pools_memory_orders_nothing),
-TIMELINE_TEST(a_driver_that_hides_parameters_leaves_kernels_unchecked),
-TIMELINE_TEST(an_edited_graph_is_unchecked),
-};
+      TIMELINE_TEST(what_a_library_does_in_its_own_memory_is_not_the_users_race),
+      TIMELINE_TEST(the_same_in_the_users_memory_is),
+      TIMELINE_TEST(the_users_own_work_races_in_memory_from_a_library),
+      TIMELINE_TEST(a_pageable_copy_has_not_landed_when_its_call_returns),
+      TIMELINE_TEST(a_pageable_copy_that_landed_in_time_is_left_alone),
+      TIMELINE_TEST(a_memset_of_pinned_memory_blocks),
+      TIMELINE_TEST(a_copy_between_host_buffers_blocks),
+      TIMELINE_TEST(freeing_a_pools_memory_orders_nothing),
+      TIMELINE_TEST(a_driver_that_hides_parameters_leaves_kernels_unchecked),
+      TIMELINE_TEST(an_edited_graph_is_unchecked),
+  };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,11 +9,12 @@ typedef struct {
   int source, skeleton;
   const char *log, *version;
   int64_t cost;
+  uint32_t stack;
 } Compile;
 
 static void compile(Timeline *t, Compile spec) {
-  Made made = CALL(t, .kind = KIND_COMPILE, .line = LINE, .cost = spec.cost ? spec.cost : 20 * MS,
-                   .result = spec.log ? 6 : 0);
+  Made made = CALL(t, .kind = KIND_COMPILE, .line = LINE, .stack = spec.stack,
+                   .cost = spec.cost ? spec.cost : 20 * MS, .result = spec.log ? 6 : 0);
   timeline_sql(t,
                "INSERT INTO compile_log VALUES (%lld, 'nvrtc', 'k.cu', %d, %d, 0, 0, '-arch=sm_90', %Q, %Q, "
                "'/opt/libnvrtc.so');"
@@ -269,6 +270,93 @@ static void equal_code_with_the_same_grid_is_a_repeat(void **state) {
   expect_text(finding, "summary", "gave the same GPU code");
 }
 
+static uint32_t in_cudnn(Timeline *t, const char *caller) {
+  return NATIVE_STACK(t, {"cudnnBackendExecute", 0, "/usr/lib/libcudnn_graph.so.9"},
+                      {caller, 0, PACKAGES "torch/lib/libtorch_cuda.so"}, {"main", LINE, NULL});
+}
+
+// Two convolutions, of which the second needs 5 ms to plan.
+static void convolve(Timeline *t, uint32_t stack, uint32_t blocks) {
+  timeline_launch(t, LINE - 1, 0, 100 * US);
+  timeline_host(t, 5 * MS);
+  CALL(t, .kind = KIND_LAUNCH, .stack = stack, .gpu = 100 * US, .blocks = blocks);
+  timeline_sync(t, 12, 0);
+}
+
+WITH_TIMELINE(a_library_plans_for_each_new_shape) {
+  uint32_t stack = in_cudnn(t, "at::native::run_single_conv");
+  for (uint32_t step = 1; step <= 40; step++) convolve(t, stack, step);
+  expect_text(expect_finding(t, RULE, "replanning", LINE, 39 * 5 * MS), "summary", "for each new shape");
+}
+
+WITH_TIMELINE(a_gap_before_a_shape_that_it_knows_is_no_plan) {
+  uint32_t stack = in_cudnn(t, "at::native::run_single_conv");
+  for (uint32_t step = 1; step <= 40; step++) convolve(t, stack, 1);
+  expect_no_finding_of(t, RULE);
+}
+
+WITH_TIMELINE(but_on_a_new_thread_it_is) {
+  uint32_t stack = in_cudnn(t, "at::native::run_single_conv");
+  CALL(t, .kind = KIND_INIT, .line = 1);
+  for (uint32_t step = 1; step <= 40; step++) {
+    timeline_thread(t, 1 + step);
+    convolve(t, stack, 1);
+  }
+  expect_text(expect_finding(t, RULE, "replanning", LINE, 39 * 5 * MS), "fix", "one thread that lasts");
+}
+
+WITH_TIMELINE(a_librarys_own_compiles_get_its_callers_remedy) {
+  uint32_t stack = in_cudnn(t, "at::native::run_cudnn_SDP_fprop");
+  for (int step = 0; step < BUILDS; step++) {
+    compile(t, (Compile){.source = 1, .stack = stack});
+    CALL(t, .kind = KIND_LAUNCH, .stack = stack, .gpu = MS);
+    timeline_sync(t, 12, 0);
+  }
+  expect_text(expect_finding(t, RULE, "replanning", LINE, BUILDS * 20 * MS), "fix",
+              "enable_cudnn_sdp(False)");
+}
+
+// The first compile takes 3 s, and so does one more in step `again`.
+static void compiled_steps(Timeline *t, const char *file, int again) {
+  uint32_t stack = PYTHON_STACK(t, {file, 1}, {APP, LINE});
+  for (int step = 1; step <= 40; step++) {
+    CALL(t, .kind = KIND_MEMSET, .line = LINE - 1, .gpu = US);
+    if (step == 1 || step == again) {
+      timeline_host(t, 3 * SECOND);
+      load(t, (Module){.hash = step, .stack = stack});
+    }
+    CALL(t, .kind = KIND_LAUNCH, .stack = stack, .gpu = 10 * MS);
+  }
+}
+
+#define INDUCTOR PACKAGES "torch/_inductor/codecache.py"
+
+static void set_variable(Timeline *t, const char *name, const char *value) {
+  timeline_sql(t, "INSERT OR REPLACE INTO meta VALUES ('sampling', 'on'), ('env.' || %Q, %Q)", name, value);
+}
+
+WITH_TIMELINE(a_recompile_is_told_from_the_first_compile_which_is_cached) {
+  set_variable(t, "TORCHINDUCTOR_CACHE_DIR", "/tmp/torchinductor_me");
+  compiled_steps(t, INDUCTOR, 25);
+  json_t *finding = expect_finding(t, RULE, "replanning", LINE, 2800 * MS);
+  expect_text(finding, "summary", "again in step 25");
+  assert_int_equal(json_array_size(json_object_get(timeline_report(t), "findings")), 1);
+  expect_text(report_entry(timeline_report(t), "notes", RULE), "summary", "cached for the next run");
+}
+
+WITH_TIMELINE(a_cache_that_is_turned_off_is_advised) {
+  set_variable(t, "TORCHINDUCTOR_FORCE_DISABLE_CACHES", "1");
+  compiled_steps(t, INDUCTOR, 0);
+  expect_text(expect_finding(t, RULE, "cold-start", LINE, 3 * SECOND), "fix",
+              "Unset TORCHINDUCTOR_FORCE_DISABLE_CACHES");
+}
+
+WITH_TIMELINE(jax_needs_its_minimum_compile_time_too) {
+  set_variable(t, "JAX_COMPILATION_CACHE_DIR", "/home/me/cache");
+  compiled_steps(t, PACKAGES "jax/_src/compiler.py", 0);
+  expect_text(expect_finding(t, RULE, "cold-start", LINE, 3 * SECOND), "fix", "MIN_COMPILE_TIME_SECS=0");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(the_same_source_again),
@@ -295,6 +383,13 @@ int main(void) {
       TIMELINE_TEST(imports_are_no_compiles),
       TIMELINE_TEST(equal_code_with_another_grid_is_for_another_shape),
       TIMELINE_TEST(equal_code_with_the_same_grid_is_a_repeat),
+      TIMELINE_TEST(a_library_plans_for_each_new_shape),
+      TIMELINE_TEST(a_gap_before_a_shape_that_it_knows_is_no_plan),
+      TIMELINE_TEST(but_on_a_new_thread_it_is),
+      TIMELINE_TEST(a_librarys_own_compiles_get_its_callers_remedy),
+      TIMELINE_TEST(a_recompile_is_told_from_the_first_compile_which_is_cached),
+      TIMELINE_TEST(a_cache_that_is_turned_off_is_advised),
+      TIMELINE_TEST(jax_needs_its_minimum_compile_time_too),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -80,14 +80,25 @@ const char *churn_cause(Churn churn) {
 
 static bool is_host_memory(Space space) { return space == SPACE_PINNED || space == SPACE_REGISTERED; }
 
-static void describe_handles(Finding *finding, const ChurnTotals *totals) {
+static void add_evidence(Finding *finding, const ChurnTotals *totals) {
+  evidence_text(finding, "memory",
+                totals->costliest && is_host_memory(totals->costliest->space) ? "pinned" : "device");
+  evidence_count(finding, "allocations", totals->blocks);
+  evidence_count(finding, "bytes", totals->bytes);
+  evidence_seconds(finding, "allocating_s", totals->obtain_ns);
+  evidence_seconds(finding, "freeing_s", totals->release_ns);
+  evidence_seconds(finding, "waiting_for_gpu_s", totals->wait_ns);
+}
+
+void handles_describe(Finding *finding, const ChurnTotals *totals) {
   const Software *library = totals->traits.library;
-  finding_summary(finding, "A %s %s is created and destroyed %s times, and each obtains its memory anew.",
-                  library->name, library->handle, human_count(totals->rounds).text);
+  finding_summary(finding, "A %s %s is created and destroyed %s times, and each %s anew.", library->name,
+                  library->handle, human_count(totals->rounds).text,
+                  totals->blocks ? "obtains its memory" : "is set up");
   finding_fix(finding, "Create the %s %s once and reuse it.%s", library->name, library->handle,
               advice_for(HANDLE_CACHE, totals->traits.toolkit));
-  finding->count = totals->rounds;
   evidence_text(finding, "library", library->name);
+  add_evidence(finding, totals);
 }
 
 static void describe_blocks(Finding *finding, const Model *model, const ChurnTotals *totals) {
@@ -120,14 +131,6 @@ static void describe_blocks(Finding *finding, const Model *model, const ChurnTot
 }
 
 void churn_describe(Finding *finding, const Model *model, const ChurnTotals *totals) {
-  if (totals->churn == CHURN_HANDLE_PER_CALL)
-    describe_handles(finding, totals);
-  else
-    describe_blocks(finding, model, totals);
-  evidence_text(finding, "memory", is_host_memory(totals->costliest->space) ? "pinned" : "device");
-  evidence_count(finding, "allocations", totals->blocks);
-  evidence_count(finding, "bytes", totals->bytes);
-  evidence_seconds(finding, "allocating_s", totals->obtain_ns);
-  evidence_seconds(finding, "freeing_s", totals->release_ns);
-  evidence_seconds(finding, "waiting_for_gpu_s", totals->wait_ns);
+  describe_blocks(finding, model, totals);
+  add_evidence(finding, totals);
 }

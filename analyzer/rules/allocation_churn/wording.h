@@ -3,6 +3,9 @@
 #include "analyzer/findings/rule.h"
 #include "analyzer/rules/allocation_churn/blocks.h"
 
+// Fewer are not worth a word, even as start-up.
+enum { LEAST_ROUNDS = 3 };
+
 typedef struct {
   Churn churn;
   const Block *costliest;
@@ -16,3 +19,5 @@ typedef struct {
 const char *churn_cause(Churn churn);
 // Sets the summary, the fix and the evidence.
 void churn_describe(Finding *finding, const Model *model, const ChurnTotals *totals);
+
+void handles_describe(Finding *finding, const ChurnTotals *totals);

@@ -66,3 +66,24 @@ void result_waits_describe(Finding *finding, int64_t gpu, int64_t idle) {
   finding_relate_other_sites(finding, "also waits for the GPU");
   picture_timeline(finding, "Host and GPU take turns");
 }
+
+void device_wide_describe(Finding *finding, int64_t extra, int64_t working) {
+  static Advice ADVICE = {
+      [TOOLKIT_CUDA] = "Wait only for this thread's own stream: cudaStreamSynchronize(stream).",
+      [TOOLKIT_PYTORCH] =
+          "Wait only for this thread's own stream: torch.cuda.current_stream().synchronize().",
+      [TOOLKIT_CUPY] =
+          "Wait only for this thread's own stream: cupy.cuda.get_current_stream().synchronize().",
+      [TOOLKIT_WARP] = "Wait only for this thread's own stream: wp.synchronize_stream().",
+      [TOOLKIT_NUMBA] = "Wait only for this thread's own stream: stream.synchronize()."};
+  finding_summary(finding,
+                  "%s syncs wait for the whole device, and so for other threads' unrelated work, for %s each "
+                  "after their own is done. "
+                  "That is %s in all, or %.0f%% of this thread's time.",
+                  human_count((int64_t)finding->count).text,
+                  human_duration(extra / (int64_t)finding->count).text, human_duration(extra).text,
+                  100 * (double)extra / (double)later(1, working));
+  finding_advise(finding, ADVICE);
+  evidence_seconds(finding, "thread_recoverable_s", extra);
+  picture_timeline(finding, "One thread waits for another's work");
+}

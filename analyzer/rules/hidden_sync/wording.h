@@ -18,3 +18,6 @@ typedef struct {
 
 void syncs_describe(Finding *finding, const Model *model, uint32_t example, Form form, const Turn *turns);
 void result_waits_describe(Finding *finding, int64_t gpu, int64_t idle);
+
+// `extra` is what the syncs wait beyond their threads' own work, of the `working` time of those threads.
+void device_wide_describe(Finding *finding, int64_t extra, int64_t working);

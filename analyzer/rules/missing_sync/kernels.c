@@ -4,7 +4,7 @@
 #include "analyzer/util/hash.h"
 
 enum {
-  OPERANDS_PARAMETER = 2,
+
   CHUNK_INDEXES = 16,
   LEAST_OFFSET = 64,
   OFFSET_ALIGNMENT = 16,
@@ -119,8 +119,7 @@ static void take_apart(Kernels *kernels, const Kernel *kernel, const KernelArgum
       launch->numbers_hash = hash_mix(launch->numbers_hash, value);
       continue;
     }
-    if (kernel->convention == CONVENTION_OUTPUT_FIRST && parameter != OPERANDS_PARAMETER) continue;
-    if (parameter >= MAX_PARAMETERS || (kernel->loose_structs >> parameter & 1)) continue;
+    if (!kernel_uses_parameter(model_function(kernels->model, arguments->function), parameter)) continue;
     Allocation *allocation = live_memory_find(kernels->memory, value);
     if (!allocation || ends_a_range(kernel, launch, allocation, value, parameter)) continue;
     launch->pointers[launch->pointer_count++] = (Pointer){value, allocation, parameter};

@@ -16,3 +16,5 @@ typedef struct {
 } Copies;
 
 void copies_describe(Finding *finding, const Copies *copies, double bytes, int64_t blocked, int64_t copying);
+
+void round_trips_describe(Finding *finding, int64_t trips, double bytes, int64_t blocked);

@@ -117,7 +117,9 @@ static void excuse_warm_up_repeats(const Model *model, Builds *builds) {
   Tally tally = {0};
   for (size_t i = 0; i < builds->count; i++) {
     const Build *build = &builds->items[i];
-    if (build->cause == JIT_CAUSES || !(build->traits.library || writes_its_kernels(build))) continue;
+    if (build->cause == JIT_CAUSES || build_is_plan(build) ||
+        !(build->traits.library || writes_its_kernels(build)))
+      continue;
     ARRAY_PUSH(repeats, i);
     tally_add(&tally, model, build->last);
   }
@@ -143,15 +145,29 @@ static void classify_shipped_code(const Model *model, Builds *builds) {
   }
 }
 
+// A framework that compiles whole functions has done so once when its line has run once.
+static void classify_recompiles(const Model *model, Builds *builds) {
+  Map first_turns = {0};  // by line
+  for (Build *build = builds->items; build < builds->items + builds->count; build++) {
+    if (!writes_its_kernels(build) || build->compiler <= COMPILER_DRIVER || build_is_plan(build)) continue;
+    int64_t turn = model_turn_of(model, build->first),
+            *first = map_slot(&first_turns, call_site(model, build->first));
+    if (!*first) *first = 1 + turn;
+    if (build->cause == JIT_CAUSES && turn > 1 && turn >= *first) build->cause = JIT_RECOMPILE;
+  }
+  map_free(&first_turns);
+}
+
 void builds_classify(const Model *model, Builds *builds) {
   classify_repeats(model, builds);
   excuse_warm_up_repeats(model, builds);
   classify_variants(model, builds);
+  classify_recompiles(model, builds);
   classify_shipped_code(model, builds);
   for (size_t i = 0; i < builds->count; i++) {
     Build *build = &builds->items[i];
     if (build->cause == JIT_CAUSES) build->cause = cause_of_first_build(build);
     // What a library compiles for a plan is the plan's cost.
-    if (build->traits.flags & TRAIT_HANDLE_LIFETIME) build->cause = JIT_CAUSES;
+    if ((build->traits.flags & TRAIT_HANDLE_LIFETIME) || build_is_plan(build)) build->cause = JIT_CAUSES;
   }
 }

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyzer/findings/advice.h"
+#include "analyzer/model/caches.h"
 #include "analyzer/model/compiles.h"
 #include "analyzer/model/images.h"
 #include "analyzer/software/platform.h"
@@ -40,16 +42,6 @@ static Advice PASS_THE_VALUE = {
         "what changed.",
 };
 
-static Advice KEEP_THE_RESULT = {
-    [TOOLKIT_CUDA] = "Save the compiled code to disk and load that in later runs, or compile ahead of time.",
-    [TOOLKIT_CUPY] = "Keep CUPY_CACHE_DIR on a disk that outlives the run.",
-    [TOOLKIT_JAX] = "Turn on the persistent cache: set JAX_COMPILATION_CACHE_DIR.",
-    [TOOLKIT_WARP] = "Keep WARP_CACHE_PATH on a disk that outlives the run.",
-    [TOOLKIT_NUMBA] = "Use @cuda.jit(cache=True).",
-    [TOOLKIT_TRITON] = "Keep TRITON_CACHE_DIR on a disk that outlives the run.",
-    [TOOLKIT_INDUCTOR] = "Keep TORCHINDUCTOR_CACHE_DIR on a disk that outlives the run.",
-};
-
 static Advice HOST_COMPILERS = {
     [TOOLKIT_CUDA] = "a compiler inside the program",
     [TOOLKIT_JAX] = "XLA",
@@ -61,7 +53,8 @@ static Advice HOST_COMPILERS = {
 
 const char *jit_cause_name(JitCause cause) {
   static const char *const NAMES[JIT_CAUSES] = {"header-probing", "same-source", "constant-differs",
-                                                "cache-off",      "no-binary",   "cold-start"};
+                                                "replanning",     "cache-off",   "no-binary",
+                                                "cold-start"};
   return NAMES[cause];
 }
 
@@ -103,6 +96,11 @@ static Phrase difference_between(const Model *model, uint32_t compile, uint32_t 
   return difference;
 }
 
+// These compile for the shapes that their caller gives, whoever wrote the function.
+static bool is_framework_compiler(const Build *build) {
+  return build->traits.toolkit == TOOLKIT_JAX || build->traits.toolkit == TOOLKIT_INDUCTOR;
+}
+
 static void describe_variants(Finding *finding, const Model *model, const Build *build, const char *opening) {
   Phrase difference = build->compile && build->earlier
                           ? difference_between(model, build->compile, build->earlier)
@@ -115,6 +113,66 @@ static void describe_variants(Finding *finding, const Model *model, const Build 
     finding_summary(finding, "%s of one kernel, for one value or shape after another.", opening);
   }
   finding_fix(finding, "%s", advice_for(PASS_THE_VALUE, build->traits.toolkit));
+  if (!is_framework_compiler(build)) finding_fix_in_package(finding);
+}
+
+static void describe_first_compiles(Finding *finding, const Model *model, const Build *build,
+                                    const char *opening) {
+  const Software *toolkit = toolkit_software(build->traits.toolkit);
+  CacheState state = cache_state(model, toolkit);
+  finding_summary(finding, "%s of code that is built once in each run.", opening);
+  if (build->compiler == COMPILER_DRIVER && driver_cache_is_off(model)) {
+    finding_summary(finding, "%s CUDA_CACHE_DISABLE is set, so every run pays again.", finding->summary);
+    finding_fix(finding, "Unset CUDA_CACHE_DISABLE.");
+  } else if (build->traits.library) {
+    finding->fix_in = FIX_NOWHERE;
+    finding_fix(finding, "None from outside: %s compiles this for itself.", build->traits.library->name);
+  } else if (state == CACHE_NONE) {
+    finding_fix(finding,
+                "Save the compiled code to disk and load that in later runs, or compile ahead of time.");
+  } else if (state == CACHE_UNSET) {
+    finding_fix(finding, "%s", toolkit->cache.turn_on);
+  } else if (state == CACHE_DISABLED) {
+    finding_fix(finding, "Unset %s, which turns %s's cache off.", toolkit->cache.off_variable, toolkit->name);
+  } else if (state == CACHE_TEMPORARY) {
+    finding_fix(finding,
+                "%s names a temporary folder. Set it to one that outlives the run, and later runs are spared "
+                "most of this.",
+                toolkit->cache.folder_variable);
+  } else if (state == CACHE_UNKNOWN) {
+    finding_fix(finding,
+                "%s's cache is on by default. If the next run compiles again, keep %s on a disk that "
+                "outlives the run.",
+                toolkit->name, toolkit->cache.folder_variable);
+  } else {
+    finding_summary(finding, "%s of code that is built for the first time, and cached for the next run.",
+                    opening);
+    finding_fix(finding, "None is needed. In a container, keep %s on a disk that outlives the run.",
+                toolkit->cache.folder_variable);
+  }
+}
+
+static void describe_recompiles(Finding *finding, const Build *build, const JitTotals *totals) {
+  static Advice ADVICE = {
+      [TOOLKIT_JAX] =
+          "Pad the inputs to one shape, or a few: a smaller last batch too. JAX_EXPLAIN_CACHE_MISSES=1 says "
+          "what changed.",
+      [TOOLKIT_INDUCTOR] =
+          "Compile once for all sizes. If it still recompiles, TORCH_LOGS=recompiles says what changed.\n"
+          "torch.compile(model, dynamic=True)"};
+  const char *compiler = advice_for(HOST_COMPILERS, build->traits.toolkit);
+  if (totals->turns == 1)
+    finding_summary(finding, "%s compiled this line again in step %u, for a new shape or value.", compiler,
+                    totals->first_turn);
+  else
+    finding_summary(
+        finding,
+        "%s compiled this line again in %u steps, from step %u to step %u, for new shapes or values.",
+        compiler, totals->turns, totals->first_turn, totals->last_turn);
+  finding_summary(finding, "%s That took %s, apart from the first compile.", finding->summary,
+                  human_duration(totals->ns).text);
+  finding_fix(finding, "%s", advice_for(ADVICE, build->traits.toolkit));
+  evidence_count(finding, "recompiles", totals->turns);
 }
 
 static void describe_cause(Finding *finding, const Model *model, const Build *build, const char *opening) {
@@ -138,6 +196,7 @@ static void describe_cause(Finding *finding, const Model *model, const Build *bu
                       build->compiler == COMPILER_HOST ? "that gave the same GPU code as an earlier one"
                                                        : "of code that this process had built before");
       finding_fix(finding, "%s", advice_for(COMPILE_ONCE, build->traits.toolkit));
+      if (!is_framework_compiler(build)) finding_fix_in_package(finding);
       break;
     case JIT_CONSTANT_DIFFERS:
       describe_variants(finding, model, build, opening);
@@ -161,10 +220,7 @@ static void describe_cause(Finding *finding, const Model *model, const Build *bu
                   "with this GPU among its -gencode targets.");
       break;
     default:
-      finding_summary(finding, "%s of code that is built once in each run.%s", opening, cache_remark);
-      finding_fix(
-          finding, "%s",
-          cache_off ? "Unset CUDA_CACHE_DISABLE." : advice_for(KEEP_THE_RESULT, build->traits.toolkit));
+      describe_first_compiles(finding, model, build, opening);
   }
 }
 
@@ -199,11 +255,44 @@ void jit_describe(Finding *finding, const Model *model, const Build *example, co
       format_text("%s %s%s by %s (%s%s)", human_count(count).text,
                   example->compiler == COMPILER_NONE ? "load" : "compile", count == 1 ? "" : "s",
                   compiler.text, human_duration(totals->ns / (int64_t)count).text, count == 1 ? "" : " each");
-  describe_cause(finding, model, example, opening);
-  if (example->compiler == COMPILER_HOST) describe_modules(finding, totals);
+  if (example->cause == JIT_RECOMPILE)
+    describe_recompiles(finding, example, totals);
+  else
+    describe_cause(finding, model, example, opening);
+  if (example->compiler == COMPILER_HOST && example->cause != JIT_RECOMPILE)
+    describe_modules(finding, totals);
   evidence_text(finding, "compiler", compiler.text);
   evidence_seconds(finding, "compiling_s", totals->ns);
   Compile compile = call_compile(model, example->compile);
   if (compile.is_known) describe_compiler(finding, example, compile);
   free(opening);
+}
+
+void plans_describe(Finding *finding, const PlanTotals *totals) {
+  int64_t count = (int64_t)finding->count;
+  finding_summary(finding, "%s %s for each new %s: %s time%s, for %s each.",
+                  totals->library ? totals->library->name : "A library",
+                  totals->tunes      ? "times all its algorithms"
+                  : totals->compiles ? "plans and compiles its kernels"
+                                     : "plans its work again",
+                  totals->for_threads ? "thread" : "shape", human_count(count).text, count == 1 ? "" : "s",
+                  human_duration(totals->ns / count).text);
+  if (totals->for_threads) {
+    finding_fix(finding,
+                "Plans are kept for each thread, and every step runs on a new one. Run the model on one "
+                "thread that lasts, and hand it the work.\n"
+                "worker = concurrent.futures.ThreadPoolExecutor(1)  # once\n"
+                "result = worker.submit(run_model, inputs).result()");
+  } else if (totals->remedy && !(totals->is_start_up && totals->tunes)) {
+    finding_fix(finding, "%s", totals->remedy->text);
+  } else if (totals->is_start_up) {
+    finding->fix_in = FIX_NOWHERE;
+    finding_fix(finding, "None is needed: each layer has its plan after the first steps.");
+  } else {
+    finding_fix(finding, "Pad or resize the inputs to one size, or a few.");
+  }
+  evidence_text(finding, "new_for_each", totals->for_threads ? "thread" : "shape");
+  evidence_seconds(finding, "compiling_s", totals->ns);
+  finding_relate_other_sites(finding, "also plans");
+  picture_timeline(finding, "The GPU waits for each plan");
 }

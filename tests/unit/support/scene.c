@@ -4,8 +4,9 @@
 
 #include "analyzer/util/fields.h"
 
+static uint32_t last_id = 1 << 20;  // above the timeline's own ids
+
 uint32_t scene_stack(Timeline *timeline, const SceneFrame *frames, size_t count) {
-  static uint32_t last_id = 1 << 20;  // above the timeline's own ids
   uint32_t first = last_id + 1;
   for (const SceneFrame *frame = frames; frame < frames + count; frame++) {
     uint32_t id = ++last_id;
@@ -20,6 +21,28 @@ uint32_t scene_stack(Timeline *timeline, const SceneFrame *frames, size_t count)
                "INSERT INTO stacks SELECT %u, json_group_array(id), NULL, 0 FROM frames WHERE id >= %u",
                first, first);
   return first;
+}
+
+uint32_t scene_python_stack(Timeline *timeline, const ScenePythonFrame *frames, size_t count) {
+  uint32_t first = last_id + 1;
+  for (size_t i = 0; i < count; i++)
+    timeline_sql(timeline, "INSERT INTO frames (id, file, line, function) VALUES (%u, %Q, %d, 'call')",
+                 ++last_id, frames[i].file, frames[i].line);
+  timeline_sql(timeline,
+               "INSERT INTO stacks SELECT %u, '[]', json_group_array(id), 0 FROM frames WHERE id >= %u",
+               first, first);
+  return first;
+}
+
+void scene_sampled(Timeline *timeline, int64_t ns, const char *state, const char *activity, uint32_t stack,
+                   uint32_t holder_stack) {
+  timeline_sql(timeline, "INSERT INTO host_samples VALUES (%d, %lld, %lld, %Q, %Q, %u, %u)", MAIN_THREAD,
+               (long long)(TIMELINE_ORIGIN + timeline_now(timeline)), (long long)ns, state, activity, stack,
+               holder_stack);
+  if (activity && !strcmp(activity, "gil"))
+    timeline_wait(timeline, "gil", ns, stack);
+  else
+    timeline_host(timeline, ns);
 }
 
 static void expect_no_entry(Timeline *timeline, const char *list, const char *rule) {

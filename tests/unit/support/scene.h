@@ -1,6 +1,7 @@
 // Shorthands for the tests of rules, on top of timeline.h.
 #pragma once
 
+#include "record.h"
 #include "tests/unit/support/timeline.h"
 #include "tests/unit/support/unit.h"
 
@@ -17,6 +18,30 @@ typedef struct {
 uint32_t scene_stack(Timeline *timeline, const SceneFrame *frames, size_t count);
 #define NATIVE_STACK(timeline, ...) \
   scene_stack(timeline, (SceneFrame[]){__VA_ARGS__}, COUNT_OF(((SceneFrame[]){__VA_ARGS__})))
+
+typedef struct {
+  const char *file;
+  int line;
+} ScenePythonFrame;
+
+#define APP "/home/me/app.py"
+#define TORCH_MODULE \
+  { PACKAGES "torch/nn/modules/module.py", 1790 }
+
+// Innermost first, and each call makes a new stack.
+uint32_t scene_python_stack(Timeline *timeline, const ScenePythonFrame *frames, size_t count);
+#define PYTHON_STACK(timeline, ...)                               \
+  scene_python_stack(timeline, (ScenePythonFrame[]){__VA_ARGS__}, \
+                     COUNT_OF(((ScenePythonFrame[]){__VA_ARGS__})))
+
+// A kernel's argument words.
+#define POINTER(parameter, address) ((uint64_t)(parameter) << ARGUMENT_INDEX_SHIFT | (address))
+#define NUMBER(parameter, value) (POINTER(parameter, value) | ARGUMENT_SCALAR)
+#define WORDS(...) .words = (uint64_t[]){__VA_ARGS__}, .word_count = COUNT_OF(((uint64_t[]){__VA_ARGS__}))
+
+// Host time of the main thread, with a sample that covers it. The texts are those of host_samples.
+void scene_sampled(Timeline *timeline, int64_t ns, const char *state, const char *activity, uint32_t stack,
+                   uint32_t holder_stack);
 
 // Launches as JAX does, with a callback that tells of the end. Returns when that has run.
 int64_t scene_jax_launch(Timeline *timeline, int line, int64_t gpu);

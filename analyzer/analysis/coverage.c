@@ -86,10 +86,13 @@ static bool builds_graphs_by_hand(const Model *model) {
 }
 
 static void add_blind_spot(json_t *not_checked, const char *name, const char *reason) {
-  json_array_append_new(not_checked, json_pack("{s:s,s:s}", "rule", name, "reason", reason));
+  json_array_append_new(not_checked, json_pack("{s:s,s:o}", "rule", name, "reason", json_text(reason)));
 }
 
 void list_blind_spots(const Model *model, json_t *not_checked) {
+  const char *sampling = trace_meta(model->trace, "sampling");
+  if (sampling && strcmp(sampling, "on") != 0 && strcmp(sampling, "off") != 0)
+    add_blind_spot(not_checked, "host-samples", sampling);
   if (model->kind_counts[KIND_ALLOC_MANAGED])
     add_blind_spot(not_checked, "managed-memory", "page migration is not recorded");
   if (builds_graphs_by_hand(model))

@@ -82,10 +82,7 @@ static void count_former_site(Map *sites, const Model *model, uint32_t stack, In
 }
 
 static uint32_t former_stack(const Model *model, const Call *call) {
-  return trace_resolve(model->trace, call->stack)->library_site &&
-                 !trace_stack_is_foreign(model->trace, call->stack)
-             ? call->stack
-             : call->blamed_stack;
+  return trace_resolve(model->trace, call->stack)->library_site ? call->stack : call->blamed_stack;
 }
 
 void finding_was(Finding *finding, const char *rule, const char *cause, uint32_t index) {

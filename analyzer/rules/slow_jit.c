@@ -79,6 +79,15 @@ static uint32_t first_compile_of(const Builds *builds) {
   return 0;
 }
 
+// First compiles are start-up if they are short, or no cache is left to turn on. So are a few short
+// recompiles.
+static bool is_start_up(const Model *model, const Finding *finding, const Build *example, int64_t total_ns) {
+  if (example->cause == JIT_RECOMPILE) return total_ns < LONG_COLD_START && !finding_recurs(finding);
+  return example->cause == JIT_COLD_START &&
+         (total_ns < LONG_COLD_START || example->traits.library ||
+          cache_state(model, toolkit_software(example->traits.toolkit)) == CACHE_ON);
+}
+
 static void report(Analysis *analysis, const Model *model, const Builds *builds, JitCause cause,
                    bool compiles) {
   Durations durations = {0};
@@ -98,10 +107,7 @@ static void report(Analysis *analysis, const Model *model, const Builds *builds,
   for (const Build *build = builds->items; build < builds->items + builds->count; build++)
     if (counts(model, build, cause, compiles)) add_build(&fix, build, first_compile);
   drop_unloads(&fix);
-  bool is_cached = cache_state(model, toolkit_software(longest->traits.toolkit)) == CACHE_ON;
-  if (cause == JIT_COLD_START && (total_ns < LONG_COLD_START || is_cached ||
-                                  (longest->traits.flags & TRAIT_CLOSED && longest->traits.library)))
-    fix.finding->weighing = WEIGH_START_UP;
+  if (is_start_up(model, fix.finding, longest, total_ns)) fix.finding->weighing = WEIGH_START_UP;
   if (cause == JIT_RECOMPILE) fix.finding->former_cause = jit_cause_name(JIT_COLD_START);
   jit_describe(fix.finding, model, longest, &fix.totals);
   finding_relate_other_sites(fix.finding, compiles ? "also compiled here" : "also loaded here");

@@ -35,6 +35,7 @@ const Platform PLATFORM = {
              "*/opt/spack/*", "/nix/store/*", "*/_deps/*", "*/vcpkg_installed/*", "*/.conan*/*",
              "*/.cargo/registry/*", "*/thrust/detail/*", "*/thrust/system/*", "*/cub/device/*",
              "*/libcudacxx/*", "*/include/cutlass/*", "*/nvidia/cu[0-9]*/include/*"),
+    .headers = LIST("*.h", "*.hh", "*.hpp", "*.cuh"),
     .temporary_places = LIST("/tmp/*", "/dev/shm/*"),
     .default_caches = LIST("/tmp/torchinductor_*"),
     .generated_places = LIST("*/torchinductor_*", "*/torch_compile_cache/*", "*/.triton/*", "*/.cupy/*"),

@@ -12,6 +12,7 @@ typedef struct {
   Patterns missing_header_logs, slow_nvrtc_versions;
   Patterns system_binaries, c_libraries, system_places, system_sources, system_scopes;
   Patterns installed_places, generated_places, toolkit_places;
+  Patterns headers;
   Patterns temporary_places, default_caches;  // the latter lie in the former, but last
   Patterns generic_kernels, plain_types, kernel_decorations;
   Patterns context_methods, timer_names;

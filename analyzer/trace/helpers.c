@@ -1,5 +1,6 @@
 // Finds the thin helpers of a compiled program, such as an error check or an allocator. They stand to their
 // callers as a library does. Only the shape of the stacks tells them, never a name.
+#include "analyzer/software/platform.h"
 #include "analyzer/trace/internal.h"
 #include "analyzer/trace/query.h"
 #include "analyzer/util/hash.h"
@@ -44,9 +45,16 @@ static void count_stack(Census *census, const Frame *frames, size_t count) {
 
 static void find_helpers(Trace *trace, Stacks *stacks) {
   Census census = {0};
-  sqlite3_stmt *rows = query_prepare(trace->db, "SELECT id FROM stacks WHERE python IS NULL");
-  while (query_next(rows))
-    count_stack(&census, stacks->scratch, stacks_load(stacks, (uint32_t)sqlite3_column_int64(rows, 0)));
+  sqlite3_stmt *rows = query_prepare(trace->db,
+                                     "SELECT id, id IN (SELECT stack_id FROM host_samples UNION SELECT "
+                                     "stack_id FROM waits) FROM stacks WHERE python IS NULL");
+  while (query_next(rows)) {
+    uint32_t stack = (uint32_t)sqlite3_column_int64(rows, 0);
+    if (sqlite3_column_int(rows, 1))
+      map_slot(&stacks->of_host_time, stack);
+    else
+      count_stack(&census, stacks->scratch, stacks_load(stacks, stack));
+  }
   sqlite3_finalize(rows);
   for (size_t i = 0; i < census.lines.capacity; i++) {
     const MapEntry *entry = &census.lines.entries[i];
@@ -65,6 +73,9 @@ void helpers_find(Trace *trace) {
   stacks->helpers_found = true;
 }
 
-bool is_thin_helper(const Stacks *stacks, const Frame *frame) {
-  return !frame->python && map_find(&stacks->helpers, function_key(frame));
+// Host time in a header's function, such as a sleep or a clock, is told best by the line that calls it.
+bool is_thin_helper(const Stacks *stacks, uint32_t stack_id, const Frame *frame) {
+  if (frame->python) return false;
+  return map_find(&stacks->helpers, function_key(frame)) ||
+         (map_find(&stacks->of_host_time, stack_id) && matches_any(frame->file, PLATFORM.headers));
 }

@@ -24,7 +24,8 @@ typedef struct {
   Map site_ids;  // by a hash of the place
   ARRAY(Frame *) sites;
   ARRAY(uint32_t) paths;
-  Map helpers;  // the functions that are thin helpers
+  Map helpers;       // the functions that are thin helpers
+  Map of_host_time;  // the native stacks of samples and waits
   bool helpers_found;
   Frame *scratch;  // the stack that was read last
 } Stacks;
@@ -49,7 +50,7 @@ size_t stacks_load(Stacks *stacks, uint32_t stack_id);  // into `scratch`; retur
 void stacks_free(Stacks *stacks);
 
 // Whether the frame is in a small function of the user's that many places call for one CUDA call.
-bool is_thin_helper(const Stacks *stacks, const Frame *frame);
+bool is_thin_helper(const Stacks *stacks, uint32_t stack_id, const Frame *frame);
 void helpers_find(Trace *trace);                                        // before the above; it uses `scratch`
 size_t users_caller(const Frame *frames, size_t count, size_t callee);  // `count` where there is none
 

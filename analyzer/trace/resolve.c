@@ -46,9 +46,12 @@ static ResolvedStack resolve(Trace *trace, uint32_t stack_id) {
       (resolved.traits.flags & TRAIT_WORKER) && frames[blamed].origin != ORIGIN_USER && !resolved.foreign;
   resolved.foreign |= is_borrowed;
   resolved.innermost_site = intern_site(stacks, &frames[blamed]);
-  if (is_thin_helper(stacks, &frames[blamed]) && users_caller(frames, count, blamed) < count) {
+  size_t caller = blamed;
+  while (caller < count && is_thin_helper(stacks, stack_id, &frames[caller]))
+    caller = users_caller(frames, count, caller);
+  if (caller != blamed && caller < count) {
     library = blamed;
-    blamed = users_caller(frames, count, blamed);
+    blamed = caller;
   }
   resolved.site = intern_site(stacks, &frames[blamed]);
   if (library != blamed || is_borrowed) resolved.library_site = intern_site(stacks, &frames[library]);

@@ -66,6 +66,7 @@ void stacks_free(Stacks *stacks) {
   free(stacks->resolved.items);
   map_free(&stacks->site_ids);
   map_free(&stacks->helpers);
+  map_free(&stacks->of_host_time);
   free(stacks->paths.items);
   kernel_names_free(&stacks->kernels);
 }

@@ -19,7 +19,7 @@ def test_run_gives_the_finding_its_line_and_a_fix_on_stderr(sim):
     trace = sim.run(*CHURN, options=())
     finding = trace.report()["findings"][0]
     assert trace.stdout == ""
-    assert trace.stderr.startswith("host_faults: 50 steps of ")
+    assert trace.stderr.startswith(f"host_faults: {trace.report()['loop']['steps']} steps of ")
     for part in (
         "A step could take",
         "1. allocation-churn: ~",

@@ -40,7 +40,7 @@ ORDER_FAULTS = [
     Fault("read_each_step", "hidden-sync", "readback", ["read-back"], 0.12),
     Fault("upload", "pageable-copy", "upload", ["upload"], 0.22),
     Fault("barrier", "default-stream", "barrier", ["barrier"], 0.24),
-    Fault("loader", "gpu-idle", "sleep", ["step"], 0.38),
+    Fault("loader", "gpu-idle", "sleep", ["sleep"], 0.38),
 ]
 FAULTS = {fault.scenario: fault for fault in HOST_FAULTS + ORDER_FAULTS}
 

@@ -113,8 +113,8 @@ static void barrier(void) {
 static void loader(void) {
   use_device(0);
   REPEAT(20) {
-    if (is("slow")) sleep_ns(30 * MS);
-    SPIN(NULL, 10 * MS);  // @step
+    if (is("slow")) sleep_ns(30 * MS);  // @sleep
+    SPIN(NULL, 10 * MS);
   }
   SYNC();
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/findings/advice.h"
+#include "analyzer/model/samples.h"
 
 static const struct {
   const char *name, *doing, *fix;
@@ -66,6 +67,10 @@ static void summarize(Finding *finding, const Model *model, Cause cause, const G
 void idle_describe(Finding *finding, const Model *model, Cause cause, const Gap *example, const Gap *sum) {
   summarize(finding, model, cause, example, sum);
   advise(finding, cause, example);
+  if (cause == COMPUTING && !model_samples(model)->count)
+    finding_fix(finding,
+                "%s To see which line takes the time, record with sampling, which is full mode's default.",
+                finding->fix);
   evidence_seconds(finding, "host_work_s", sum->work);
   evidence_seconds(finding, "gpu_idle_s", sum->idle);
   if (cause >= SLEEPING && !example->stack)

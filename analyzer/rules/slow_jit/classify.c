@@ -153,7 +153,9 @@ static void classify_recompiles(const Model *model, Builds *builds) {
     int64_t turn = model_turn_of(model, build->first),
             *first = map_slot(&first_turns, call_site(model, build->first));
     if (!*first) *first = 1 + turn;
-    if (build->cause == JIT_CAUSES && turn > 1 && turn >= *first) build->cause = JIT_RECOMPILE;
+    // JAX compiles for each shape in any case, so a warm-up for a few is the best that a program can do.
+    bool is_needed = build->traits.toolkit == TOOLKIT_JAX && !model->calls.items[build->first].step;
+    if (build->cause == JIT_CAUSES && !is_needed && turn > 1 && turn >= *first) build->cause = JIT_RECOMPILE;
   }
   map_free(&first_turns);
 }

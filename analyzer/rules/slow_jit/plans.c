@@ -99,6 +99,8 @@ static void report(Analysis *analysis, const Model *model, Plannings *plannings)
   Finding *finding = finding_start(analysis, "replanning");
   PlanTotals totals = {.for_threads = example.for_thread, .remedy = remedy};
   size_t left = 0;
+  Map repeats = {0};  // of compiles, by stack
+  int64_t most_repeats = 0;
   for (const Planning *planning = plannings->items; planning < plannings->items + plannings->count;
        planning++) {
     const Remedy *its = remedy_of(model, planning);
@@ -109,14 +111,17 @@ static void report(Analysis *analysis, const Model *model, Plannings *plannings)
     }
 
     totals.ns += drop_planning(finding, model, planning);
+    if (planning->compiles)
+      most_repeats = later(most_repeats, ++*map_slot(&repeats, model->calls.items[planning->user].stack));
     totals.compiles |= planning->compiles;
     totals.tunes |= planning->tunes;
     if (!totals.library) totals.library = call_traits(model, planning->user).library;
   }
   plannings->count = left;
+  map_free(&repeats);
   if (totals.for_threads) finding->spared_to_threads = totals.ns;
   // A plan for each layer is start-up, unless other kernels would need none.
-  totals.is_start_up = !finding_recurs(finding) && (!remedy || totals.tunes || finding->count < LEAST_PLANS);
+  totals.is_start_up = !finding_recurs(finding) && (!remedy || totals.tunes || most_repeats < LEAST_PLANS);
   if (totals.is_start_up) {
     finding->cause = "cold-start";
     finding->weighing = WEIGH_START_UP;

@@ -51,7 +51,11 @@ enum {
   SIGNAL_FRAME_BYTES = 12 << 10,  // the most that the kernel puts on a stack, with AMX
 };
 
-enum { PROLOGUE_BYTES = 64, MAX_PUSHED_BYTES = 40, FRAME_ALIGNMENT = 16 };
+enum {
+  PROLOGUE_BYTES = 64,
+  MAX_PUSHED_BYTES = 56,  // five saved registers, and a system call's seventh argument with its padding
+  FRAME_ALIGNMENT = 16,
+};
 
 // How much room the code makes for local variables, given its bytes from where the frame pointer has been
 // set.

@@ -386,9 +386,10 @@ int64_t median_of(Durations *values);  // sorts them; 0 for none
 static inline int64_t earlier(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t later(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t length_of(Interval interval) { return later(0, interval.end - interval.start); }
-static inline int64_t overlap_of(Interval a, Interval b) {
-  return length_of((Interval){later(a.start, b.start), earlier(a.end, b.end)});
+static inline Interval interval_within(Interval interval, Interval bounds) {
+  return (Interval){later(interval.start, bounds.start), earlier(interval.end, bounds.end)};
 }
+static inline int64_t overlap_of(Interval a, Interval b) { return length_of(interval_within(a, b)); }
 static inline double to_seconds(int64_t ns) { return (double)ns / 1e9; }
 
 static inline bool model_computes(const Model *model) {

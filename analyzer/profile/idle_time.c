@@ -4,10 +4,6 @@
 #include "analyzer/findings/host_gaps.h"
 #include "analyzer/profile/weights.h"
 
-static Interval clipped(Interval interval, Interval to) {
-  return (Interval){later(interval.start, to.start), earlier(interval.end, to.end)};
-}
-
 static Place place_of_wait(Weights *weights, const Wait *wait) {
   static const char *const NAMES[WAIT_KINDS] = {
       [WAIT_SLEEP] = "sleeps",          [WAIT_THREAD] = "waits for a thread",
@@ -37,7 +33,7 @@ static void weigh_unsampled_gap(Weights *weights, uint32_t call, Interval left) 
   const Wait *waits = call_waits(weights->labels->model, call, &count);
   Place place = place_of_gap(weights, call);
   for (size_t i = 0; i < count && waits[i].start < left.end; i++) {
-    Interval wait = clipped((Interval){waits[i].start, waits[i].end}, left);
+    Interval wait = interval_within((Interval){waits[i].start, waits[i].end}, left);
     if (!length_of(wait)) continue;
     weights_add(weights, place, (Interval){left.start, wait.start});
     weights_add(weights, place_of_wait(weights, &waits[i]), wait);
@@ -52,7 +48,7 @@ static void weigh_gap(Weights *weights, uint32_t index, Interval left) {
   size_t count;
   const Sample *samples = samples_during(model, call->thread, left, &count);
   for (size_t i = 0; i < count; i++) {
-    Interval sampled = clipped(samples[i].when, left);
+    Interval sampled = interval_within(samples[i].when, left);
     if (!length_of(sampled)) continue;
     weigh_unsampled_gap(weights, index, (Interval){left.start, sampled.start});
     Place place = place_of_sample(weights, &samples[i]);
@@ -72,7 +68,7 @@ static void weigh_call(Weights *weights, uint32_t call, Interval left) {
   const Sample *samples = samples_during(model, model->calls.items[call].thread, left, &count);
   // Other samples only span a short call, and say nothing of it.
   for (size_t i = 0; i < count; i++) {
-    Interval stalled = clipped(samples[i].when, left);
+    Interval stalled = interval_within(samples[i].when, left);
     if (samples[i].state != SAMPLE_RUNNABLE || !length_of(stalled)) continue;
     weights_add(weights, inside, (Interval){left.start, stalled.start});
     weights_add(weights, place_of_call(weights, call, sample_label(weights->labels, &samples[i])), stalled);

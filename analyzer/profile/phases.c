@@ -1,10 +1,12 @@
 #include "analyzer/profile/phases.h"
 
+#include "analyzer/findings/host_gaps.h"
 #include "analyzer/profile/labels.h"
+#include "analyzer/util/hash.h"
 
 enum { MOST_DEPTHS = 4, MOST_BARS = 1500 };
 
-// One call, and its stack.
+// A call or a sample.
 typedef struct {
   Interval when;
   size_t path;
@@ -13,28 +15,48 @@ typedef struct {
 typedef struct {
   Labels labels;
   ARRAY(Indexes) paths;
+  Map path_numbers;  // 1 + an index in `paths`
   ARRAY(Stay) stays;
 } Course;
 
+static void add_stay(Course *course, StackPair stack, uint32_t leaf, Interval when) {
+  if (!stack.own) return;
+  int64_t *number =
+      map_slot(&course->path_numbers, hash_mix((uint64_t)stack.own << 32 | leaf, stack.sampled));
+  if (!*number || !course->paths.count) {
+    Indexes path = {0};
+    labels_of_stack(&course->labels, stack, false, &path);
+    if (leaf) ARRAY_PUSH(path, leaf);
+    ARRAY_PUSH(course->paths, path);
+    *number = (int64_t)course->paths.count;
+  }
+  ARRAY_PUSH(course->stays, (Stay){when, (size_t)*number - 1});
+}
+
+static void follow_samples(Course *course, uint32_t thread, Interval gap) {
+  size_t count;
+  const Sample *samples = samples_during(course->labels.model, thread, gap, &count);
+  for (size_t i = 0; i < count; i++)
+    add_stay(course, (StackPair){.own = samples[i].stack, .sampled = true},
+             sample_label(&course->labels, &samples[i]), interval_within(samples[i].when, gap));
+}
+
+static int by_start(const void *a, const void *b) {
+  return interval_by_start(&((const Stay *)a)->when, &((const Stay *)b)->when);
+}
+
+// Calls lie closer together than samples, which fill only the long gaps.
 static void follow_calls(Course *course, uint32_t thread, Interval when) {
   const Model *model = course->labels.model;
-  Map numbers = {0};  // 1 + an index in `paths`
-  for (uint32_t index = 1; index < model->calls.count && model->calls.items[index].start < when.end;
-       index++) {
+  for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
-    if (call->end <= when.start || !call->blamed_stack ||
-        (call->thread != thread && !call_is_delegated(model, index)))
-      continue;
-    int64_t *number = map_slot(&numbers, call->blamed_stack);
-    if (!*number || !course->paths.count) {
-      Indexes path = {0};
-      labels_of_stack(&course->labels, (StackPair){.own = call->blamed_stack}, false, &path);
-      ARRAY_PUSH(course->paths, path);
-      *number = (int64_t)course->paths.count;
-    }
-    ARRAY_PUSH(course->stays, (Stay){{call->start, call->end}, (size_t)*number - 1});
+    Interval gap = interval_within(call_gap(model, index), when);
+    if (call->thread == thread && length_of(gap) >= LONG_GAP) follow_samples(course, thread, gap);
+    if (call->end > when.start && call->start < when.end &&
+        (call->thread == thread || call_is_delegated(model, index)))
+      add_stay(course, (StackPair){.own = call->blamed_stack}, 0, (Interval){call->start, call->end});
   }
-  map_free(&numbers);
+  ARRAY_SORT(course->stays, by_start);
 }
 
 static size_t shared_depth(const Indexes *a, const Indexes *b) {
@@ -59,14 +81,15 @@ static json_t *bars_at(const Course *course, size_t depth) {
   for (const Stay *first = course->stays.items, *next; first < end && json_array_size(bars) <= MOST_BARS;
        first = next) {
     const Indexes *path = &course->paths.items[first->path];
-    for (next = first + 1; next < end && shared_depth(path, &course->paths.items[next->path]) > depth;)
-      next++;
+    int64_t until = first->when.end;
+    for (next = first + 1; next < end && shared_depth(path, &course->paths.items[next->path]) > depth; next++)
+      until = later(until, next->when.end);
     if (path->count <= depth) continue;
     const Label *label = label_at(&course->labels, path->items[depth]);
     json_array_append_new(
-        bars, json_pack("{s:f,s:f,s:s,s:s}", "start", to_seconds(first->when.start - origin), "end",
-                        to_seconds(next[-1].when.end - origin), "label", label->text, "style",
-                        label_kind_name(label->kind)));
+        bars,
+        json_pack("{s:f,s:f,s:s,s:s}", "start", to_seconds(first->when.start - origin), "end",
+                  to_seconds(until - origin), "label", label->text, "style", label_kind_name(label->kind)));
   }
   return bars;
 }
@@ -82,6 +105,7 @@ json_t *phases_during(const Model *model, uint32_t thread, Interval when) {
   }
   for (size_t i = 0; i < course.paths.count; i++) free(course.paths.items[i].items);
   free(course.paths.items);
+  map_free(&course.path_numbers);
   free(course.stays.items);
   labels_free(&course.labels);
   return lanes;

@@ -1,4 +1,4 @@
-// Where in its code the program is over a stretch of time, as its calls' stacks show.
+// Where in its code the program is over a stretch of time, as the stacks of its calls and samples show.
 #pragma once
 
 #include <jansson.h>

@@ -232,8 +232,9 @@ def test_a_search_sums_its_matches_once(show, training):
     assert matches(find, "(.*") == "No match"
 
 
-def test_samples_say_what_the_host_did_while_the_gpu_was_idle(show, training):
+def test_samples_say_what_the_host_did_while_the_gpu_was_idle(show, browser, training):
     find = show(training(samples=EVERY_STATE))
+    assert tooltip_at(browser, find(".typical canvas")[0], 0.3, 34).startswith("decode data.py:8: 8 ms")
     for view in ("GPU idle", "Host samples"):
         press(find, view)
         assert re.fullmatch(r"Matches: 7\.8 ms a step, 100%", matches(find, "decode data.py:8"))

@@ -147,8 +147,15 @@ def test_inconsistent_rows_in_a_real_trace_give_a_report_or_one_line(cuwhy, tmp_
         path.write_bytes(whole)
         with contextlib.closing(sqlite3.connect(path)) as db, db:
             falsify(db, chance)
-        result = cuwhy("report", "--json", path)
-        assert (result.returncode, result.stderr.count("\n")) in [(0, 0), (2, 1)], result.stderr
+        for words in (
+            ("report", "--json"),
+            ("report", "--html", "-"),
+            ("export",),
+            ("stats", "steps"),
+            ("stats", "operators"),
+        ):
+            result = cuwhy(*words, path)
+            assert (result.returncode, result.stderr.count("\n")) in [(0, 0), (2, 1)], result.stderr
 
 
 def test_rows_that_multiply_end_a_report(cuwhy, tmp_path):

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyzer/job/job.h"
+#include "analyzer/render/page_views.h"
 #include "analyzer/render/table.h"
 #include "analyzer/trace/database.h"
 #include "analyzer/trace/query.h"
@@ -11,6 +12,7 @@
 #include "analyzer/trace/trace.h"
 #include "analyzer/util/file.h"
 #include "analyzer/util/memory.h"
+#include "analyzer/views/computed.h"
 #include "version.h"
 
 static const char rows[] =
@@ -24,6 +26,7 @@ static const char rows[] =
     "INSERT INTO launch_shapes (id, function_id) VALUES (1, 1);"
     "INSERT INTO stacks VALUES (2, '[2]', NULL, 0);"
     "INSERT INTO waits VALUES (1, 5, 100, 'thread', 1);"
+    "INSERT INTO host_samples VALUES (1, 1, 3, 'running', 'gc', 1, NULL), (2, 9, 50, 'waiting', 'gil', 2, 1);"
     "INSERT INTO gpu_times VALUES (1, 5, 5);"
     "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 300)"
     "  INSERT INTO call_log SELECT i, i % 3 + 1, i % 2 + 1, i, 1, i % 2 + 1, 1, 0, i, 0, 1, 1, i, i, i FROM "
@@ -86,10 +89,14 @@ static void read_trace(Trace *trace, const Report *report, TableFormat format) {
   Frame frames[8];
   trace_stack(trace, 1, frames, COUNT_OF(frames));
   trace_site_frame(trace, trace_site(trace, 1));
-  scope_install(trace_db(trace));
-  sqlite3_stmt *statement = query_prepare(trace_db(trace), report->sql);
   TablePrinter printer = {.out = fopen("/dev/null", "w"), .format = format, .for_people = true};
   Error error;
+  const AnalysisOptions whole_run = {0};
+  ComputedViews computed = computed_views(&whole_run);
+  if (query_run(trace_db(trace), computed.sql)) computed.fill(trace, ~0U, computed.context, &error);
+  scope_install(trace_db(trace));
+  reports_add_functions(trace_db(trace), &printer.limit);
+  sqlite3_stmt *statement = query_prepare(trace_db(trace), report->sql);
   if (statement) table_print(&printer, statement, &error);
   sqlite3_finalize(statement);
   fclose(printer.out);
@@ -102,7 +109,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   write_trace(&input, path);
   Error error;
   Trace *trace = trace_open(path, &(TraceOptions){0}, &error);
-  if (trace) json_decref(job_report(path, &(JobOptions){.totals = true}, &error));
+  const JobOptions options = {.totals = true};
+  json_t *analysis = trace ? job_report(path, &options, &error) : NULL;
+  if (analysis) add_page_views(path, analysis, &options);
+  json_decref(analysis);
   unlink(path);
   free(path);
   if (trace && trace_prepare_views(trace, &error))

@@ -16,10 +16,10 @@ const FLAME_KINDS = {
   call: ["CUDA call", "call"],
   host: ["host work", "fault"],
   thread: ["thread", "framework"],
-  blocked: ["blocked", "faint"],
-  collector: ["garbage collector", "danger"],
+  blocked: ["blocked", "blocked"],
+  collector: ["garbage collector", "collector"],
   gil: ["waits for the GIL", "gil"],
-  "no-core": ["runnable without a core", "text"],
+  "no-core": ["runnable without a core", "no-core"],
 };
 
 // Returns all bars, the whole first and each after its parent. Times are seconds.

@@ -51,16 +51,17 @@ static void judge_findings(Judgement *judgement) {
   if (count) add_reason(judgement, json_formatted("It has %zu finding%s.", count, count == 1 ? "" : "s"));
 }
 
-// The findings' fixes overlap, and the report's total allows for that. Opportunities are no part of it.
+// The findings' fixes overlap, and the report's total allows for that. What is no fault is no part of it.
 static double counted_seconds(const Judgement *judgement, const json_t *report) {
-  double faults = 0, opportunities = 0, total = field_number(report, "recoverable_s");
-  size_t fault_count = 0;
+  double faults = 0, others = 0, total = field_number(report, "recoverable_s");
+  size_t findings = 0;
   FOR_EACH_ITEM(finding, judgement->counted) {
-    bool is_fault = array_holds(field(report, "findings"), finding);
-    fault_count += is_fault;
-    *(is_fault ? &faults : &opportunities) += field_number(finding, "recoverable_s");
+    bool is_finding = array_holds(field(report, "findings"), finding);
+    findings += is_finding;
+    *(is_finding && !field_true(finding, "blameless") ? &faults : &others) +=
+        field_number(finding, "recoverable_s");
   }
-  return (fault_count == field_count(report, "findings") ? total : fmin(faults, total)) + opportunities;
+  return (findings == field_count(report, "findings") ? total : fmin(faults, total)) + others;
 }
 
 static void judge_share(Judgement *judgement, const json_t *report) {

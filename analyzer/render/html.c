@@ -3,6 +3,7 @@
 #include "analyzer/job/devices.h"
 #include "analyzer/job/verdict.h"
 #include "analyzer/job/words.h"
+#include "analyzer/render/finding_groups.h"
 #include "analyzer/render/page_views.h"
 #include "analyzer/render/source.h"
 #include "analyzer/util/fields.h"
@@ -76,18 +77,19 @@ static void prepare_findings(json_t *findings, const json_t *report, double run_
   }
 }
 
-// As in the text: wrong results and the loops' costs, and then the one-offs.
-static void put_one_offs_last(json_t *report) {
-  json_t *first = json_array(), *last = json_array();
-  FOR_EACH_ITEM(finding, field(report, "findings")) {
-    bool one_off =
-        report_judged_loop(report) && field(finding, "recoverable_s") && !field_true(finding, "each_step");
-    json_object_set_new(finding, "one_off", json_boolean(one_off));
-    json_array_append(one_off ? last : first, finding);
+// The first of a group carries its heading.
+static void order_by_group(json_t *report) {
+  json_t *ordered = json_array();
+  for (FindingGroup group = 0; group < FINDING_GROUPS; group++) {
+    const char *heading = finding_group_heading(group);
+    FOR_EACH_ITEM(finding, field(report, "findings")) {
+      if (finding_group(report, finding) != group) continue;
+      json_object_set_new(finding, "heading", json_text(heading));
+      json_array_append(ordered, finding);
+      heading = NULL;
+    }
   }
-  json_array_extend(first, last);
-  json_decref(last);
-  json_object_set_new(report, "findings", first);
+  json_object_set_new(report, "findings", ordered);
 }
 
 static void label_causes(json_t *rows) {
@@ -129,7 +131,7 @@ void write_html(const char *trace_path, json_t *report, const JobOptions *option
   prepare_findings(field(report, "findings"), report, run_unix_s, with_sources);
   prepare_findings(field(report, "notes"), report, run_unix_s, with_sources);
   prepare_findings(field(report, "opportunities"), report, run_unix_s, with_sources);
-  put_one_offs_last(report);
+  order_by_group(report);
   prepare_loops(field(report, "loops"));
   label_rows(field(report, "top_gpu_work"));
   FOR_EACH_FIELD(table, rows, field(report, "totals")) {

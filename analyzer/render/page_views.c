@@ -23,13 +23,13 @@ static const Step *typical_step(const Model *model, const json_t *report) {
 }
 
 static json_t *step_timeline(const Model *model, const Step *step) {
-  AnalysisOptions scope = {.from_s = to_seconds(step->when.start - model->origin),
-                           .to_s = to_seconds(step->when.end - model->origin)};
-  json_t *timeline = timeline_overview(model->trace, &scope);
+  double from_s = to_seconds(step->when.start - model->origin),
+         to_s = to_seconds(step->when.end - model->origin);
+  json_t *timeline = timeline_between(model->trace, from_s, to_s);
   json_object_update_new(
-      timeline, json_pack("{s:I,s:f,s:f,s:o}", "step", (json_int_t)step->number, "start_s", scope.from_s,
-                          "end_s", scope.to_s, "phases",
-                          phases_during(model, model->calls.items[step->first_call].thread, step->when)));
+      timeline,
+      json_pack("{s:I,s:f,s:f,s:o}", "step", (json_int_t)step->number, "start_s", from_s, "end_s", to_s,
+                "phases", phases_during(model, model->calls.items[step->first_call].thread, step->when)));
   return timeline;
 }
 

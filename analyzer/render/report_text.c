@@ -5,6 +5,7 @@
 #include "analyzer/job/devices.h"
 #include "analyzer/job/verdict.h"
 #include "analyzer/job/words.h"
+#include "analyzer/render/finding_groups.h"
 #include "analyzer/render/loop_text.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
@@ -242,25 +243,13 @@ static bool gpu_work_matters(const json_t *report) {
          field_true(report, "gpu_bound");
 }
 
-typedef enum { EACH_STEP, BEYOND_REACH, ONE_OFFS } Group;
-
-// Wrong results go with the loops' costs.
-static Group group_of(const json_t *report, const json_t *finding) {
-  if (report_judged_loop(report) && field(finding, "recoverable_s") && !finding_is_each_step(report, finding))
-    return ONE_OFFS;
-  return finding_is_recoverable(finding) || field_true(finding, "blameless") ? EACH_STEP : BEYOND_REACH;
-}
-
 // Returns how many have been written so far.
-static size_t write_findings(Document *document, const json_t *report, Group group, size_t written,
+static size_t write_findings(Document *document, const json_t *report, FindingGroup group, size_t written,
                              bool all) {
   size_t before = written;
   FOR_EACH_ITEM(finding, field(report, "findings")) {
-    if (group_of(report, finding) != group) continue;
-    if (group != EACH_STEP && written == before)
-      document_heading(document, group == ONE_OFFS
-                                     ? "Once per run"
-                                     : "Lost inside libraries, and not counted as yours to recover");
+    if (finding_group(report, finding) != group) continue;
+    if (group != EACH_STEP && written == before) document_heading(document, finding_group_heading(group));
     write_finding(document, report, finding, words("%zu.", ++written).text);
     if (all) write_evidence(document, finding);
   }

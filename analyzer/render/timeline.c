@@ -34,7 +34,8 @@ typedef struct {
   size_t lane_count[FAMILY_COUNT];
   json_t *names;
   Map name_index;
-  double start, end;
+  double from, to;    // what lies outside is left out
+  double start, end;  // of what it holds
 } Timeline;
 
 static Lane *lane_of(Timeline *timeline, Family family, uint32_t id) {
@@ -74,6 +75,10 @@ static void coarsen(Lane *lane) {
   lane->bars.count = kept;
 }
 
+static bool is_shown(const Timeline *timeline, double start, double seconds) {
+  return start <= timeline->to && start + seconds >= timeline->from;
+}
+
 static void add(Timeline *timeline, Lane *lane, double start, double seconds, int name) {
   Bar bar = {start, start + seconds, seconds, seconds, 1, name};
   if (!lane->bars.count || !join(&lane->bars.items[lane->bars.count - 1], &bar, lane->resolution))
@@ -97,9 +102,10 @@ static int name_index(Timeline *timeline, uint64_t key, const char *name, bool i
 static void add_calls(Timeline *timeline, Trace *trace, const AnalysisOptions *scope) {
   Scan *scan = scan_open(trace, scope);
   for (ScannedCall call; scan_next(scan, &call);) {
-    add(timeline, lane_of(timeline, THREADS, call.thread), call.start_s, call.seconds,
-        name_index(timeline, (uintptr_t)call.api, call.api, false));
-    if (call.timed)
+    if (is_shown(timeline, call.start_s, call.seconds))
+      add(timeline, lane_of(timeline, THREADS, call.thread), call.start_s, call.seconds,
+          name_index(timeline, (uintptr_t)call.api, call.api, false));
+    if (call.timed && is_shown(timeline, call.gpu_start_s, call.gpu_seconds))
       add(timeline, lane_of(timeline, STREAMS, call.stream), call.gpu_start_s, call.gpu_seconds,
           name_index(timeline, (uintptr_t)call.work, call.work, true));
   }
@@ -115,7 +121,7 @@ static void add_rows(Timeline *timeline, Trace *trace, Family family, const char
   FOR_EACH_ROW(row, trace, sql) {
     double start = column_seconds(row, 1) - origin, end = fmin(start + column_seconds(row, 2), timeline->end);
     start = fmax(start, timeline->start);
-    if (end < start) continue;
+    if (end < start || !is_shown(timeline, start, end - start)) continue;
     add(timeline, lane_of(timeline, family, sqlite3_column_int(row, 0)), start, end - start,
         name_index(timeline, sqlite3_column_int64(row, 3), column_text(row, 4), false));
   }
@@ -152,8 +158,8 @@ static json_t *lane_bars(const Lane *lane) {
   return bars;
 }
 
-json_t *timeline_overview(Trace *trace, const AnalysisOptions *scope) {
-  Timeline timeline = {.names = json_pack("[s]", "other"), .start = INFINITY, .end = -INFINITY};
+static json_t *draw(Trace *trace, const AnalysisOptions *scope, Timeline timeline) {
+  timeline.names = json_pack("[s]", "other");
   add_calls(&timeline, trace, scope);
   add_rows(&timeline, trace, CALLBACKS,
            "SELECT 0, start_ns, duration_ns, 0, 'callback' FROM callback_runs ORDER BY start_ns");
@@ -176,4 +182,14 @@ json_t *timeline_overview(Trace *trace, const AnalysisOptions *scope) {
   bool empty = timeline.start > timeline.end;
   return json_pack("{s:f,s:f,s:o,s:o}", "start_s", empty ? 0 : timeline.start, "end_s",
                    empty ? 0 : timeline.end, "names", timeline.names, "lanes", lanes);
+}
+
+json_t *timeline_overview(Trace *trace, const AnalysisOptions *scope) {
+  return draw(trace, scope,
+              (Timeline){.from = -INFINITY, .to = INFINITY, .start = INFINITY, .end = -INFINITY});
+}
+
+json_t *timeline_between(Trace *trace, double from_s, double to_s) {
+  return draw(trace, &(AnalysisOptions){.to_s = to_s},
+              (Timeline){.from = from_s, .to = to_s, .start = from_s, .end = to_s});
 }

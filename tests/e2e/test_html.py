@@ -196,6 +196,11 @@ def test_steps_are_drawn_over_the_run_and_one_in_detail(show, browser, training)
     )
 
 
+def test_a_step_shows_the_call_that_began_before_it(show, browser, recorded):
+    (canvas,) = show(recorded("verdicts", "gpu_bound"))(".typical canvas")
+    assert tooltip_at(browser, canvas, 0.5, 34).startswith("cudaDeviceSynchronize")
+
+
 def test_the_flame_graph_leads_from_the_users_line_to_the_kernel(show, browser, training):
     find = show(training())
     (canvas,) = find(".flame canvas")

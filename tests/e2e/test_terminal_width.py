@@ -97,7 +97,17 @@ def test_a_pipe_gets_every_column(
     cuwhy: Callable[..., subprocess.CompletedProcess], pair: tuple[Path, Path]
 ) -> None:
     lines = cuwhy("stats", "kernels", pair[0]).stdout.splitlines()
-    assert lines[1].split() == "name launches total percent mean min max operator short_name".split()
+    assert lines[1].split() == [
+        "name",
+        "launches",
+        "total",
+        "percent",
+        "mean",
+        "min",
+        "max",
+        "operator",
+        "short_name",
+    ]
     assert lines[-1].startswith(TEMPLATE.format("AddFunctor")[:69] + "...")
     assert f"{Path(LONG_FILE).name}:12345 in step" in cuwhy("diff", *pair).stdout
 

@@ -207,13 +207,12 @@ function showReport(report) {
   document.title = `cuwhy: ${visible(main?.cell ?? main?.program ?? "nothing recorded")}`;
   const unchecked = report.not_checked
     .map((check) => element("p.faint", element("strong", check.rule), `: ${check.reason}`));
-  const cards = (oneOffs) =>
-    report.findings.map((finding, index) => finding.one_off === oneOffs && findingCard(finding, index, report));
   document.querySelector("main").replaceWith(element("main",
     verdictCard(report),
-    cards(false),
-    report.findings.some((finding) => finding.one_off) && element("h2", "Once per run"),
-    cards(true),
+    report.findings.map((finding, index) => [
+      finding.heading && element("h2", finding.heading),
+      findingCard(finding, index, report),
+    ]),
     report.opportunities?.length > 0 && element("h2", "Ways to shorten the GPU's work"),
     report.opportunities?.map((opportunity, index) => findingCard(opportunity, index, report)),
     stepsPart(report),

@@ -22,3 +22,11 @@ bool tally_recurs(const Model *model, const Tally *tally) {
   return tally->steps && tally->steps >= earlier(LEAST_STEPS, loop->count) &&
          EARLY_PART * (uint64_t)(last->number - loop->warm_up) > loop->count;
 }
+
+void longest_add(Longest *longest, int64_t ns) {
+  for (size_t i = 0; i < COUNT_OF(longest->ns); i++) {
+    int64_t shorter = earlier(ns, longest->ns[i]);
+    longest->ns[i] = later(ns, longest->ns[i]);
+    ns = shorter;
+  }
+}

@@ -17,3 +17,13 @@ void tally_add_step(Tally *tally, uint32_t step);  // for what is no call
 // It recurs if it falls in several steps, and does not die out while its loop has hardly begun. In a program
 // without a loop, whatever happens several times does.
 bool tally_recurs(const Model *model, const Tally *tally);
+
+// The longest few of some durations. Whatever is longer than all but two of them does not repeat.
+typedef struct {
+  int64_t ns[3];  // longest first
+} Longest;
+
+void longest_add(Longest *longest, int64_t ns);
+static inline int64_t longest_repeating(const Longest *longest) {
+  return longest->ns[COUNT_OF(longest->ns) - 1];
+}

@@ -83,6 +83,13 @@ void write_finding(Document *document, const json_t *report, const json_t *findi
                  words("%s %s%s", label, field_text(finding, "rule"), cost_words(report, finding).text).text,
                  place_words(field(finding, "location")).text);
   write_insides(document, finding);
+  const json_t *loop = field(finding, "loop")
+                           ? json_array_get(field(report, "loops"), (size_t)field_int(finding, "loop"))
+                           : NULL;
+  if (loop && finding_is_each_step(report, finding) && !json_equal(loop, field(report, "loop")))
+    document_detail(document, STYLE_PLAIN, "This is in the other loop, with its steps of %s (%s).",
+                    human_seconds(field_number(loop, "step_s")).text,
+                    place_words(field(loop, "location")).text);
   document_detail(document, STYLE_PLAIN, "%s", field_text(finding, "summary"));
   FOR_EACH_ITEM(related, field(finding, "related")) {
     if (field(related, "location"))

@@ -6,12 +6,9 @@
 #include "analyzer/rules/gpu_idle/sampled.h"
 #include "analyzer/rules/gpu_idle/wording.h"
 
-// A line's gaps count only up to the length that this many of them reach: longer ones do not repeat.
-enum { LEAST_REPEATS = 3 };
-
 typedef struct {
   Tally tally;
-  int64_t longest[LEAST_REPEATS];  // longest first
+  Longest longest;
   int64_t by_cause[CAUSES];
   GapSamples sampled;  // with the stacks of its latest gap that has any
   Cause cause;
@@ -25,17 +22,24 @@ typedef struct {
   ARRAY(Gap) gaps;
 } Gaps;
 
-// Under one line of the user's, a library may have gaps of several causes.
+// Under one line of the user's, a library may have gaps of several causes, and threads of its own.
 static uint64_t place_of(const Model *model, uint32_t call) {
+  if (call_is_delegated(model, call)) return UINT64_C(1) << 63 | model->calls.items[call].thread;
   const ResolvedStack *stack = trace_resolve(model->trace, model->calls.items[call].blamed_stack);
   return (uint64_t)stack->library_site << 32 | stack->site;
+}
+
+// A stack that was read in part may lack the user's line.
+static uint32_t more_telling(const Model *model, uint32_t stack, uint32_t other) {
+  return stack && !(other && trace_stack_is_foreign(model->trace, stack)) ? stack : other;
 }
 
 static void count_samples(Gaps *gaps, GapSite *site, uint32_t call) {
   GapSamples samples = gap_samples(&gaps->sampled, call);
   for (Cause cause = 0; cause < CAUSES; cause++) {
     site->sampled.time[cause] += samples.time[cause];
-    if (samples.stacks[cause]) site->sampled.stacks[cause] = samples.stacks[cause];
+    site->sampled.stacks[cause] =
+        more_telling(gaps->model, samples.stacks[cause], site->sampled.stacks[cause]);
   }
 }
 
@@ -44,11 +48,12 @@ static Cause main_cause(const GapSite *site) {
   for (Cause cause = 0; cause < CAUSES; cause++)
     if (site->by_cause[cause] > site->by_cause[best]) best = cause;
   // A loader that reads files on this thread has the same fix as one that computes.
-  if (best > READING) return best;
+  if (best > READING && !site->sampled.time[REMEDIED]) return best;
   Cause sampled = COMPUTING;
   for (Cause cause = 0; cause < CAUSES; cause++)
     if (site->sampled.time[cause] > site->sampled.time[sampled]) sampled = cause;
-  return best == COMPUTING || sampled == LOADING ? sampled : best;
+  return best == COMPUTING || sampled == LOADING || (sampled == REMEDIED && best == PRODUCER) ? sampled
+                                                                                              : best;
 }
 
 static void count_gap(Gaps *gaps, uint32_t index, const HostWork *work) {
@@ -64,12 +69,7 @@ static void count_gap(Gaps *gaps, uint32_t index, const HostWork *work) {
     site->by_cause[COMPUTING] -= work->waited[kind];
   }
   site->cause = main_cause(site);
-  int64_t length = work->total;
-  for (int i = 0; i < LEAST_REPEATS; i++) {
-    int64_t shorter = earlier(length, site->longest[i]);
-    site->longest[i] = later(length, site->longest[i]);
-    length = shorter;
-  }
+  longest_add(&site->longest, work->total);
 }
 
 // Where other threads keep launching, this one is more likely behind them in the driver than at work.
@@ -114,7 +114,7 @@ static void collect(Gaps *gaps) {
 
 static const GapSite *site_with_cause(const Gaps *gaps, const Gap *gap, Cause cause) {
   const GapSite *site = sites_find_at(&gaps->sites, place_of(gaps->model, gap->call));
-  return site->cause == cause && site->longest[LEAST_REPEATS - 1] && tally_recurs(gaps->model, &site->tally)
+  return site->cause == cause && longest_repeating(&site->longest) && tally_recurs(gaps->model, &site->tally)
              ? site
              : NULL;
 }
@@ -123,8 +123,8 @@ static const GapSite *site_with_cause(const Gaps *gaps, const Gap *gap, Cause ca
 static uint32_t culprit(Gaps *gaps, const Gap *gap, const GapSite *site) {
   if (site->cause >= SLEEPING && site->cause != GIL)
     return trace_stack_is_foreign(gaps->model->trace, gap->wait_stack) ? 0 : gap->wait_stack;
-  uint32_t own = gap_samples(&gaps->sampled, gap->call).stacks[site->cause];
-  return own ? own : site->sampled.stacks[site->cause];
+  return more_telling(gaps->model, gap_samples(&gaps->sampled, gap->call).stacks[site->cause],
+                      site->sampled.stacks[site->cause]);
 }
 
 static void report(Gaps *gaps, Cause cause) {
@@ -137,13 +137,14 @@ static void report(Gaps *gaps, Cause cause) {
     const GapSite *site = site_with_cause(gaps, gap, cause);
     if (!site) continue;
     const Call *call = &model->calls.items[gap->call];
-    int64_t work = earlier(gap->work, site->longest[LEAST_REPEATS - 1]);
+    int64_t work = earlier(gap->work, longest_repeating(&site->longest));
     gap->stack = culprit(gaps, gap, site);
     uint32_t stack = gap->stack ? gap->stack : call->blamed_stack;
     *map_slot(&examples, stack) = gap - gaps->gaps.items;
     finding_add_at(finding, gap->call, stack,
                    (Interval){call->start - earlier(work, gap->idle), call->start});
     if (cause == LOADING) finding_was(finding, "gpu-idle", idle_cause_name(READING), gap->call);
+    if (cause == REMEDIED) finding_was(finding, "gpu-idle", idle_cause_name(PRODUCER), gap->call);
     if (cause == GIL) finding_was(finding, "gpu-idle", idle_cause_name(COMPUTING), gap->call);
     if (gap->work < 2 * work) finding_claim_gap(finding, gap->call);
     edit_shorten_gap(&finding->edits, gap->call, work);

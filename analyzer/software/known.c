@@ -136,6 +136,10 @@ const Software KNOWN_SOFTWARE[] = {
          {FOR_UNAIDED_LOADER, "*/torch/utils/data/*",
           .text = "Have worker processes load the batches ahead of time.\n"
           "DataLoader(..., num_workers=4, persistent_workers=True, pin_memory=True)"},
+         {FOR_HOST_WORK, "c10d::ProcessGroupGloo::*",
+          .text = "The gloo backend copies each tensor to the host, and combines the ranks' on the CPU. Give each rank a GPU "
+                  "of its own, and use NCCL. Ranks that must share a GPU cannot: run them as one process instead.\n"
+                  "torch.distributed.init_process_group(\"nccl\")"},
          {FOR_PLANS_BY_SHAPE, "*run_cudnn_SDP*",
           .text = "Use PyTorch's other attention kernels, which need no plan. Before the first step:\n"
           "torch.backends.cuda.enable_cudnn_sdp(False)"},

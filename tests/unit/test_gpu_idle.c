@@ -252,6 +252,15 @@ WITH_TIMELINE(interruptions_behind_gpu_work_are_free) {
   expect_quiet(t);
 }
 
+WITH_TIMELINE(a_long_collection_that_does_not_repeat_is_no_finding) {
+  for (int step = 0; step < STEPS; step++) {
+    scene_sampled(t, step == 10 ? 200 * MS : 100 * US, "running", "gc", 0, 0);
+    timeline_launch(t, LINE, 0, 6 * MS);
+    timeline_sync(t, SYNC_LINE, 0);
+  }
+  expect_quiet(t);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(only_the_part_of_a_gap_that_the_gpu_sits_out_is_saved),
@@ -280,6 +289,7 @@ int main(void) {
       TIMELINE_TEST(the_garbage_collector_is_no_host_work),
       TIMELINE_TEST(a_busy_machine_is_not_the_programs_fault),
       TIMELINE_TEST(interruptions_behind_gpu_work_are_free),
+      TIMELINE_TEST(a_long_collection_that_does_not_repeat_is_no_finding),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,29 +36,55 @@ static int64_t remove_sample(Finding *finding, const Model *model, const Sample 
   return total;
 }
 
+static bool is_of(const Model *model, const Sample *sample, bool collects) {
+  return sample_is_interrupted(sample) && (sample->state != SAMPLE_RUNNABLE) == collects &&
+         model->threads.items[sample->thread].enqueues;
+}
+
+// A pause is a row of samples that touch.
+static Interval extend(Interval pause, const Sample *sample) {
+  return (Interval){sample->when.start == pause.end ? pause.start : sample->when.start, sample->when.end};
+}
+
+static int64_t longest_repeated(const Model *model, bool collects) {
+  const Samples *samples = model_samples(model);
+  Longest longest = {0};
+  Interval pause = {0};
+  for (const Sample *sample = samples->items; sample < samples->items + samples->count; sample++) {
+    if (!is_of(model, sample, collects) ||
+        (model->main_loop_count && !model_step_at(model, sample->when.start)))
+      continue;
+    if (sample->when.start != pause.end) longest_add(&longest, length_of(pause));
+    pause = extend(pause, sample);
+  }
+  longest_add(&longest, length_of(pause));
+  return longest_repeating(&longest);
+}
+
 static void report(Analysis *analysis, const Model *model, bool collects) {
   Finding *finding = finding_start(analysis, collects ? "garbage-collection" : "no-core");
   finding->former_cause = "host-work";
   const Samples *samples = model_samples(model);
+  int64_t most = longest_repeated(model, collects);
   Pauses pauses = {0};
   Interval pause = {0};
-  for (const Sample *sample = samples->items; sample < samples->items + samples->count; sample++) {
-    bool fits = sample_is_interrupted(sample) && (sample->state != SAMPLE_RUNNABLE) == collects;
+  for (size_t i = 0; most && i < samples->count; i++) {
+    Sample sample = samples->items[i];
+    if (!is_of(model, &sample, collects)) continue;
+    pause = extend(pause, &sample);
+    sample.when.end = earlier(sample.when.end, pause.start + most);
     uint32_t call = 0;
-    int64_t lost = fits && model->threads.items[sample->thread].enqueues
-                       ? remove_sample(finding, model, sample, &call)
-                       : 0;
+    int64_t lost = length_of(sample.when) ? remove_sample(finding, model, &sample, &call) : 0;
     if (!lost) continue;
-    bool has_line = sample->stack && !trace_stack_is_foreign(model->trace, sample->stack);
-    finding_add_at(finding, call, has_line ? sample->stack : model->calls.items[call].blamed_stack,
-                   sample->when);
-    bool continues = sample->when.start == pause.end;
-    pause = (Interval){continues ? pause.start : sample->when.start, sample->when.end};
-    pauses =
-        (Pauses){pauses.count + !continues, pauses.total + lost, later(pauses.longest, length_of(pause))};
+    bool has_line = sample.stack && !trace_stack_is_foreign(model->trace, sample.stack);
+    finding_add_at(finding, call, has_line ? sample.stack : model->calls.items[call].blamed_stack,
+                   sample.when);
+    pauses = (Pauses){pauses.count + (sample.when.start == pause.start), pauses.total + lost,
+                      later(pauses.longest, sample.when.end - pause.start)};
   }
+  if (!finding_recurs(finding)) finding->weighing = WEIGH_NOTE;
   if (finding->count) {
-    finding->count = (uint64_t)pauses.count;
+    finding->count = (uint64_t)later(1, pauses.count);
     (collects ? collections_describe : no_core_describe)(finding, &pauses);
   }
   finding_submit(finding);

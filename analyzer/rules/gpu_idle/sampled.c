@@ -10,6 +10,12 @@ static bool ends_in_library(const Model *model, const ResolvedStack *stack) {
                  ->origin != ORIGIN_USER;
 }
 
+static bool has_remedy(Sampled *sampled, uint32_t stack) {
+  int64_t *known = map_slot(&sampled->has_remedy, stack);
+  if (!*known) *known = stack_remedy(sampled->model, stack, FOR_HOST_WORK) ? 1 : -1;
+  return *known > 0;
+}
+
 // Work inside the very library call that launches is no piece that could be done ahead, unless it makes
 // input.
 static Cause cause_of(Sampled *sampled, uint32_t stack, uint32_t index) {
@@ -17,11 +23,8 @@ static Cause cause_of(Sampled *sampled, uint32_t stack, uint32_t index) {
   const Call *call = &model->calls.items[index];
   ResolvedStack resolved = *trace_resolve(model->trace, stack);
   if (resolved.traits.flags & TRAIT_LOADING) return LOADING;
-  int64_t *has_remedy = map_slot(&sampled->has_remedy, stack);
-  if (!*has_remedy) *has_remedy = stack_remedy(model, stack, FOR_HOST_WORK) ? 1 : -1;
-  if (*has_remedy > 0 || (resolved.traits.flags & (TRAIT_WORKER | TRAIT_OPTIMIZER) &&
-                          (resolved.foreign || ends_in_library(model, &resolved))))
-    return IN_LIBRARY;
+  if (has_remedy(sampled, stack)) return REMEDIED;
+  if ((resolved.traits.flags & TRAIT_OPTIMIZER) && ends_in_library(model, &resolved)) return IN_LIBRARY;
   bool same_line =
       resolved.site == call_site(model, index) || resolved.site == call_site(model, call->previous);
   bool runs_model = resolved.library_site || (resolved.traits.flags & (TRAIT_MODULE | TRAIT_BACKWARD));
@@ -35,6 +38,12 @@ GapSamples gap_samples(Sampled *sampled, uint32_t call) {
   size_t count;
   const Sample *samples = samples_during(model, model->calls.items[call].thread, gap, &count);
   GapSamples found = {0};
+  // On a library's own thread, no sample is needed to know, and only one in the user's code says otherwise.
+  if (call_is_delegated(model, call) &&
+      (!count || trace_stack_is_foreign(model->trace, samples[count / 2].stack))) {
+    found.time[has_remedy(sampled, model->calls.items[call].stack) ? REMEDIED : IN_LIBRARY] = length_of(gap);
+    return found;
+  }
   Map weights[CAUSES] = {0};
   for (size_t i = 0; i < count; i++) {
     const Sample *sample = &samples[i];
@@ -46,8 +55,7 @@ GapSamples gap_samples(Sampled *sampled, uint32_t call) {
     if (!trace_stack_is_foreign(model->trace, stack) || awaits_gil)
       *map_slot(&weights[cause], stack) += overlap_of(sample->when, gap);
   }
-  // Between two calls of a backward pass, no sample is needed to know.
-  if (!count && (call_traits(model, call).flags & TRAIT_WORKER)) found.time[IN_LIBRARY] = length_of(gap);
+
   for (Cause cause = 0; cause < CAUSES && count; cause++) {
     found.stacks[cause] = heaviest_stack(model->trace, &weights[cause], NULL, 0);
     map_free(&weights[cause]);

@@ -14,6 +14,7 @@ static const struct {
     [IN_LIBRARY] = {"host-work", "is inside a library",
                     "None that cuwhy knows from outside: this is the framework's own work for each call. "
                     "Larger batches spread it over more items."},
+    [REMEDIED] = {"host-work", "is inside a library", ""},
     [LOADING] = {"host-work", "loads data on the thread that feeds the GPU",
                  "Have workers load the batches ahead of time."},
     [SLEEPING] = {"sleep", "sleeps or waits",
@@ -31,13 +32,13 @@ static const struct {
 
 const char *idle_cause_name(Cause cause) { return TEXTS[cause].name; }
 
-static void advise(Finding *finding, Cause cause, const Gap *example) {
+static void advise(Finding *finding, Cause cause, const Gap *example, uint32_t own_stack) {
   finding_fix(finding, "%s", TEXTS[cause].fix);
   if (cause == PRODUCER) finding_remedy(finding, example->wait_stack, FOR_SLOW_LOADER);
   if (cause == LOADING) finding_remedy(finding, finding_stack(finding), FOR_UNAIDED_LOADER);
-  if (cause == IN_LIBRARY && !finding_remedy(finding, finding_stack(finding), FOR_HOST_WORK) &&
-      !finding_unfixable_in_package(finding))
-    finding->fix_in = FIX_NOWHERE;
+  if (cause == REMEDIED && !finding_remedy(finding, finding_stack(finding), FOR_HOST_WORK))
+    finding_remedy(finding, own_stack, FOR_HOST_WORK);
+  if (cause == IN_LIBRARY && !finding_unfixable_in_package(finding)) finding->fix_in = FIX_NOWHERE;
 }
 
 static void summarize(Finding *finding, const Model *model, Cause cause, const Gap *example, const Gap *sum) {
@@ -45,7 +46,7 @@ static void summarize(Finding *finding, const Model *model, Cause cause, const G
   const Call *next = &model->calls.items[example->call];
   uint32_t after = model->calls.items[next->previous].blamed_stack;
   Phrase from = place_text(model, after), to = place_text(model, next->blamed_stack);
-  bool one_line = strcmp(from.text, to.text) == 0;
+  bool one_line = strcmp(from.text, to.text) == 0 || call_is_delegated(model, example->call);
   bool awaits_loader = cause == PRODUCER && (stack_traits(model, example->wait_stack).flags & TRAIT_LOADING);
   finding_summary(finding, "The GPU sat idle for %s, %s times, while the host %s for %s",
                   human_duration(sum->idle / count).text, human_count(count).text,
@@ -66,7 +67,7 @@ static void summarize(Finding *finding, const Model *model, Cause cause, const G
 
 void idle_describe(Finding *finding, const Model *model, Cause cause, const Gap *example, const Gap *sum) {
   summarize(finding, model, cause, example, sum);
-  advise(finding, cause, example);
+  advise(finding, cause, example, model->calls.items[example->call].stack);
   if (cause == COMPUTING && !model_samples(model)->count)
     finding_fix(finding,
                 "%s To see which line takes the time, record with sampling, which is full mode's default.",

@@ -3,8 +3,9 @@
 
 #include "analyzer/findings/rule.h"
 
-// Samples tell the first three apart. Without any, all computing counts as the program's own.
-typedef enum { COMPUTING, IN_LIBRARY, LOADING, SLEEPING, READING, PRODUCER, GIL, CAUSES } Cause;
+// Samples tell the first four apart: the program's own work, a library's without and with a known remedy, and
+// a data loader's.
+typedef enum { COMPUTING, IN_LIBRARY, REMEDIED, LOADING, SLEEPING, READING, PRODUCER, GIL, CAUSES } Cause;
 
 typedef struct {
   uint32_t call;   // that ends it

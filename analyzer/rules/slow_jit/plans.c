@@ -86,6 +86,26 @@ static int64_t drop_planning(Finding *finding, const Model *model, const Plannin
   return total;
 }
 
+// Whether the step's first planned operator, which is nearest to its input, has new shapes too.
+static bool inputs_change(const Model *model, const Plannings *plannings) {
+  Map first_ones = {0};
+  size_t steps = 0, changing = 0;
+  for (const Planning *planning = plannings->items; planning < plannings->items + plannings->count;
+       planning++) {
+    uint32_t step = model->calls.items[planning->user].step, first = model->steps.items[step].first_call;
+    if (!step) continue;
+    int64_t *known = map_slot(&first_ones, step);
+    if (!*known) {
+      while (first < planning->user && !(call_traits(model, first).flags & TRAIT_PLANS)) first++;
+      *known = first;
+      steps++;
+    }
+    changing += planning->first <= *known && *known <= planning->user;
+  }
+  map_free(&first_ones);
+  return 2 * changing >= steps;
+}
+
 static const Remedy *remedy_of(const Model *model, const Planning *planning) {
   return planning->for_thread
              ? NULL
@@ -97,7 +117,8 @@ static void report(Analysis *analysis, const Model *model, Plannings *plannings)
   Planning example = plannings->items[0];
   const Remedy *remedy = remedy_of(model, &example);
   Finding *finding = finding_start(analysis, "replanning");
-  PlanTotals totals = {.for_threads = example.for_thread, .remedy = remedy};
+  PlanTotals totals = {
+      .for_threads = example.for_thread, .remedy = remedy, .inputs_change = inputs_change(model, plannings)};
   size_t left = 0;
   Map repeats = {0};  // of compiles, by stack
   int64_t most_repeats = 0;

@@ -288,8 +288,14 @@ void plans_describe(Finding *finding, const PlanTotals *totals) {
   } else if (totals->is_start_up) {
     finding->fix_in = FIX_NOWHERE;
     finding_fix(finding, "None is needed: each layer has its plan after the first steps.");
-  } else {
+  } else if (totals->inputs_change) {
     finding_fix(finding, "Pad or resize the inputs to one size, or a few.");
+  } else {
+    finding->fix_in = FIX_NOWHERE;
+    finding_fix(
+        finding,
+        "None from outside the model: its inputs keep their size, and it makes the new shapes itself. Inside "
+        "it, pad this operator's input to a few sizes. The cost falls as shapes come again.");
   }
   evidence_text(finding, "new_for_each", totals->for_threads ? "thread" : "shape");
   evidence_seconds(finding, "compiling_s", totals->ns);

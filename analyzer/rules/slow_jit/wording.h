@@ -19,7 +19,7 @@ typedef struct {
   const Software *library;
   const Remedy *remedy;
   int64_t ns;
-  bool for_threads, compiles, tunes, is_start_up;
+  bool for_threads, compiles, tunes, is_start_up, inputs_change;
 } PlanTotals;
 
 void plans_describe(Finding *finding, const PlanTotals *totals);

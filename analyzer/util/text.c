@@ -190,12 +190,3 @@ const char *text_style(FILE *out, Style style) {
   const char *refused = getenv("NO_COLOR");
   return (refused && *refused) || !stream_is_terminal(out) ? "" : escapes[style];
 }
-
-bool has_word(const char *name, const char *word) {
-  size_t length = strlen(word);
-  for (const char *at = name; *at && *at != '('; at++) {
-    bool begins = at == name || !isalpha((unsigned char)at[-1]) || isupper((unsigned char)*at);
-    if (begins && strncasecmp(at, word, length) == 0 && !islower((unsigned char)at[length])) return true;
-  }
-  return false;
-}

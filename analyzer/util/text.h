@@ -24,8 +24,7 @@ char *text_shorten(const char *text, size_t width);  // ends in "..." where it w
 
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
-// In a function's name, in any letter case. Words begin after a non-letter or at a capital, and end so too.
-bool has_word(const char *name, const char *word);
+
 const char *path_name(const char *path);  // what follows the last slash
 
 // Returned by value, to be used within one expression: printf("%s", human_seconds(time).text).

@@ -50,9 +50,11 @@ bool finding_fix_in_package(Finding *finding) {
   const Frame *line = package_line(finding->analysis->model, finding_library_site(finding));
   if (!line) return false;
   finding->fix_in = FIX_IN_LIBRARY;
-  finding_fix(finding, "%.*s The code belongs to %s: try a newer release, or report %s there.",
-              (int)strcspn(finding->fix, "\n"), finding->fix, package_text(line).text,
-              package_line_text(line).text);
+  finding_fix(finding,
+              "The code belongs to %s, so the edit is not in your program: try a newer release, or report %s "
+              "there. What it needs: %.*s",
+              package_text(line).text, package_line_text(line).text, (int)strcspn(finding->fix, "\n"),
+              finding->fix);
   return true;
 }
 

@@ -42,12 +42,17 @@ static Words which_steps(const json_t *slow) {
 
 static void write_slow_steps(Document *document, const json_t *loop) {
   FOR_EACH_ITEM(slow, field(loop, "slow_steps")) {
-    document_point(document, STYLE_PLAIN, "%s %s, against the usual %s: %s%s.", which_steps(slow).text,
+    long long warm_up = field_int(loop, "warm_up_steps");
+    bool is_last = slow_index + 1 == field_count(loop, "slow_steps");
+    Words numbering = warm_up > 1 && is_last
+                          ? words(" The numbers count the %lld steps of the warm-up too.", warm_up)
+                          : words("%s", "");
+    document_point(document, STYLE_PLAIN, "%s %s, against the usual %s: %s%s.%s", which_steps(slow).text,
                    human_seconds(field_number(slow, "step_s")).text,
                    human_seconds(field_number(loop, "median_step_s")).text,
                    field_is(slow, "cause", "gpu-busy") ? "more work on the GPU"
                                                        : cause_words(field_text(slow, "cause")).text,
-                   at_words(field(slow, "location")).text);
+                   at_words(field(slow, "location")).text, numbering.text);
   }
 }
 

@@ -71,6 +71,21 @@ static void write_sharing(Document *document, const json_t *report, const json_t
   document_detail(document, STYLE_PLAIN, "In %s%s.", processes_words(report, names).text, cost.text);
 }
 
+// What the cost for one step leaves unsaid.
+static void write_loop_context(Document *document, const json_t *report, const json_t *finding) {
+  if (!finding_is_each_step(report, finding)) return;
+  const json_t *loop = json_array_get(field(report, "loops"), (size_t)field_int(finding, "loop"));
+  double total = field_number(finding, "recoverable_s");
+  if (!json_equal(loop, field(report, "loop")))
+    document_detail(document, STYLE_PLAIN, "This is in another loop, with %s steps of %s (%s).",
+                    human_count(field_int(loop, "steps")).text,
+                    human_seconds(field_number(loop, "step_s")).text,
+                    place_words(field(loop, "location")).text);
+  if (total > 2 * field_number(finding, "step_recoverable_s") * field_number(loop, "steps"))
+    document_detail(document, STYLE_PLAIN, "With what it costs outside these steps, that is ~%s of the run.",
+                    human_seconds(total).text);
+}
+
 // The lines after its first are code.
 static void write_fix(Document *document, const char *fix) {
   int length = (int)strcspn(fix, "\n");
@@ -83,14 +98,8 @@ void write_finding(Document *document, const json_t *report, const json_t *findi
                  words("%s %s%s", label, field_text(finding, "rule"), cost_words(report, finding).text).text,
                  place_words(field(finding, "location")).text);
   write_insides(document, finding);
-  const json_t *loop = field(finding, "loop")
-                           ? json_array_get(field(report, "loops"), (size_t)field_int(finding, "loop"))
-                           : NULL;
-  if (loop && finding_is_each_step(report, finding) && !json_equal(loop, field(report, "loop")))
-    document_detail(document, STYLE_PLAIN, "This is in the other loop, with its steps of %s (%s).",
-                    human_seconds(field_number(loop, "step_s")).text,
-                    place_words(field(loop, "location")).text);
   document_detail(document, STYLE_PLAIN, "%s", field_text(finding, "summary"));
+  write_loop_context(document, report, finding);
   FOR_EACH_ITEM(related, field(finding, "related")) {
     if (field(related, "location"))
       document_detail(document, STYLE_DIM, "See %s: %s.", place_words(field(related, "location")).text,

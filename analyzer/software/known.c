@@ -25,9 +25,10 @@
   "= "                                                                                                       \
   "False, which spares most of the search."
 
-#define FIXED_STEP_SOLVER                                                                                  \
-  "An adaptive solver must read its error back after each step. If a fixed grid is exact enough for this " \
-  "problem, use a fixed-step method, and compare the results: they will differ a little.\n"                \
+#define FIXED_STEP_SOLVER                                                                                    \
+  "An adaptive solver must read its error back after each step. A fixed-step method need not. It steps "     \
+  "from one of your output times to the next, and ignores rtol and atol, so compare the results. To refine " \
+  "it, add options={\"step_size\": h}.\n"                                                                    \
   "odeint(..., method=\"rk4\")"
 
 // clang-format off
@@ -90,10 +91,11 @@ const Software KNOWN_SOFTWARE[] = {
           "pass only their state through jax.jit. After the loop, call nnx.update((model, optimizer), state).\n"
           "graphdef, state = nnx.split((model, optimizer))\n"
           "@jax.jit\n"
-          "def step(state, *batch):\n"
+          "def jitted_step(state, *batch):\n"
           "    model, optimizer = nnx.merge(graphdef, state)\n"
           "    loss = train_step(model, optimizer, *batch)  # without nnx.jit\n"
-          "    return nnx.state((model, optimizer)), loss"})},
+          "    return nnx.state((model, optimizer)), loss\n"
+          "state, loss = jitted_step(state, *batch)  # in the loop"})},
 
     {"PyTorch", TOOLKIT_PYTORCH, TRAIT_FRAMEWORK,
      .packages = LIST("torch/*", "functorch/*"),
@@ -131,15 +133,16 @@ const Software KNOWN_SOFTWARE[] = {
          {FOR_ITEM_LOOP, "*/torch/optim/*",
           .text = "Let the optimizer update all parameters in a few kernels: create it with fused=True, or foreach=True."},
          {FOR_SLOW_LOADER, "*/torch/utils/data/*",
-          .text = "Give the DataLoader more workers, up to the number of free cores, and keep them between epochs.\n"
+          .text = "Give the DataLoader more workers, as far as cores are free. Keep them between epochs, and have the "
+          "batches pinned. Where you create it, for instance:\n"
           "DataLoader(..., num_workers=8, persistent_workers=True, pin_memory=True)"},
          {FOR_UNAIDED_LOADER, "*/torch/utils/data/*",
           .text = "Have worker processes load the batches ahead of time.\n"
           "DataLoader(..., num_workers=4, persistent_workers=True, pin_memory=True)"},
          {FOR_HOST_WORK, "c10d::ProcessGroupGloo::*",
-          .text = "The gloo backend copies each tensor to the host, and combines the ranks' on the CPU. Give each rank a GPU "
-                  "of its own, and use NCCL. Ranks that must share a GPU cannot: run them as one process instead.\n"
-                  "torch.distributed.init_process_group(\"nccl\")"},
+          .text = "The gloo backend copies each tensor to the host, and combines the ranks' on the CPU. If each rank "
+                  "has a GPU of its own, call init_process_group(\"nccl\"). If ranks share a GPU, run one process in "
+                  "their place, without DDP, and multiply its batch size by their number."},
          {FOR_PLANS_BY_SHAPE, "*run_cudnn_SDP*",
           .text = "Use PyTorch's other attention kernels, which need no plan. Before the first step:\n"
           "torch.backends.cuda.enable_cudnn_sdp(False)"},

@@ -320,7 +320,6 @@ def test_every_rule_has_a_page_with_code(cuwhy):
         "hidden-sync/device-wide",
         "pageable-copy/round-trip",
         "slow-jit/replanning",
-        "slow-jit/recompile",
         "gpu-idle/garbage-collection",
         "gpu-idle/no-core",
     ],

@@ -136,8 +136,9 @@ static void describe_first_compiles(Finding *finding, const Model *model, const 
     finding_fix(finding, "Unset %s, which turns %s's cache off.", toolkit->cache.off_variable, toolkit->name);
   } else if (state == CACHE_TEMPORARY) {
     finding_fix(finding,
-                "%s names a temporary folder. Set it to one that outlives the run, and later runs are spared "
-                "most of this.",
+                "%s's cache is in a temporary folder, %s. Give it one that outlives the run, and later runs "
+                "are spared most of this.\nexport %s=$HOME/.cache/compiled",
+                toolkit->name, model_variable(model, toolkit->cache.folder_variable),
                 toolkit->cache.folder_variable);
   } else if (state == CACHE_UNKNOWN) {
     finding_fix(finding,
@@ -278,6 +279,7 @@ void plans_describe(Finding *finding, const PlanTotals *totals) {
                   totals->for_threads ? "thread" : "shape", human_count(count).text, count == 1 ? "" : "s",
                   human_duration(totals->ns / count).text);
   if (totals->for_threads) {
+    finding_summary(finding, "%s Threads that run side by side each pay that.", finding->summary);
     finding_fix(finding,
                 "Plans are kept for each thread, and every step runs on a new one. Run the model on one "
                 "thread that lasts, and hand it the work.\n"

@@ -40,10 +40,8 @@ def generate(build, folder, options):
     return subprocess.check_output([build / "bench/generate", *options, folder], text=True)
 
 
-def report(shape, build, folder):
-    """The trace is made once and read from the page cache. The analyzer is held to two cores."""
-    if not (folder / "trace").exists():
-        generate(build, folder / "trace", [f"--{name}={value}" for name, value in shape.items()])
+def time_report(build, folder):
+    """The analyzer is held to two cores."""
     pin = functools.partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:2])
     start = time.perf_counter()
     command = [build / "bin/cuwhy", "report", folder / "trace"]
@@ -56,6 +54,17 @@ def report(shape, build, folder):
         "cpu_seconds": usage.ru_utime + usage.ru_stime,
         "peak_mb": usage.ru_maxrss / 1024,
     }
+
+
+def report(shape, build, folder, against=None):
+    """The trace is made once and read from the page cache. An older build makes it, so that both can read it."""
+    if not (folder / "trace").exists():
+        generate(against or build, folder / "trace", [f"--{name}={value}" for name, value in shape.items()])
+    figures = time_report(build, folder)
+    if against:
+        theirs = time_report(against, folder)
+        figures |= {f"{name}_ratio": figures[name] / theirs[name] for name in ("seconds", "peak_mb")}
+    return figures
 
 
 def writer(options, build, folder):
@@ -144,14 +153,17 @@ def print_tables(results):
 
 
 def main():
-    args = argument_parser(__doc__, rounds=3).parse_args()
+    parser = argument_parser(__doc__, rounds=3)
+    parser.add_argument("--against", type=Path, metavar="BUILD", help="compare each report with this build's")
+    args = parser.parse_args()
     results = {}
     for name in filter(re.compile(args.only).search, BENCHMARKS):
         if name.startswith("hooks") and not shutil.which("valgrind"):
             print(f"{name} is left out: it needs valgrind.", file=sys.stderr)
             continue
         print(name, file=sys.stderr, flush=True)
-        results[name] = measure(BENCHMARKS[name], args.build, args.rounds)
+        options = {"against": args.against} if name.startswith("report") else {}
+        results[name] = measure(functools.partial(BENCHMARKS[name], **options), args.build, args.rounds)
         if args.json:
             args.json.write_text(json.dumps({"hardware": processor(), "figures": results}, indent=1))
     print(f"\n{processor()}. Medians of {args.rounds} rounds, ± half their range.")

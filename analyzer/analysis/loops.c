@@ -87,6 +87,7 @@ static json_t *main_loop_json(const Analysis *analysis, uint32_t index) {
     ARRAY_PUSH(steps, step);
     ARRAY_PUSH(lengths, intervals_overlap(&model->scope, model->steps.items[step].when));
   }
+  if (!steps.count) return json_null();
   int64_t usual = median_of(&lengths), untraced = untraced_time(analysis, index);
   free(lengths.items);
   int64_t fixed = later(0, untraced - analysis->saved_each_step.of[index]);

@@ -123,7 +123,8 @@ void course_free(Course *course) {
 }
 
 unsigned course_sites(const Course *course, uint32_t position) {
-  return course->known.items[course->symbols[position]].length;
+  return course->known.items[course->symbols[position]]
+      .length;  // NOLINT(clang-analyzer-core.NullDereference)
 }
 
 uint32_t course_place(const Course *course, uint32_t position, unsigned depth) {

@@ -68,7 +68,8 @@ static bool pair_is_separate(const Model *model, const uint32_t starts[3]) {
     const int64_t *earlier_use = map_find(&before.numbers, entry->key);
     const Usage *usage = &after.usages.items[entry->value - 1];
     differs |= !earlier_use;
-    depends |= earlier_use && hands_on(&before.usages.items[*earlier_use - 1], usage, after.op_count);
+    depends |= earlier_use && before.usages.count &&
+               hands_on(&before.usages.items[*earlier_use - 1], usage, after.op_count);
   }
   map_free(&before.numbers);
   map_free(&after.numbers);

@@ -266,7 +266,8 @@ static void report(Syncs *syncs, Whose whose) {
     turns.idle += turn.idle;
     turns.handovers += turn.handovers;
   }
-  if (!finding->count || !finding->edits.count || host_work_is_the_cause(&turns.work)) {
+  if (!syncs->syncs.count || !finding->count || !finding->edits.count ||
+      host_work_is_the_cause(&turns.work)) {
     finding_discard(finding);
     return;
   }

@@ -154,7 +154,7 @@ static bool is_kernel_wrapper(const Frame *frame, const Frame *callee, const Ker
   if (strings_contain(&kernels->plain, plain)) return name.is_template || !name.has_parameters;
   char mangled[MAX_IDENTIFIER + 24];
   snprintf(mangled, sizeof mangled, "%zu%s", strlen(plain), plain);
-  return *plain && is_stub(callee) && strstr(callee->function, mangled);
+  return *plain && callee && callee->function && is_stub(callee) && strstr(callee->function, mangled);
 }
 
 // __cudaLaunchKernel ends in a jump, so a launch whose stub was inlined may show only the runtime's inner

@@ -71,7 +71,8 @@ static void launch_kernels(Timeline *t, bool timed) {
   for (int i = 0; i < LAUNCHES; i++) {
     timeline_launch(t, LINE, 0, 180 * US);
     if (timed && i % 10 == 0)
-      timeline_sql(t, "INSERT INTO clock_reads VALUES (1, %lld, %u, 0, 0)", (long long)(TIMELINE_ORIGIN + timeline_now(t)), timeline_stack(t, LINE + 1));
+      timeline_sql(t, "INSERT INTO clock_reads VALUES (1, %lld, %u, 0, 0)",
+                   (long long)(TIMELINE_ORIGIN + timeline_now(t)), timeline_stack(t, LINE + 1));
   }
   timeline_sync(t, 40, 0);
 }
@@ -107,9 +108,9 @@ int main(void) {
       TIMELINE_TEST(a_bounded_queue_is_healthy),
       TIMELINE_TEST(now_and_then_a_slow_launch_is_no_full_queue),
       TIMELINE_TEST(a_queue_that_only_tracing_fills_is_a_note),
-TIMELINE_TEST(kernels_that_nobody_times_are_only_noted),
-TIMELINE_TEST(a_timer_sees_the_launches_turn_slow),
-TIMELINE_TEST(another_thread_is_held_up_with_them),
-};
+      TIMELINE_TEST(kernels_that_nobody_times_are_only_noted),
+      TIMELINE_TEST(a_timer_sees_the_launches_turn_slow),
+      TIMELINE_TEST(another_thread_is_held_up_with_them),
+  };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -82,7 +82,10 @@ static void book(Ledger *ledger, uint32_t call, int64_t start, unsigned owner, N
   int64_t end = ledger->left.end, length = take_from(ledger, start);
   if (!length) return;
   tracing = earlier(tracing, length);
-  bool recurs = model->main_loop_count ? model_step_at(model, end - 1) : made->marks & MARK_RECURS;
+  Interval step = model->steps.items[made->step].when;
+  bool recurs = model->main_loop_count
+                    ? (step.start < end && end <= step.end) || model_step_at(model, end - 1)
+                    : made->marks & MARK_RECURS;
   if (ledger->recoverable[owner] && (!ledger->cause || owner < ledger->cause)) ledger->cause = owner;
   if (recurs && (!owner || owner == OWNER_START_UP))
     owner = ledger->natures[nature];

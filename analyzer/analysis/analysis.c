@@ -105,9 +105,14 @@ static int64_t copying_time(const Model *model, const Intervals *scope) {
   intervals_merge(&copies);
   intervals_clip(&copies, scope);
   Intervals hidden = {0};
-  for (const Op *op = model->ops.items + 1; copies.count && op < model->ops.items + model->ops.count; op++)
-    if (op_computes(op) && intervals_overlap(&copies, (Interval){op->start, op->end}))
-      intervals_add(&hidden, (Interval){op->start, op->end});
+  Interval clear = {0};  // of copies; most ops lie in the same as the one before
+  for (const Op *op = model->ops.items + 1; copies.count && op < model->ops.items + model->ops.count; op++) {
+    if (!op_computes(op) || (clear.start <= op->start && op->end <= clear.end)) continue;
+    size_t next = intervals_after(&copies, op->start);
+    clear = (Interval){next ? copies.items[next - 1].end : INT64_MIN,
+                       next < copies.count ? copies.items[next].start : INT64_MAX};
+    if (op->end > clear.end) intervals_add(&hidden, (Interval){op->start, op->end});
+  }
   intervals_merge(&hidden);
   intervals_clip(&hidden, &copies);
   int64_t alone = intervals_length(&copies) - intervals_length(&hidden);
@@ -126,14 +131,13 @@ static bool is_gpu_bound(const Accounts *accounts, int64_t recoverable, int64_t 
          (double)(steady - recoverable) >= least;
 }
 
-static bool is_bound_by_gpu(const Analysis *analysis, const Accounts *whole, int64_t recoverable,
+static bool is_bound_by_gpu(const Analysis *analysis, const Accounts *accounts, int64_t recoverable,
                             int64_t copying) {
   const Model *model = analysis->model;
   uint32_t loop = longest_loop(model);
-  if (loop_is_brief(model, loop)) return is_gpu_bound(whole, recoverable, copying);
+  if (loop_is_brief(model, loop)) return is_gpu_bound(&accounts[0], recoverable, copying);
   const Intervals *when = &model->loops.items[loop].when;
-  Accounts accounts = account_time(analysis, when, loop);
-  return is_gpu_bound(&accounts, analysis->untraced.of[loop] - analysis->fixed.of[loop],
+  return is_gpu_bound(&accounts[loop], analysis->untraced.of[loop] - analysis->fixed.of[loop],
                       copying_time(model, when));
 }
 
@@ -145,27 +149,34 @@ static json_t *replay_json(const Analysis *analysis) {
                    seconds_json(later(0, replayed - explained)));
 }
 
-static json_t *write_report(Analysis *analysis, json_t *losses) {
+// The accounts are the whole scope's, and then each main loop's.
+static json_t *write_report(Analysis *analysis, const Accounts *accounts, json_t *losses) {
   const Model *model = analysis->model;
-  Accounts accounts = account_time(analysis, &model->scope, 0);
-  if (has_gpu_times(model)) note_start_up(analysis, &accounts);
+  if (has_gpu_times(model)) note_start_up(analysis, accounts);
   list_blind_spots(model, analysis->not_checked);
   int64_t recoverable = later(
-      0, earlier(accounts.wall, analysis->untraced.of[0] - analysis->fixed.of[0] + analysis->beyond_replay));
+      0, earlier(accounts->wall, analysis->untraced.of[0] - analysis->fixed.of[0] + analysis->beyond_replay));
   int64_t copying = copying_time(model, &model->scope);
-  return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o}", "format", 1,            //
-                   "wall_s", seconds_json(accounts.wall),                                           //
-                   "gpu_busy_s", has_gpu_times(model) ? seconds_json(accounts.busy) : json_null(),  //
-                   "gpu_copy_s", seconds_json(copying),                                             //
-                   "recoverable_s", seconds_json(recoverable),                                      //
-                   "findings", ranked(analysis->findings),                                          //
-                   "notes", ranked(analysis->notes),                                                //
-                   "losses", losses,                                                                //
-                   "not_checked", analysis->not_checked,                                            //
-                   "time", accounts_json(&accounts),                                                //
-                   "devices", devices_json(model),                                                  //
-                   "gpu_bound", is_bound_by_gpu(analysis, &accounts, recoverable, copying),         //
+  return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o}", "format", 1,             //
+                   "wall_s", seconds_json(accounts->wall),                                           //
+                   "gpu_busy_s", has_gpu_times(model) ? seconds_json(accounts->busy) : json_null(),  //
+                   "gpu_copy_s", seconds_json(copying),                                              //
+                   "recoverable_s", seconds_json(recoverable),                                       //
+                   "findings", ranked(analysis->findings),                                           //
+                   "notes", ranked(analysis->notes),                                                 //
+                   "losses", losses,                                                                 //
+                   "not_checked", analysis->not_checked,                                             //
+                   "time", accounts_json(accounts),                                                  //
+                   "devices", devices_json(model),                                                   //
+                   "gpu_bound", is_bound_by_gpu(analysis, accounts, recoverable, copying),           //
                    "replay", replay_json(analysis));
+}
+
+// It spares the search for a first error.
+static bool all_calls_succeeded(const Model *model) {
+  for (size_t i = 1; i < model->calls.count; i++)
+    if (model->calls.items[i].marks & MARK_FAILED) return false;
+  return !model->damaged;
 }
 
 static json_t *analyze(const Model *model) {
@@ -182,10 +193,15 @@ static json_t *analyze(const Model *model) {
   run_rules(&analysis, losses);
   for (size_t i = 0; i < analysis.fixes.count; i++) free(analysis.fixes.items[i].items);
   analysis.fixes.count = 0;
-  json_t *report = write_report(&analysis, losses);
+  Accounts *accounts = allocate(model->main_loop_count + 1, sizeof *accounts);
+  for (uint32_t loop = 0; loop <= model->main_loop_count; loop++)
+    accounts[loop] = account_time(&analysis, loop ? &model->loops.items[loop].when : &model->scope, loop);
+  json_t *report = write_report(&analysis, accounts, losses);
   former_names_finish(&analysis);
+  json_object_set_new(report, "all_calls_succeeded", json_boolean(all_calls_succeeded(model)));
   add_top_gpu_work(report, model);
-  add_loops(report, &analysis);
+  add_loops(report, &analysis, accounts);
+  free(accounts);
   free(analysis.fixes.items);
   free(analysis.ranges.items);
   free(analysis.call_owners);

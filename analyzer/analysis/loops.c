@@ -77,7 +77,7 @@ static double operations_in(const Model *model, uint32_t loop) {
   return count;
 }
 
-static json_t *main_loop_json(const Analysis *analysis, uint32_t index) {
+static json_t *main_loop_json(const Analysis *analysis, uint32_t index, const Accounts *accounts) {
   const Model *model = analysis->model;
   const Loop *loop = &model->loops.items[index];
   Indexes steps = {0};
@@ -91,22 +91,22 @@ static json_t *main_loop_json(const Analysis *analysis, uint32_t index) {
   int64_t usual = median_of(&lengths), untraced = untraced_time(analysis, index);
   free(lengths.items);
   int64_t fixed = later(0, untraced - analysis->saved_each_step.of[index]);
-  Accounts accounts = account_time(analysis, &loop->when, index);
+
   json_t *entry = basics_of(model, loop);
   json_object_update_new(
-      entry, json_pack("{s:o,s:n,s:o,s:I,s:o,s:o,s:o,s:f,s:f,s:b,s:o,s:o,s:o}",                        //
-                       "time", accounts_json(&accounts), "inside", "name", name_of(analysis, &steps),  //
-                       "warm_up_steps", (json_int_t)loop->warm_up,                                     //
-                       "start_s", moment_json(model, model->steps.items[steps.items[0]].when.start),   //
-                       "median_step_s", seconds_json(usual),                                           //
+      entry, json_pack("{s:o,s:n,s:o,s:I,s:o,s:o,s:o,s:f,s:f,s:b,s:o,s:o,s:o}",                       //
+                       "time", accounts_json(accounts), "inside", "name", name_of(analysis, &steps),  //
+                       "warm_up_steps", (json_int_t)loop->warm_up,                                    //
+                       "start_s", moment_json(model, model->steps.items[steps.items[0]].when.start),  //
+                       "median_step_s", seconds_json(usual),                                          //
                        "gpu_step_s",
-                       model->timed_work_count ? json_real(to_seconds(accounts.busy) / loop->count)
-                                               : json_null(),                              //
-                       "untraced_step_s", to_seconds(untraced) / loop->count,              //
-                       "fixed_step_s", to_seconds(fixed) / loop->count,                    //
-                       "brief", loop_is_brief(model, index),                               //
-                       "slow_steps", slow_steps_json(analysis, &steps, usual, &accounts),  //
-                       "typical_step", typical_step(model, &steps, usual),                 //
+                       model->timed_work_count ? json_real(to_seconds(accounts->busy) / loop->count)
+                                               : json_null(),                             //
+                       "untraced_step_s", to_seconds(untraced) / loop->count,             //
+                       "fixed_step_s", to_seconds(fixed) / loop->count,                   //
+                       "brief", loop_is_brief(model, index),                              //
+                       "slow_steps", slow_steps_json(analysis, &steps, usual, accounts),  //
+                       "typical_step", typical_step(model, &steps, usual),                //
                        "series", series_of(model, &steps)));
   json_object_update_new(
       entry, json_pack("{s:o,s:f,s:o}", "end_s",
@@ -117,7 +117,7 @@ static json_t *main_loop_json(const Analysis *analysis, uint32_t index) {
   return entry;
 }
 
-void add_loops(json_t *report, const Analysis *analysis) {
+void add_loops(json_t *report, const Analysis *analysis, const Accounts *accounts) {
   const Model *model = analysis->model;
   json_t *loops = json_array();
   size_t *listed = allocate(model->loops.count, sizeof *listed);  // 1 + its place
@@ -126,7 +126,7 @@ void add_loops(json_t *report, const Analysis *analysis) {
     if (loop->parent && (!listed[loop->parent] || !loop->count ||
                          LEAST_INNER_PART * loop->time < model->loops.items[loop->parent].time))
       continue;
-    json_t *entry = loop->parent ? basics_of(model, loop) : main_loop_json(analysis, index);
+    json_t *entry = loop->parent ? basics_of(model, loop) : main_loop_json(analysis, index, &accounts[index]);
     if (loop->parent) {
       json_object_set_new(entry, "inside", json_integer((json_int_t)listed[loop->parent] - 1));
       json_object_set_new(

@@ -87,7 +87,8 @@ static json_t *describe_process(Trace *trace, const char *file, const JobOptions
                       json_boolean(has_call(trace, scope, "c.id IN (SELECT call_id FROM compile_log)")));
   bool paused = first_number(trace, "SELECT min(end_ns IS NOT NULL AND end_ns <= start_ns) FROM windows");
   json_object_set_new(process, "always_paused", json_boolean(paused));
-  json_object_set_new(process, "first_error", first_error(trace, scope));
+  json_object_set_new(process, "first_error",
+                      field_true(report, "all_calls_succeeded") ? json_null() : first_error(trace, scope));
   describe_unfinished(trace, process);
   return process;
 }

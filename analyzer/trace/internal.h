@@ -26,6 +26,7 @@ typedef struct {
   ARRAY(uint32_t) paths;
   Map helpers;       // the functions that are thin helpers
   Map of_host_time;  // the native stacks of samples and waits
+  unsigned traits;   // of all resolved stacks
   bool helpers_found;
   Frame *scratch;  // the stack that was read last
 } Stacks;

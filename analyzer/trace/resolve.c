@@ -68,8 +68,11 @@ const ResolvedStack *trace_resolve(Trace *trace, uint32_t stack_id) {
   ResolvedStack resolved = resolve(trace, stack_id);
   *map_slot(&stacks->resolved_by_id, stack_id) = (int64_t)stacks->resolved.count;
   ARRAY_PUSH(stacks->resolved, resolved);
+  stacks->traits |= resolved.traits.flags;
   return &stacks->resolved.items[stacks->resolved.count - 1];
 }
+
+unsigned trace_traits(const Trace *trace) { return trace->stacks.traits; }
 
 const uint32_t *trace_paths(const Trace *trace) { return trace->stacks.paths.items; }
 

@@ -70,6 +70,9 @@ typedef struct {
 const ResolvedStack *trace_resolve(Trace *trace, uint32_t stack_id);
 const uint32_t *trace_paths(const Trace *trace);
 
+// The TRAIT_* of all stacks that have been resolved, which after a model's loading include every call's.
+unsigned trace_traits(const Trace *trace);
+
 const Frame *trace_site_frame(Trace *trace, uint32_t site);  // NULL for site 0
 
 static inline uint32_t trace_site(Trace *trace, uint32_t stack_id) {

@@ -84,6 +84,7 @@ static void report(Analysis *analysis, const Model *model, const Software *libra
 }
 
 void find_handles_per_call(Analysis *analysis, const Model *model) {
+  if (!(trace_traits(model->trace) & TRAIT_HANDLE_LIFETIME)) return;
   Indexes calls = {0};
   Map libraries = {0};
   for (uint32_t call = 1; call < model->calls.count; call++) {

@@ -153,6 +153,7 @@ static void report(Analysis *analysis, const Model *model, Plannings *plannings)
 }
 
 void find_replanning(Analysis *analysis, const Model *model, const Builds *builds) {
+  if (!(trace_traits(model->trace) & (TRAIT_PLANS | TRAIT_TUNING))) return;
   Map built = {0};
   for (const Build *build = builds->items; build < builds->items + builds->count; build++)
     for (size_t i = 0; build_is_plan(build) && i < build->stages.count; i++)

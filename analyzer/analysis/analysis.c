@@ -154,8 +154,7 @@ static json_t *write_report(Analysis *analysis, const Accounts *accounts, json_t
   const Model *model = analysis->model;
   if (has_gpu_times(model)) note_start_up(analysis, accounts);
   list_blind_spots(model, analysis->not_checked);
-  int64_t recoverable = later(
-      0, earlier(accounts->wall, analysis->untraced.of[0] - analysis->fixed.of[0] + analysis->beyond_replay));
+  int64_t recoverable = later(0, earlier(accounts->wall, analysis->recoverable.of[0]));
   int64_t copying = copying_time(model, &model->scope);
   return json_pack("{s:i,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:b,s:o}", "format", 1,             //
                    "wall_s", seconds_json(accounts->wall),                                           //

@@ -90,7 +90,7 @@ static json_t *main_loop_json(const Analysis *analysis, uint32_t index, const Ac
   if (!steps.count) return json_null();
   int64_t usual = median_of(&lengths), untraced = untraced_time(analysis, index);
   free(lengths.items);
-  int64_t fixed = later(0, untraced - analysis->saved_each_step.of[index]);
+  int64_t fixed = later(0, untraced - later(0, analysis->recoverable.of[index]));
 
   json_t *entry = basics_of(model, loop);
   json_object_update_new(

@@ -2,6 +2,7 @@
 #include "analyzer/analysis/slow_steps.h"
 
 #include "analyzer/findings/places.h"
+#include "analyzer/model/samples.h"
 #include "analyzer/util/fields.h"
 
 // A slow step takes twice the usual time. Those of about one length are taken to have one cause.
@@ -26,6 +27,33 @@ static int64_t period_of(const Indexes *numbers) {
   return usual > 1 && regular >= 2 && 4 * regular >= 3 * distances.count ? usual : 0;
 }
 
+typedef struct {
+  uint32_t stack;
+  const char *activity;
+} Culprit;
+
+// What the thread did in the middle of the piece, as far as a sample or a wait tells.
+static Culprit culprit_of(const Model *model, IdlePiece piece) {
+  const Call *call = &model->calls.items[piece.call];
+  int64_t middle = piece.when.start + length_of(piece.when) / 2;
+  Culprit culprit = {0};
+  size_t count = 0;
+  const Wait *waits = call_waits(model, piece.call, &count);
+  for (size_t i = 0; i < count; i++)
+    if (waits[i].start <= middle && middle < waits[i].end) culprit.stack = waits[i].stack;
+  const Sample *sample = middle < call->start
+                             ? samples_during(model, call->thread, (Interval){middle, middle + 1}, &count)
+                             : NULL;
+  if (sample && sample->state == SAMPLE_RUNNABLE)
+    culprit.activity = "no-core";
+  else if (sample && sample->activity == ACTIVITY_AWAITING_GIL)
+    culprit = (Culprit){sample->holder_stack, "gil"};
+  else if (sample)
+    culprit = (Culprit){sample->stack, sample->activity == ACTIVITY_COLLECTING ? "garbage-collection" : NULL};
+  if (trace_stack_is_foreign(model->trace, culprit.stack)) culprit.stack = call->blamed_stack;
+  return culprit;
+}
+
 // The cause is what these steps have most of, beyond what the other steps have.
 static json_t *describe(const Analysis *analysis, const SlowSteps *slow, size_t step_count,
                         const Accounts *all) {
@@ -34,27 +62,42 @@ static json_t *describe(const Analysis *analysis, const SlowSteps *slow, size_t 
   double ratio = (double)slow->numbers.count / (double)later(1, (int64_t)(step_count - slow->numbers.count));
   double most = (double)own.busy - ratio * (double)(all->busy - own.busy);
   const char *cause = "gpu-busy";
-  uint32_t call = 0;
+  IdlePiece piece = {0};
   for (unsigned owner = 0; owner < MAX_OWNERS; owner++) {
     double excess = (double)own.idle[owner] - ratio * (double)later(0, all->idle[owner] - own.idle[owner]);
     if (!own.idle[owner] || excess <= most) continue;
     most = excess;
     cause = owner_name(owner);
-    call = own.longest[owner].call;
+    piece = own.longest[owner];
   }
   json_t *numbers = json_array();
   for (size_t i = 0; i < slow->numbers.count && i < LISTED_STEPS; i++)
     json_array_append_new(numbers, json_integer(slow->numbers.items[i]));
   int64_t period = period_of(&slow->numbers);
-  return json_pack("{s:I,s:o,s:o,s:f,s:s,s:o}", "count", (json_int_t)slow->numbers.count, "steps", numbers,
-                   "every", period ? json_integer(period) : json_null(), "step_s",
-                   to_seconds(own.wall) / (double)slow->numbers.count, "cause", cause, "location",
-                   site_location(model->trace, model->calls.items[call].blamed_stack));
+  Culprit culprit = strcmp(cause, "gpu-idle") ? (Culprit){model->calls.items[piece.call].blamed_stack, NULL}
+                                              : culprit_of(model, piece);
+  return json_pack("{s:I,s:o,s:o,s:f,s:s,s:s?,s:o}", "count", (json_int_t)slow->numbers.count, "steps",
+                   numbers, "every", period ? json_integer(period) : json_null(), "step_s",
+                   to_seconds(own.wall) / (double)slow->numbers.count, "cause", cause, "activity",
+                   culprit.activity, "location", site_location(model->trace, culprit.stack));
+}
+
+// Where threads run the loop side by side, a step is only the time until another thread's begins.
+static bool threads_take_turns(const Model *model, const Indexes *steps) {
+  size_t overlapping = 0;
+  for (size_t i = 1; i < steps->count; i++) {
+    uint32_t begins = model->steps.items[steps->items[i]].first_call,
+             thread = model->calls.items[model->steps.items[steps->items[i - 1]].first_call].thread;
+    const Indexes *calls = &model->threads.items[thread].calls;
+    overlapping += thread != model->calls.items[begins].thread && calls->items[calls->count - 1] > begins;
+  }
+  return 2 * overlapping > steps->count;
 }
 
 json_t *slow_steps_json(const Analysis *analysis, const Indexes *steps, int64_t usual,
                         const Accounts *accounts) {
   const Model *model = analysis->model;
+  if (threads_take_turns(model, steps)) return json_array();
   SlowSteps classes[LENGTH_CLASSES] = {0};
   int64_t longest = 0;
   for (size_t i = 0; i < steps->count; i++)

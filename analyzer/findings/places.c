@@ -68,10 +68,29 @@ static uint32_t site_of(Trace *trace, uint64_t stack) {
   return stack ? trace_site(trace, (uint32_t)stack) : 0;
 }
 
+static uint64_t innermost_of(Trace *trace, uint64_t stack) {
+  return trace_resolve(trace, (uint32_t)stack)->innermost_site;
+}
+
+// A thin helper is one place to change, however many lines call it.
+static uint64_t heaviest_place(Trace *trace, const Map *weights) {
+  Map by_place = {0};
+  uint64_t best = 0;
+  int64_t most = 0;
+  for (const MapEntry *entry = weights->entries; entry < weights->entries + weights->capacity; entry++) {
+    uint64_t place = entry->used ? innermost_of(trace, entry->key) : 0;
+    if (place && (*map_slot(&by_place, place) += entry->value + 1) > most)
+      most = *map_slot(&by_place, best = place);
+  }
+  map_free(&by_place);
+  return best;
+}
+
 uint32_t heaviest_stack(Trace *trace, const Map *weights, const uint32_t *taken, size_t taken_count) {
+  uint64_t place = taken_count ? 0 : heaviest_place(trace, weights);
   Map by_site = {0};
   for (size_t i = 0; i < weights->capacity; i++)
-    if (weights->entries[i].used)
+    if (weights->entries[i].used && (!place || innermost_of(trace, weights->entries[i].key) == place))
       *map_slot(&by_site, site_of(trace, weights->entries[i].key)) += weights->entries[i].value + 1;
   *map_slot(&by_site, 0) = 0;
   for (size_t i = 0; i < taken_count; i++) *map_slot(&by_site, site_of(trace, taken[i])) = 0;
@@ -79,7 +98,8 @@ uint32_t heaviest_stack(Trace *trace, const Map *weights, const uint32_t *taken,
   int64_t best_weight = 0;
   for (size_t i = 0; i < weights->capacity; i++) {
     const MapEntry *entry = &weights->entries[i];
-    int64_t weight = entry->used ? *map_find(&by_site, site_of(trace, entry->key)) : 0;
+    bool counts = entry->used && (!place || innermost_of(trace, entry->key) == place);
+    int64_t weight = counts ? *map_find(&by_site, site_of(trace, entry->key)) : 0;
     if (weight < best_weight || !weight || (weight == best_weight && entry->value <= best->value)) continue;
     best = entry;
     best_weight = weight;

@@ -15,8 +15,8 @@ struct Analysis {
   // What savings are weighed against: each loop's untraced time, and at index 0 the time outside the loops.
   // Neither includes waits for outside input.
   Lengths working;
-  Lengths saved_each_step;  // the part of that gain which comes from findings that recur
-  int64_t beyond_replay;    // what findings save besides
+  Lengths recoverable;  // by the fixes that can be made
+
   ARRAY(Edits) fixes;
   uint8_t *call_owners, *gap_owners;
   size_t rule;  // the place of the one that is running

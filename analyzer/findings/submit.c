@@ -160,6 +160,17 @@ static json_t *finding_json(Finding *finding, const char *rule, json_t *recovera
   return entry;
 }
 
+// Later findings are weighed with this fix in place.
+static void apply_fix(Finding *finding, const Saving *saving, bool counts, uint32_t loop, int64_t added) {
+  Analysis *analysis = finding->analysis;
+  for (uint32_t each = 0; counts && each <= analysis->model->main_loop_count; each++)
+    analysis->recoverable.of[each] +=
+        analysis->fixed.of[each] - saving->fixed.of[each] + (!each || each == loop ? added : 0);
+  ARRAY_PUSH(analysis->fixes, finding->edits);
+  finding->edits = (Edits){0};
+  analysis->fixed = saving->fixed;
+}
+
 static void enter(Finding *finding) {
   Analysis *analysis = finding->analysis;
   const Model *model = analysis->model;
@@ -180,14 +191,10 @@ static void enter(Finding *finding) {
   former_names_note(finding, entry);
   add_loop_costs(entry, analysis, loop, saving.saved.of[loop], timed);
   json_array_append_new(is_finding ? analysis->findings : analysis->notes, entry);
-  if (!is_finding || !timed || finding->fix_in > FIX_IN_LIBRARY) return;
-  ARRAY_PUSH(analysis->fixes, finding->edits);
-  finding->edits = (Edits){0};
-  for (uint32_t each = 1; loop && each <= model->main_loop_count; each++)
-    analysis->saved_each_step.of[each] += later(0, analysis->fixed.of[each] - saving.fixed.of[each]);
-  analysis->saved_each_step.of[loop] += added;
-  analysis->beyond_replay += added;
-  analysis->fixed = saving.fixed;
+  // What a busy machine takes is nobody's to recover, however little it is.
+  bool is_machines = finding->fix_in == FIX_IN_MACHINE;
+  if (timed && (is_machines || (is_finding && finding->fix_in != FIX_NOWHERE)))
+    apply_fix(finding, &saving, !is_machines, loop, added);
 }
 
 void finding_submit(Finding *finding) {

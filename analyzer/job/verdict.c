@@ -141,6 +141,9 @@ static Words loop_opening(const json_t *report, const json_t *loop) {
                                     field_number(loop, "steps") * field_number(loop, "step_s"));
   Words after =
       start_up >= 0.1 ? words(", after %s of start-up", human_seconds(start_up).text) : words("%s", "");
+  if (field_number(loop, "step_s") > 2 * field_number(loop, "median_step_s") &&
+      field_count(loop, "slow_steps"))
+    after = words("%s; most take %s", after.text, human_seconds(field_number(loop, "median_step_s")).text);
   if (!field(loop, "gpu_step_s"))
     return words("%s%s; the trace lacks GPU times.", loop_words(loop).text, after.text);
   double gpu = field_number(loop, "gpu_step_s");
@@ -194,7 +197,7 @@ static Words gain_words(const json_t *report) {
                       ? words(", against about %s untraced", human_seconds(untraced).text)
                       : words("%s", "");
     Words more = 4 * once >= in_loop
-                     ? words(" About %s more can be recovered once per run.", human_seconds(once).text)
+                     ? words(" Its one-off costs are worth about %s.", human_seconds(once).text)
                      : words("%s", "");
     return words("A step could take %s%s.%s", human_seconds(fixed).text, plain.text, more.text);
   }
@@ -288,6 +291,13 @@ static json_t *conclude_without_fault(const json_t *report) {
   if (2 * waiting > judged_seconds(report))
     return json_formatted("It looks healthy, and waits for input for %s of its time.",
                           percent_words(waiting, judged_seconds(report)).text);
+  const json_t *slow = json_array_get(field(loop, "slow_steps"), 0);
+  double excess =
+      field_number(slow, "count") * (field_number(slow, "step_s") - field_number(loop, "median_step_s"));
+  if (slow && excess >= NOTABLE_SHARE * judged_seconds(report) && !field_is(slow, "cause", "gpu-busy"))
+    return json_formatted(
+        "No fault recurs often enough to judge, but slow steps add %s, which is %s of its loop.",
+        human_seconds(excess).text, percent_words(excess, judged_seconds(report)).text);
   if (loop && field(loop, "gpu_step_s") &&
       2 * field_number(loop, "gpu_step_s") < field_number(loop, "step_s"))
     return json_string(

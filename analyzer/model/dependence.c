@@ -2,12 +2,13 @@
 
 #include "analyzer/model/touches.h"
 
-enum { SAMPLED_PAIRS = 5, MOST_OPS = 4000, FEW_OPS = 3, EARLY_PART = 8 };
+enum { SAMPLED_PAIRS = 5, MOST_OPS = 4000, FEW_OPS = 3, EARLY_PART = 8, NEAR_BYTES = 64 };
 
 // How one turn uses one address.
 typedef struct {
   uint32_t first_op, last_op;  // counted from 1 in the turn
   uint8_t first_kind, last_kind, position;
+  bool may_update;  // the program's own kernel takes it without const
 } Usage;
 
 typedef struct {
@@ -26,6 +27,7 @@ static void add_touch(Turn *turn, const Touch *touch) {
   if (usage->first_op == turn->op_count) usage->first_kind |= touch->kind;
   usage->last_kind = touch->kind | (usage->last_op == turn->op_count ? usage->last_kind : 0);
   usage->last_op = turn->op_count;
+  usage->may_update |= usage->first_op == turn->op_count && touch->kind == (TOUCH_READS | TOUCH_WRITES);
 }
 
 static Turn read_turn(const Model *model, uint32_t first, uint32_t end) {
@@ -46,6 +48,7 @@ static Turn read_turn(const Model *model, uint32_t first, uint32_t end) {
 // A temporary is written and then read within its turn. What is left unread is the turn's result. Of a kernel
 // that does not say what it writes, the same place in each turn has the same role.
 static bool hands_on(const Usage *before, const Usage *after, uint32_t op_count) {
+  if (after->may_update) return before->may_update || (before->last_kind & TOUCH_WRITES);
   bool same_role = before->first_op == after->first_op && before->position == after->position;
   bool only_adds = after->first_op == after->last_op && after->first_kind == (TOUCH_READS | TOUCH_WRITES) &&
                    op_count > FEW_OPS;
@@ -59,6 +62,16 @@ static bool hands_on(const Usage *before, const Usage *after, uint32_t op_count)
                                             : before->last_kind & TOUCH_WRITES;
 }
 
+// A stencil reads the last turn's result from just beside where that was written.
+static bool reads_beside_a_result(const Turn *before, uint64_t address) {
+  for (uint64_t near = address - NEAR_BYTES; near <= address + NEAR_BYTES; near += sizeof(float)) {
+    const int64_t *number = map_find(&before->numbers, near);
+    if (number && before->usages.count && (before->usages.items[*number - 1].last_kind & TOUCH_WRITES))
+      return true;
+  }
+  return false;
+}
+
 static bool pair_is_separate(const Model *model, const uint32_t starts[3]) {
   Turn before = read_turn(model, starts[0], starts[1]), after = read_turn(model, starts[1], starts[2]);
   bool differs = false, depends = false;
@@ -68,6 +81,7 @@ static bool pair_is_separate(const Model *model, const uint32_t starts[3]) {
     const int64_t *earlier_use = map_find(&before.numbers, entry->key);
     const Usage *usage = &after.usages.items[entry->value - 1];
     differs |= !earlier_use;
+    depends |= !earlier_use && usage->first_kind == TOUCH_READS && reads_beside_a_result(&before, entry->key);
     depends |= earlier_use && before.usages.count &&
                hands_on(&before.usages.items[*earlier_use - 1], usage, after.op_count);
   }

@@ -132,28 +132,14 @@ void model_free(Model *model) {
     free(model->loops.items[i].turn_starts.items);
   }
   for (size_t i = 0; i < model->api_names.count; i++) free(model->api_names.items[i]);
-  void *arrays[] = {model->busy_on_several.items,
-                    model->scope.items,
-                    model->calls.items,
-                    model->extras.items,
-                    model->ops.items,
-                    model->edges.items,
-                    model->threads.items,
-                    model->streams.items,
-                    model->devices.items,
-                    model->callbacks.items,
-                    model->waits.items,
-                    model->wakes.items,
-                    model->own_times.items,
-                    model->api_names.items,
-                    model->shapes.items,
-                    model->graphs.items,
-                    model->windows.items,
-                    model->host_scope.items,
-                    model->resumptions.items,
-                    model->functions.items,
-                    model->loops.items,
-                    model->steps.items};
+  void *arrays[] = {model->busy_on_several.items, model->scope.items,       model->turn_starts.items,
+                    model->calls.items,           model->extras.items,      model->ops.items,
+                    model->edges.items,           model->threads.items,     model->streams.items,
+                    model->devices.items,         model->callbacks.items,   model->waits.items,
+                    model->wakes.items,           model->own_times.items,   model->api_names.items,
+                    model->shapes.items,          model->graphs.items,      model->windows.items,
+                    model->host_scope.items,      model->resumptions.items, model->functions.items,
+                    model->loops.items,           model->steps.items};
   for (size_t i = 0; i < COUNT_OF(arrays); i++) free(arrays[i]);
   Map *maps[] = {&model->queued_behind, &model->thread_by_id, &model->stream_by_id,
                  &model->shape_by_id,   &model->graph_by_id,  &model->function_by_id};

@@ -1,6 +1,6 @@
 #include "analyzer/model/recurrence.h"
 
-enum { LEAST_STEPS = 3, LEAST_TIMES = 4, EARLY_PART = 4 };
+enum { LEAST_STEPS = 3, LEAST_TIMES = 4, EARLY_PART = 4, MANY_STEPS = 32 };
 
 void tally_add_step(Tally *tally, uint32_t step) {
   tally->count++;
@@ -19,8 +19,11 @@ bool tally_recurs(const Model *model, const Tally *tally) {
   if (!model->main_loop_count) return tally->count >= LEAST_TIMES;
   const Step *last = &model->steps.items[tally->last_step];
   const Loop *loop = &model->loops.items[last->loop];
-  return tally->steps && tally->steps >= earlier(LEAST_STEPS, loop->count) &&
-         EARLY_PART * (uint64_t)(last->number - loop->warm_up) > loop->count;
+  if (!tally->steps || tally->steps < earlier(LEAST_STEPS, loop->count)) return false;
+  // Steps that a fault makes slow may be few of the loop's, and yet most of its time.
+  return EARLY_PART * (uint64_t)(last->number - loop->warm_up) > loop->count ||
+         (tally->steps >= MANY_STEPS &&
+          EARLY_PART * intervals_overlap(&loop->when, (Interval){model->start, last->when.end}) > loop->time);
 }
 
 void longest_add(Longest *longest, int64_t ns) {

@@ -109,8 +109,16 @@ bool steps_lie_further_in(const Course *course, const Cycle *cycle) {
   if (training) return (usual & training) == training && share > 0.5;
   if (begins_with_one_turn(cycle, inner)) return share > 0.25;
   if (share < NEARLY_ALL) return false;
-  if (cycle->starts.count < FEW_TURNS && inner->starts.count >= MANY_TURNS * cycle->starts.count &&
-      (usual & MEETS_HOST))
+  // Epochs go through the same items again too, but there are few of them.
+  if (inner->starts.count >= MANY_TURNS * cycle->starts.count && (usual & MEETS_HOST) &&
+      (cycle->starts.count < FEW_TURNS || !goes_through_items(course, inner)))
     return true;
+  // One launch after another, and then a sync, are the layers of a step. A long row of graphs are steps.
+  bool many_graphs =
+      course->model->calls.items[course->calls[inner->starts.items[0]]].kind == KIND_GRAPH_LAUNCH &&
+      inner->starts.count >= MANY_TURNS * cycle->starts.count;
+  if (cycle->starts.count >= FEW_TURNS && inner->size < 2 * inner->starts.count && !(usual & MEETS_HOST) &&
+      !many_graphs)
+    return false;
   return !surrounds(course, cycle, inner) && !goes_through_items(course, inner);
 }

@@ -1,4 +1,5 @@
 // Gives each step its calls and its time, and so says what recurs and what is a one-off.
+#include <string.h>
 #include "analyzer/model/build.h"
 #include "analyzer/model/search.h"
 
@@ -71,11 +72,26 @@ static void add_step(Model *model, const LoopTurn *turn, Interval when, uint32_t
   loop->count++;
 }
 
+static bool continues_outside_scope(const Model *model, uint32_t call, uint32_t beside) {
+  return beside && !call_in_scope(&model->calls.items[beside]) &&
+         model->calls.items[beside].thread == model->calls.items[call].thread;
+}
+
+// --from and --to cut through a step at each end.
+static void drop_cut_turns(const Model *model, LoopTurns *turns) {
+  const LoopTurn *first = turns->items, *last = first + turns->count - 1;
+  if (turns->count < LEAST_STEPS + 2 || model->main_loop_count > 1 || model->host_scope.count > 1) return;
+  turns->count -= continues_outside_scope(model, last->limit - 1, call_next(model, last->limit - 1));
+  if (continues_outside_scope(model, first->first, model->calls.items[first->first].previous))
+    memmove(turns->items, first + 1, --turns->count * sizeof *first);
+}
+
 void cut_steps(Model *model, LoopTurns *turns) {
   if (!turns->count) return;
   if (model->main_loop_count > 1) ARRAY_SORT(*turns, by_first_call);
   for (size_t at = 1; at < turns->count; at++)
     turns->items[at - 1].limit = (uint32_t)earlier(turns->items[at - 1].limit, turns->items[at].first);
+  drop_cut_turns(model, turns);
   Interval *times = time_turns(model, turns);
   uint32_t *numbers = allocate(model->loops.count, sizeof *numbers);
   for (uint32_t loop = 1; loop <= model->main_loop_count; loop++)

@@ -174,7 +174,9 @@ static void write_notes(Document *document, const json_t *report, bool all) {
 }
 
 static Words work_words(const json_t *work) {
-  Words name = kernel_words(field_text(work, field(work, "operator") ? "short_name" : "name"));
+  Words name = kernel_words(field_text(work, "name"));
+  if (field(work, "short_name") && (field(work, "operator") || ends_with(name.text, "...")))
+    name = kernel_words(field_text(work, "short_name"));
   return field(work, "operator") ? words("%s: %s", field_text(work, "operator"), name.text) : name;
 }
 

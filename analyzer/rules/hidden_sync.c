@@ -218,7 +218,8 @@ static void describe(Finding *finding, const Syncs *syncs, const Turn *turns) {
        i < syncs->syncs.count && (!example || model->calls.items[example].blamed_stack != stack); i++)
     example = syncs->syncs.items[i];
   const SyncSite *site = sites_find(&syncs->sites, example);
-  Form form = site->reads_back ? READBACK : form_of(model, &model->calls.items[example]);
+  bool in_helper = trace_resolve(model->trace, stack)->innermost_site != trace_site(model->trace, stack);
+  Form form = site->reads_back && !in_helper ? READBACK : form_of(model, &model->calls.items[example]);
 
   syncs_describe(finding, model, example, form, turns);
 }

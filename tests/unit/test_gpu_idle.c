@@ -261,6 +261,26 @@ WITH_TIMELINE(a_long_collection_that_does_not_repeat_is_no_finding) {
   expect_quiet(t);
 }
 
+WITH_TIMELINE(a_sync_gets_no_blame_for_what_a_busy_machine_takes) {
+  for (int step = 0; step < STEPS; step++) {
+    timeline_launch(t, LINE, 0, 6 * MS);
+    timeline_sync(t, SYNC_LINE, 0);
+    scene_sampled(t, 4 * MS, "runnable", NULL, 0, 0);
+  }
+  expect_finding(t, "gpu-idle", "no-core", LINE, STEPS * 4 * MS);
+  assert_int_equal(field_count(timeline_report(t), "findings"), 1);
+}
+
+WITH_TIMELINE(a_slow_step_is_named_by_its_sample) {
+  for (int step = 0; step < STEPS; step++) {
+    if (step == 20) scene_sampled(t, 200 * MS, "running", "gc", PYTHON_STACK(t, {APP, WORK_LINE}), 0);
+    timeline_launch(t, LINE, 0, 6 * MS);
+  }
+  json_t *slow = json_array_get(field(field(timeline_report(t), "loop"), "slow_steps"), 0);
+  assert_string_equal(field_text(slow, "activity"), "garbage-collection");
+  assert_int_equal(field_int(field(slow, "location"), "line"), WORK_LINE);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(only_the_part_of_a_gap_that_the_gpu_sits_out_is_saved),
@@ -290,6 +310,8 @@ int main(void) {
       TIMELINE_TEST(a_busy_machine_is_not_the_programs_fault),
       TIMELINE_TEST(interruptions_behind_gpu_work_are_free),
       TIMELINE_TEST(a_long_collection_that_does_not_repeat_is_no_finding),
+      TIMELINE_TEST(a_sync_gets_no_blame_for_what_a_busy_machine_takes),
+      TIMELINE_TEST(a_slow_step_is_named_by_its_sample),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

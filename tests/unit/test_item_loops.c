@@ -96,6 +96,30 @@ WITH_TIMELINE(steps_of_training_are_not) {
               "torch_compile=True");
 }
 
+// Each turn is one of the program's own kernels, which may update its last argument.
+static const char *cause_with(Timeline *t, uint64_t input_step, uint64_t output, uint64_t output_step) {
+  for (int step = 0; step < STEPS; step++) {
+    CALL(t, .kind = KIND_MEMSET, .line = LINE - 2, .gpu = US);
+    for (uint64_t item = 0; item < ITEMS; item++)
+      CALL(t, .kind = KIND_LAUNCH, .line = LINE, .cost = 20 * US, .gpu = 2 * US,
+           .kernel = "advance(float const*, float*)",
+           WORDS(POINTER(0, BUFFER(0) + item * input_step), POINTER(1, output + item * output_step)));
+  }
+  return text_at(report_entry(timeline_report(t), "findings", "launch-bound"), "cause");
+}
+
+WITH_TIMELINE(a_kernel_for_each_row_is_an_item_loop) {
+  assert_string_equal(cause_with(t, 4096, BUFFER(1), 4096), "item-loop");
+}
+
+WITH_TIMELINE(a_state_that_each_turn_may_update_is_not) {
+  assert_string_equal(cause_with(t, 4096, BUFFER(1), 0), "small-kernels");
+}
+
+WITH_TIMELINE(nor_is_a_stencil_that_reads_beside_the_last_result) {
+  assert_string_equal(cause_with(t, 4096, BUFFER(0) + 4100, 4096), "small-kernels");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(separate_items_can_be_batched),
@@ -104,6 +128,9 @@ int main(void) {
       TIMELINE_TEST(a_packages_loop_is_one_finding_with_its_readbacks),
       TIMELINE_TEST(micro_batches_are_items_in_the_trainers_terms),
       TIMELINE_TEST(steps_of_training_are_not),
+      TIMELINE_TEST(a_kernel_for_each_row_is_an_item_loop),
+      TIMELINE_TEST(a_state_that_each_turn_may_update_is_not),
+      TIMELINE_TEST(nor_is_a_stencil_that_reads_beside_the_last_result),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

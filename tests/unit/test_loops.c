@@ -184,6 +184,34 @@ WITH_TIMELINE(a_thin_helper_stands_to_its_caller_as_a_library_does) {
   assert_int_equal(field_int(field(finding, "library_location"), "line"), 3);
 }
 
+WITH_TIMELINE(a_rare_kernel_does_not_become_the_step_of_a_long_run) {
+  for (int step = 0; step < 1000; step++) {
+    if (step % 20 == 0) timeline_launch(t, 9, 0, MS);
+    timeline_launch(t, 10, 0, MS);
+    timeline_sync(t, 11, 0);
+  }
+  expect_loop(t, 0, 1000, 10);
+}
+
+WITH_TIMELINE(a_row_of_launches_and_a_sync_are_one_step) {
+  for (int step = 0; step < 30; step++) {
+    for (int layer = 0; layer < 60; layer++) timeline_launch(t, 10, 0, 100 * US);
+    timeline_sync(t, 11, 0);
+  }
+  expect_loop(t, 0, 30, 10);
+}
+
+WITH_TIMELINE(steps_that_from_and_to_cut_are_left_out) {
+  for (int step = 0; step < 50; step++) {
+    for (int line = 10; line < 20; line++) {
+      timeline_launch(t, line, 0, 10 * US);
+      timeline_host(t, MS);
+    }
+  }
+  json_t *loop = field(timeline_report_with(t, (AnalysisOptions){.from_s = 0.107, .to_s = 0.163}), "loop");
+  assert_float_equal(number_at(loop, "step_s"), 0.01, 0.0005);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_step_lasts_until_its_gpu_work_is_done),
@@ -200,6 +228,9 @@ int main(void) {
       TIMELINE_TEST(a_range_that_fills_each_step_names_the_loop),
       TIMELINE_TEST(a_thin_helper_stands_to_its_caller_as_a_library_does),
       cmocka_unit_test(ten_times_the_steps_have_the_same_share),
+      TIMELINE_TEST(a_rare_kernel_does_not_become_the_step_of_a_long_run),
+      TIMELINE_TEST(a_row_of_launches_and_a_sync_are_one_step),
+      TIMELINE_TEST(steps_that_from_and_to_cut_are_left_out),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

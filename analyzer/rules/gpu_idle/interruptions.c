@@ -26,6 +26,7 @@ static int64_t remove_sample(Finding *finding, const Model *model, const Sample 
     if (!(call->marks & MARK_RECURS) || !call_in_scope(call) || !(before + inside)) continue;
     if (before) edit_shorten_gap(&finding->edits, index, before);
     if (inside) edit_shorten_call(&finding->edits, index, inside);
+    if (inside > LONG_GAP) finding_claim_call(finding, index);
     if (before && 2 * interrupted_time(model, sample->thread, gap) > length_of(gap) &&
         !host_work_before(finding->analysis, model, index).total)
       finding_claim_gap(finding, index);

@@ -89,7 +89,7 @@ static void add_evidence(Finding *finding, const Pauses *pauses) {
 void collections_describe(Finding *finding, const Pauses *pauses) {
   finding_summary(finding,
                   "Python's garbage collector stops the launching thread for %s in all, and for up to %s at "
-                  "a time. This line's new objects set it off most often.",
+                  "a time. This line sets it off most often.",
                   human_duration(pauses->total).text, human_duration(pauses->longest).text);
   // A long pause is a walk through the old objects, and short ones are the young ones'.
   if (pauses->longest > 10 * MILLISECOND)

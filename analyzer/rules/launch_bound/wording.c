@@ -120,7 +120,8 @@ void launches_describe(const Model *model, const Launches *launches) {
 void item_loop_describe(Finding *finding, const ItemLoop *items) {
   static Advice BATCH = {
       [TOOLKIT_CUDA] =
-          "Launch once for all the items, with the item's index as one more dimension of the grid.",
+          "If no item needs another's result, launch once for all of them, with the item's index as one more "
+          "dimension of the grid.",
       [TOOLKIT_THRUST] =
           "Run one algorithm over all the items, such as reduce_by_key or one of CUB's segmented ones.",
       [TOOLKIT_PYTORCH] =

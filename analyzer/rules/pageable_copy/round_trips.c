@@ -28,6 +28,11 @@ static bool leaves_it_alone(const Model *model, Trip trip, uint64_t bytes) {
          longest < (int64_t)((double)bytes / HOST_RATE) + (traits.flags & TRAIT_PYTHON ? TOOLKIT_TIME : 0);
 }
 
+static bool stays_on_device(const Model *model, Trip trip) {
+  return model->streams.items[model->calls.items[trip.down].stream].device ==
+         model->streams.items[model->calls.items[trip.up].stream].device;
+}
+
 static Trips collect(const Analysis *analysis, const Model *model, Sites *sites) {
   Trips trips = {0};
   Map downloads = {0};  // by the host's address
@@ -44,7 +49,7 @@ static Trips collect(const Analysis *analysis, const Model *model, Sites *sites)
     Trip trip = {(uint32_t)*down, extra->call};
     *down = 0;
     if (!trip.down || call_extra(model, &model->calls.items[trip.down])->bytes != extra->bytes ||
-        !leaves_it_alone(model, trip, extra->bytes))
+        !stays_on_device(model, trip) || !leaves_it_alone(model, trip, extra->bytes))
       continue;
     ARRAY_PUSH(trips, trip);
     sites_count(sites, trip.up);

@@ -54,7 +54,7 @@ void round_trips_describe(Finding *finding, int64_t trips, double bytes, int64_t
   static Advice ADVICE = {
       [TOOLKIT_CUDA] =
           "Keep the data on the GPU: upload it once before the loop, and download it only when the host "
-          "needs it.",
+          "needs it. If the host reads or changes a part, copy only that part.",
       [TOOLKIT_PYTORCH] =
           "Keep the tensor on the GPU between the steps, and call .cpu() only when the host needs it.",
       [TOOLKIT_CUPY] = "Keep it a CuPy array between the steps, and call .get() only when the host needs it.",

@@ -15,14 +15,13 @@ static json_t *name_of(const Analysis *analysis, const Indexes *steps) {
   const Loop *loop = &model->loops.items[model->steps.items[steps->items[0]].loop];
   Interval calls = {model->calls.items[model->steps.items[steps->items[0]].first_call].start,
                     model->steps.items[steps->items[steps->count - 1]].when.end};
-  for (const NvtxRange *range = analysis->ranges.items;
-       range < analysis->ranges.items + analysis->ranges.count; range++) {
+  for (const NvtxRange *range = analysis->ranges.items; range < ARRAY_END(analysis->ranges); range++) {
     if (range->when.end <= calls.start || range->when.start >= calls.end) continue;
     ++*map_slot(&counts, range->name);
     *map_slot(&times, range->name) += length_of(range->when);
   }
   const MapEntry *best = NULL;
-  for (const MapEntry *entry = times.entries; entry < times.entries + times.capacity; entry++)
+  for (const MapEntry *entry = times.entries; entry < map_end(&times); entry++)
     if (entry->used && llabs(*map_slot(&counts, entry->key) - (int64_t)loop->count) <= 1 &&
         2 * entry->value > loop->time && (!best || entry->value > best->value))
       best = entry;

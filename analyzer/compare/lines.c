@@ -48,7 +48,7 @@ static void align(Rows *old, Rows *new, json_t *pairs) {
   size_t width = new->count < MOST_ALIGNED ? new->count : MOST_ALIGNED;
   old->count -= height;
   new->count -= width;
-  json_t **a = height ? old->items + old->count : NULL, **b = width ? new->items + new->count : NULL;
+  json_t **a = height ? ARRAY_END(*old) : NULL, **b = width ? ARRAY_END(*new) : NULL;
   int(*best)[width + 1] = allocate(height + 1, sizeof(int[width + 1]));
   for (size_t i = 1; i <= height; i++) {
     for (size_t j = 1; j <= width; j++)

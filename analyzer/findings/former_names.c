@@ -18,8 +18,8 @@ static void add_name(const Finding *finding, json_t *entry, const char *rule, co
 void former_names_note(const Finding *finding, json_t *entry) {
   Occurrences *occurrences = finding->occurrences;
   json_object_set_new(entry, "formerly", json_array());
-  for (FormerPart *part = occurrences->former_parts.items;
-       part < occurrences->former_parts.items + occurrences->former_parts.count; part++)
+  for (FormerPart *part = occurrences->former_parts.items; part < ARRAY_END(occurrences->former_parts);
+       part++)
     add_name(finding, entry, part->rule, part->cause, &part->sites);
   bool has_frame = finding->frame.function || finding->frame.file || finding->frame.binary;
   // A rule that chose its line itself did so then too.
@@ -40,7 +40,7 @@ static void add_heaviest(const Analysis *analysis, const struct FormerName *name
   int64_t most = 0;
   for (size_t i = 0; i < sites->capacity; i++)
     most = later(most, sites->entries[i].key ? sites->entries[i].value : 0);
-  for (const MapEntry *site = sites->entries; site < sites->entries + sites->capacity; site++) {
+  for (const MapEntry *site = sites->entries; site < map_end(sites); site++) {
     if (!site->key || site->value < most - most / 5) continue;
     json_t *alias = json_pack("{s:s,s:s,s:o}", "rule", name->rule, "cause", name->cause, "location",
                               frame_location(trace_site_frame(analysis->model->trace, (uint32_t)site->key)));
@@ -53,7 +53,7 @@ static void add_heaviest(const Analysis *analysis, const struct FormerName *name
 }
 
 void former_names_finish(Analysis *analysis) {
-  struct FormerName *names = analysis->former_names.items, *end = names + analysis->former_names.count;
+  struct FormerName *names = analysis->former_names.items, *end = ARRAY_END(analysis->former_names);
   for (const struct FormerName *name = names; name < end; name++) {
     json_t *list = field(name->entry, "formerly");
     Map together = {0};

@@ -23,7 +23,7 @@ static int heaviest_first(const void *a, const void *b) {
 static LibraryPlaces by_function(Trace *trace, const Map *lines) {
   LibraryPlaces places = {0};
   Map numbers = {0};
-  for (const MapEntry *line = lines->entries; line < lines->entries + lines->capacity; line++) {
+  for (const MapEntry *line = lines->entries; line < map_end(lines); line++) {
     if (!line->used || !line->key) continue;
     const Frame *frame = trace_site_frame(trace, (uint32_t)line->key);
     int64_t *number = map_slot(&numbers, hash_mix((uintptr_t)frame->function, (uintptr_t)frame->file));

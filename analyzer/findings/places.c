@@ -77,7 +77,7 @@ static uint64_t heaviest_place(Trace *trace, const Map *weights) {
   Map by_place = {0};
   uint64_t best = 0;
   int64_t most = 0;
-  for (const MapEntry *entry = weights->entries; entry < weights->entries + weights->capacity; entry++) {
+  for (const MapEntry *entry = weights->entries; entry < map_end(weights); entry++) {
     uint64_t place = entry->used ? innermost_of(trace, entry->key) : 0;
     if (place && (*map_slot(&by_place, place) += entry->value + 1) > most)
       most = *map_slot(&by_place, best = place);

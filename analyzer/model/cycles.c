@@ -49,7 +49,7 @@ static bool recurs(uint64_t visits, uint64_t runs) { return visits >= LEAST_TURN
 static unsigned parting_depth(const Course *course, const Stretches *runs) {
   uint32_t first = runs->items[0].begin;
   unsigned depth = course_sites(course, first) + 2;
-  for (const Stretch *run = runs->items; run < runs->items + runs->count; run++) {
+  for (const Stretch *run = runs->items; run < ARRAY_END(*runs); run++) {
     depth = (unsigned)earlier(depth, course_shared(course, first, run->begin));
     for (uint32_t at = run->begin + 1; at < run->end; at++)
       depth = (unsigned)earlier(depth, course->shared[at]);
@@ -254,7 +254,7 @@ static void search_runs(Search search, const Stretches *runs) {
   if ((depth < sites + 2 && search_function(search, runs, depth)) || depth <= sites) return;
   // Each turn is a single call.
   Cycle cycle = {.depth = sites, .anchor = course_place(search.course, first, sites)};
-  for (const Stretch *run = runs->items; run < runs->items + runs->count; run++) {
+  for (const Stretch *run = runs->items; run < ARRAY_END(*runs); run++) {
     ARRAY_PUSH(cycle.runs, *run);
     for (uint32_t at = run->begin; at < run->end; at++) ARRAY_PUSH(cycle.starts, at);
   }

@@ -75,8 +75,7 @@ static bool reads_beside_a_result(const Turn *before, uint64_t address) {
 static bool pair_is_separate(const Model *model, const uint32_t starts[3]) {
   Turn before = read_turn(model, starts[0], starts[1]), after = read_turn(model, starts[1], starts[2]);
   bool differs = false, depends = false;
-  for (const MapEntry *entry = after.numbers.entries; entry < after.numbers.entries + after.numbers.capacity;
-       entry++) {
+  for (const MapEntry *entry = after.numbers.entries; entry < map_end(&after.numbers); entry++) {
     if (!entry->used) continue;
     const int64_t *earlier_use = map_find(&before.numbers, entry->key);
     const Usage *usage = &after.usages.items[entry->value - 1];

@@ -63,7 +63,7 @@ static void add_candidate(Chooser *chooser, const Cycle *cycle,
       (Load){candidate->load.launches + cycle->load.launches, candidate->load.time + cycle->load.time};
   for (size_t i = 0; i < cycle->starts.count; i++)
     ARRAY_PUSH(candidate->starts, course->calls[cycle->starts.items[i]]);
-  for (const Stretch *run = outermost->runs.items; run < outermost->runs.items + outermost->runs.count; run++)
+  for (const Stretch *run = outermost->runs.items; run < ARRAY_END(outermost->runs); run++)
     ARRAY_PUSH(candidate->runs, (Interval){course->calls[run->begin], end_of_run(course, *run)});
 }
 
@@ -106,7 +106,7 @@ static int longest_first(const void *a, const void *b) {
 
 static void rank_candidates(Chooser *chooser) {
   Load all = course_load(chooser->course, (Stretch){0, chooser->course->count}), most = {0};
-  Candidate *end = chooser->candidates.items + chooser->candidates.count;
+  Candidate *end = ARRAY_END(chooser->candidates);
   for (const Candidate *candidate = chooser->candidates.items; candidate < end; candidate++)
     if (candidate->load.launches > most.launches) most = candidate->load;
   for (Candidate *candidate = chooser->candidates.items; candidate < end; candidate++) {
@@ -191,11 +191,11 @@ static void add_inner_loops(Chooser *chooser, const Cycle *cycle,
   Model *model = chooser->model;
   const uint32_t *calls = chooser->course->calls;
   for (const Cycle *inner = cycle->inner.items;
-       inner < cycle->inner.items + cycle->inner.count && model->loops.count < MOST_LOOPS; inner++) {
+       inner < ARRAY_END(cycle->inner) && model->loops.count < MOST_LOOPS; inner++) {
     uint32_t index = add_loop(chooser, inner, parent);
     Loop *loop = &model->loops.items[index];
     size_t turn = 0;
-    for (const Stretch *run = inner->runs.items; run < inner->runs.items + inner->runs.count; run++) {
+    for (const Stretch *run = inner->runs.items; run < ARRAY_END(inner->runs); run++) {
       InnerRun made = {calls[run->begin], calls[run->end - 1], 0};
       bool counts = model->calls.items[made.first].step;
       for (; turn < inner->starts.count && inner->starts.items[turn] < run->end; turn++, made.turns++)
@@ -223,8 +223,8 @@ void find_loops(Model *model) {
   for (size_t i = 0; i < chooser.candidates.count; i++)
     if (chooser.candidates.items[i].loop) add_turns(&course, &chooser.candidates.items[i], &turns);
   cut_steps(model, &turns);
-  for (Candidate *candidate = chooser.candidates.items;
-       candidate < chooser.candidates.items + chooser.candidates.count; candidate++) {
+  for (Candidate *candidate = chooser.candidates.items; candidate < ARRAY_END(chooser.candidates);
+       candidate++) {
     if (candidate->loop) add_inner_loops(&chooser, candidate->largest, candidate->loop);
     free((void *)candidate->cycles.items);
     free(candidate->runs.items);

@@ -7,7 +7,7 @@ static const double NEARLY_ALL = 0.9;
 
 static const Cycle *heaviest(const Cycles *cycles) {
   const Cycle *best = cycles->items;
-  for (const Cycle *cycle = best; cycle < cycles->items + cycles->count; cycle++)
+  for (const Cycle *cycle = best; cycle < ARRAY_END(*cycles); cycle++)
     if (cycle->load.time + cycle->load.launches + cycle->size >
         best->load.time + best->load.launches + best->size)
       best = cycle;
@@ -17,7 +17,7 @@ static const Cycle *heaviest(const Cycles *cycles) {
 static double share_inside(const Cycle *cycle) {
   Load inside = {0};
   double size = 0;
-  for (const Cycle *inner = cycle->inner.items; inner < cycle->inner.items + cycle->inner.count; inner++) {
+  for (const Cycle *inner = cycle->inner.items; inner < ARRAY_END(cycle->inner); inner++) {
     inside = (Load){inside.launches + inner->load.launches, inside.time + inner->load.time};
     size += inner->size;
   }
@@ -65,7 +65,7 @@ static bool begins_with_one_turn(const Cycle *cycle, const Cycle *inner) {
 // results.
 static bool surrounds(const Course *course, const Cycle *cycle, const Cycle *inner) {
   size_t surrounded = 0;
-  for (const Stretch *run = inner->runs.items; run < inner->runs.items + inner->runs.count; run++) {
+  for (const Stretch *run = inner->runs.items; run < ARRAY_END(inner->runs); run++) {
     size_t turn;
     FIRST_NOT(turn, cycle->starts.count, cycle->starts.items[at] <= run->begin);
     unsigned before = flags_in(course, (Stretch){cycle->starts.items[turn - 1], run->begin});
@@ -100,6 +100,16 @@ static bool goes_through_items(const Course *course, const Cycle *inner) {
   return turns > 1 && 2 * again > turns;
 }
 
+// One launch after another, in most turns of many, are the layers of a step. A long row of graphs are steps.
+static bool are_layers(const Course *course, const Cycle *cycle, const Cycle *inner) {
+  size_t rows = 0, turns = cycle->starts.count;
+  for (size_t i = 0; i < inner->runs.count; i++)
+    rows += inner->runs.items[i].end - inner->runs.items[i].begin > 1;
+  const Call *first = &course->model->calls.items[course->calls[inner->starts.items[0]]];
+  return turns >= FEW_TURNS && 2 * rows > turns && inner->size < 2 * inner->starts.count &&
+         (first->kind != KIND_GRAPH_LAUNCH || inner->starts.count < MANY_TURNS * turns);
+}
+
 bool steps_lie_further_in(const Course *course, const Cycle *cycle) {
   if (!cycle->inner.count) return false;
   const Cycle *inner = heaviest(&cycle->inner);
@@ -113,12 +123,6 @@ bool steps_lie_further_in(const Course *course, const Cycle *cycle) {
   if (inner->starts.count >= MANY_TURNS * cycle->starts.count && (usual & MEETS_HOST) &&
       (cycle->starts.count < FEW_TURNS || !goes_through_items(course, inner)))
     return true;
-  // One launch after another, and then a sync, are the layers of a step. A long row of graphs are steps.
-  bool many_graphs =
-      course->model->calls.items[course->calls[inner->starts.items[0]]].kind == KIND_GRAPH_LAUNCH &&
-      inner->starts.count >= MANY_TURNS * cycle->starts.count;
-  if (cycle->starts.count >= FEW_TURNS && inner->size < 2 * inner->starts.count && !(usual & MEETS_HOST) &&
-      !many_graphs)
-    return false;
+  if (!(usual & MEETS_HOST) && are_layers(course, cycle, inner)) return false;
   return !surrounds(course, cycle, inner) && !goes_through_items(course, inner);
 }

@@ -77,7 +77,7 @@ static size_t first_depth(const Course *course) {
 static json_t *bars_at(const Course *course, size_t depth) {
   int64_t origin = course->labels.model->origin;
   json_t *bars = json_array();
-  const Stay *end = course->stays.items + course->stays.count;
+  const Stay *end = ARRAY_END(course->stays);
   for (const Stay *first = course->stays.items, *next; first < end && json_array_size(bars) <= MOST_BARS;
        first = next) {
     const Indexes *path = &course->paths.items[first->path];

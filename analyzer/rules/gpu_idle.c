@@ -133,7 +133,7 @@ static void report(Gaps *gaps, Cause cause) {
   finding->is_common = true;
   Gap sum = {0};
   Map examples = {0};  // by stack
-  for (Gap *gap = gaps->gaps.items; gap < gaps->gaps.items + gaps->gaps.count; gap++) {
+  for (Gap *gap = gaps->gaps.items; gap < ARRAY_END(gaps->gaps); gap++) {
     const GapSite *site = site_with_cause(gaps, gap, cause);
     if (!site) continue;
     const Call *call = &model->calls.items[gap->call];

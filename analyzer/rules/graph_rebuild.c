@@ -88,7 +88,7 @@ static void classify(const Model *model, Executables *graphs) {
 // A line whose buffers change only now and then is one fault: it needs the fix for changing parameters.
 static void unite_by_line(const Model *model, Executables *graphs) {
   Map changes = {0};
-  Executable *end = graphs->items + graphs->count;
+  Executable *end = ARRAY_END(*graphs);
   for (const Executable *graph = graphs->items; graph < end; graph++)
     *map_slot(&changes, call_site(model, graph->instantiated)) += graph->rebuild == REBUILD_PARAMETERS;
   for (Executable *graph = graphs->items; graph < end; graph++) {
@@ -159,7 +159,7 @@ static void add_rebuild(Fix *fix, const Executable *graph, const Executable *old
 }
 
 static void report(Analysis *analysis, const Model *model, const Executables *graphs, Rebuild rebuild) {
-  const Executable *first = NULL, *last = NULL, *end = graphs->items + graphs->count;
+  const Executable *first = NULL, *last = NULL, *end = ARRAY_END(*graphs);
   size_t count = 0;
   for (const Executable *graph = graphs->items; graph < end; graph++) {
     if (graph->rebuild != rebuild || !call_in_scope(&model->calls.items[graph->instantiated])) continue;

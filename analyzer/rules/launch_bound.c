@@ -86,7 +86,7 @@ static Census take_census(const Model *model, Capture *capture, const Starving *
   Census census = {0};
   Map held_up = {0};
   int64_t most = 0;
-  for (const uint32_t *call = starving->items; call < starving->items + starving->count; call++) {
+  for (const uint32_t *call = starving->items; call < ARRAY_END(*starving); call++) {
     if (!op_is_work(&model->ops.items[model->calls.items[*call].op])) continue;
     Obstacle obstacle = capture_obstacle(capture, *call);
     census.all++;
@@ -154,7 +154,7 @@ static void report(Analysis *analysis, const Model *model, const Starving *starv
                        .plan = make_plan(model, &capture, starving)};
   launches.finding->is_common = true;
   bool is_first = true;
-  for (const uint32_t *call = starving->items; call < starving->items + starving->count; call++) {
+  for (const uint32_t *call = starving->items; call < ARRAY_END(*starving); call++) {
     bool is_node = *call && is_in_reach(model, &capture, &launches.plan, *call);
     if (is_node) add_node(model, &launches, *call, is_first);
     is_first = !is_node;

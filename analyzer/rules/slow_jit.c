@@ -93,7 +93,7 @@ static void report(Analysis *analysis, const Model *model, const Builds *builds,
   Durations durations = {0};
   const Build *longest = NULL;
   int64_t total_ns = 0;
-  for (const Build *build = builds->items; build < builds->items + builds->count; build++) {
+  for (const Build *build = builds->items; build < ARRAY_END(*builds); build++) {
     if (!counts(model, build, cause, compiles)) continue;
     ARRAY_PUSH(durations, build->ns);
     total_ns += build->ns;
@@ -104,7 +104,7 @@ static void report(Analysis *analysis, const Model *model, const Builds *builds,
   Fix fix = {model, finding_start(analysis, jit_cause_name(cause)), .usual_ns = median_of(&durations),
              .totals = {.builds = durations.count, .ns = total_ns}};
   uint32_t first_compile = first_compile_of(builds);
-  for (const Build *build = builds->items; build < builds->items + builds->count; build++)
+  for (const Build *build = builds->items; build < ARRAY_END(*builds); build++)
     if (counts(model, build, cause, compiles)) add_build(&fix, build, first_compile);
   drop_unloads(&fix);
   if (is_start_up(model, fix.finding, longest, total_ns)) fix.finding->weighing = WEIGH_START_UP;

@@ -21,3 +21,7 @@ typedef struct {
 int64_t *map_find(const Map *map, uint64_t key);  // NULL where the key is absent
 int64_t *map_slot(Map *map, uint64_t key);        // inserts 0 where the key is absent
 void map_free(Map *map);
+
+static inline const MapEntry *map_end(const Map *map) {
+  return map->capacity ? map->entries + map->capacity : map->entries;
+}

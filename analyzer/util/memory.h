@@ -31,5 +31,8 @@ char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), 
     if ((array).count > 1) qsort((array).items, (array).count, sizeof(*(array).items), compare); \
   } while (0)
 
+// Just past its last item. C does not allow adding even 0 to the null pointer of an empty one.
+#define ARRAY_END(array) ((array).count ? (array).items + (array).count : (array).items)
+
 #define COUNT_OF(fixed_array) (sizeof(fixed_array) / sizeof((fixed_array)[0]))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

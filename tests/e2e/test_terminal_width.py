@@ -129,7 +129,7 @@ def test_the_tables_of_a_report_fit(screen: Screen, tmp_path: Path, width: int) 
             trace.call("graph-launch", 10, gpu=(100, 10**9), stack_id=stack)
             trace.kernel(TEMPLATE.format("AddFunctor"), 20, gpu=(100 + 10**9, 10**8), stack_id=stack)
     text = screen(width, "report", "--all", tmp_path, may_exceed="  cuwhy run")
-    assert re.search(r"^ +200 ms .*vector.*:12345", text, re.M)
+    assert re.search(r"^ +200 ms .*AddFun.*:12345", text, re.M)
     assert re.search(r"^  node-.*:2 +worker +1\.1 s", text, re.M)
 
 

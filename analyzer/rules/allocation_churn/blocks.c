@@ -163,9 +163,9 @@ static bool only_adds(const Model *model, const Block *block) {
 // a few.
 static void mark_growth(const Model *model, Blocks *blocks) {
   Sites sites = SITES(model, Tally);
-  for (Block *block = blocks->items; block < blocks->items + blocks->count; block++)
+  for (Block *block = blocks->items; block < ARRAY_END(*blocks); block++)
     if (only_adds(model, block)) sites_count(&sites, block->obtained);
-  for (Block *block = blocks->items; block < blocks->items + blocks->count; block++) {
+  for (Block *block = blocks->items; block < ARRAY_END(*blocks); block++) {
     const Tally *tally = only_adds(model, block) ? sites_find(&sites, block->obtained) : NULL;
     if (tally && tally_recurs(model, tally) && tally->steps >= MANY_STEPS) block->churn = CHURN_KEEPS_GROWING;
   }

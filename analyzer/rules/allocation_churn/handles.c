@@ -25,7 +25,7 @@ static void drop_calls(Finding *finding, const Model *model, const Indexes *call
   Indexes entries = {0};
   Durations inner_gaps = {0};
   int64_t longest = 0;
-  for (const uint32_t *call = calls->items; call < calls->items + calls->count; call++) {
+  for (const uint32_t *call = calls->items; call < ARRAY_END(*calls); call++) {
     finding_drop_call(finding, *call);
     if (goes_on_inside(finding->analysis, model, *call)) {
       longest = later(longest, length_of(call_gap(model, *call)));
@@ -53,7 +53,7 @@ static void report(Analysis *analysis, const Model *model, const Software *libra
   ChurnTotals totals = {.churn = CHURN_HANDLE_PER_CALL};
   Indexes calls = {0};
   uint32_t released = 0;
-  for (const uint32_t *index = all->items; index < all->items + all->count; index++) {
+  for (const uint32_t *index = all->items; index < ARRAY_END(*all); index++) {
     const Call *call = &model->calls.items[*index];
     if (call_traits(model, *index).library != library) continue;
     if (releases(call) && call_extra(model, call)->address + call->object) released = *index;

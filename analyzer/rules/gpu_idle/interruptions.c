@@ -51,7 +51,7 @@ static int64_t longest_repeated(const Model *model, bool collects) {
   const Samples *samples = model_samples(model);
   Longest longest = {0};
   Interval pause = {0};
-  for (const Sample *sample = samples->items; sample < samples->items + samples->count; sample++) {
+  for (const Sample *sample = samples->items; sample < ARRAY_END(*samples); sample++) {
     if (!is_of(model, sample, collects) ||
         (model->main_loop_count && !model_step_at(model, sample->when.start)))
       continue;

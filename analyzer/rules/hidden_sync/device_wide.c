@@ -63,7 +63,7 @@ void find_device_wide_syncs(Analysis *analysis, const Model *model) {
   finding->yields_as_note = true;
   Map lives = {0};  // by thread: the end of its latest such sync
   int64_t extra = 0, working = 0;
-  for (const WideSync *sync = syncs.items; sync < syncs.items + syncs.count; sync++) {
+  for (const WideSync *sync = syncs.items; sync < ARRAY_END(syncs); sync++) {
     if (!((const WideSite *)sites_find(&sites, sync->call))->is_needless) continue;
     const Call *call = &model->calls.items[sync->call];
     int64_t *until = map_slot(&lives, call->thread);

@@ -49,7 +49,7 @@ static void count_call(const Model *model, uint32_t index, ItemLoop *items) {
 static ItemLoop measure(const Analysis *analysis, const Model *model, const Loop *loop, bool accumulates) {
   ItemLoop items = {.turns = loop->count, .accumulates = accumulates};
   uint32_t step = 0;
-  for (const InnerRun *run = loop->runs.items; run < loop->runs.items + loop->runs.count; run++) {
+  for (const InnerRun *run = loop->runs.items; run < ARRAY_END(loop->runs); run++) {
     items.steps += model->calls.items[run->first].step != step;
     step = model->calls.items[run->first].step;
     for (uint32_t call = run->first, end = end_of_run(model, run, accumulates); call < end; call++)
@@ -83,8 +83,7 @@ static void batch_call(Finding *finding, const Model *model, uint32_t index) {
 
 static void batch(Finding *finding, const Model *model, const Loop *loop, bool accumulates) {
   const uint32_t *starts = loop->turn_starts.items;
-  for (const InnerRun *run = loop->runs.items; run < loop->runs.items + loop->runs.count;
-       starts += run++->turns) {
+  for (const InnerRun *run = loop->runs.items; run < ARRAY_END(loop->runs); starts += run++->turns) {
     if (run->turns < 2) continue;
     for (uint32_t call = starts[1], end = end_of_run(model, run, accumulates); call < end; call++)
       if (call_serves(model, call, run->first) && !call_is_claimed(finding->analysis, call))

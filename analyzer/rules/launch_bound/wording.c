@@ -120,13 +120,11 @@ void launches_describe(const Model *model, const Launches *launches) {
 void item_loop_describe(Finding *finding, const ItemLoop *items) {
   static Advice BATCH = {
       [TOOLKIT_CUDA] =
-          "If no item needs another's result, launch once for all of them, with the item's index as one more "
-          "dimension of the grid.",
+          "If no item needs another's result, launch once for all, with the item's index in the grid.",
       [TOOLKIT_THRUST] =
           "Run one algorithm over all the items, such as reduce_by_key or one of CUB's segmented ones.",
       [TOOLKIT_PYTORCH] =
-          "Do it for all the items at once: stack them in one tensor, or use the torch._foreach_ functions "
-          "for a list of tensors.",
+          "Do it for all the items at once: stack them in one tensor, or use the torch._foreach_ functions.",
       [TOOLKIT_CUPY] = "Do it for all the items at once: stack them in one array, and work along its axes.",
       [TOOLKIT_JAX] = "Do it for all the items at once, with jax.vmap under jax.jit."};
   int64_t turns = (int64_t)items->turns,

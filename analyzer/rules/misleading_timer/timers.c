@@ -111,7 +111,7 @@ static int64_t take_start(const Timers *timers, Indexes *open, uint32_t stop) {
     if (!same_count(timers, &places[*start], &places[stop])) continue;
     if (usually_back_to_back(timers, *start, stop)) return -1;
     uint32_t found = *start;
-    for (; start + 1 < open->items + open->count; start++) start[0] = start[1];
+    for (; start + 1 < ARRAY_END(*open); start++) start[0] = start[1];
     open->count--;
     return found;
   }

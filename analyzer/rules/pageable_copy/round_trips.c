@@ -78,7 +78,7 @@ void find_round_trips(Analysis *analysis, const Model *model) {
   finding->yields_as_note = true;
   double bytes = 0;
   int64_t blocked = 0, count = 0;
-  for (const Trip *trip = trips.items; trip < trips.items + trips.count; trip++) {
+  for (const Trip *trip = trips.items; trip < ARRAY_END(trips); trip++) {
     if (!tally_recurs(model, sites_find(&sites, trip->up)) || !call_in_scope(&model->calls.items[trip->up]))
       continue;
     drop_with_helpers(finding, model, trip->down);

@@ -148,7 +148,7 @@ static void classify_shipped_code(const Model *model, Builds *builds) {
 // A framework that compiles whole functions has done so once when its line has run once.
 static void classify_recompiles(const Model *model, Builds *builds) {
   Map first_turns = {0};  // by line
-  for (Build *build = builds->items; build < builds->items + builds->count; build++) {
+  for (Build *build = builds->items; build < ARRAY_END(*builds); build++) {
     if (!writes_its_kernels(build) || build->compiler <= COMPILER_DRIVER || build_is_plan(build)) continue;
     int64_t turn = model_turn_of(model, build->first),
             *first = map_slot(&first_turns, call_site(model, build->first));

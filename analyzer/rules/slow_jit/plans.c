@@ -38,8 +38,7 @@ static void scan_thread(const Analysis *analysis, const Model *model, const Thre
                         Plannings *found) {
   Map shapes = {0};
   Planning open = {0};
-  for (const uint32_t *index = thread->calls.items; index < thread->calls.items + thread->calls.count;
-       index++) {
+  for (const uint32_t *index = thread->calls.items; index < ARRAY_END(thread->calls); index++) {
     const Call *call = &model->calls.items[*index];
     if (is_planning_call(model, *index, built)) {
       if (!open.first) open.first = *index;
@@ -90,8 +89,7 @@ static int64_t drop_planning(Finding *finding, const Model *model, const Plannin
 static bool inputs_change(const Model *model, const Plannings *plannings) {
   Map first_ones = {0};
   size_t steps = 0, changing = 0;
-  for (const Planning *planning = plannings->items; planning < plannings->items + plannings->count;
-       planning++) {
+  for (const Planning *planning = plannings->items; planning < ARRAY_END(*plannings); planning++) {
     uint32_t step = model->calls.items[planning->user].step, first = model->steps.items[step].first_call;
     if (!step) continue;
     int64_t *known = map_slot(&first_ones, step);
@@ -122,8 +120,7 @@ static void report(Analysis *analysis, const Model *model, Plannings *plannings)
   size_t left = 0;
   Map repeats = {0};  // of compiles, by stack
   int64_t most_repeats = 0;
-  for (const Planning *planning = plannings->items; planning < plannings->items + plannings->count;
-       planning++) {
+  for (const Planning *planning = plannings->items; planning < ARRAY_END(*plannings); planning++) {
     const Remedy *its = remedy_of(model, planning);
     if (planning->for_thread != example.for_thread ||
         (its ? its->text : NULL) != (remedy ? remedy->text : NULL)) {
@@ -155,7 +152,7 @@ static void report(Analysis *analysis, const Model *model, Plannings *plannings)
 void find_replanning(Analysis *analysis, const Model *model, const Builds *builds) {
   if (!(trace_traits(model->trace) & (TRAIT_PLANS | TRAIT_TUNING))) return;
   Map built = {0};
-  for (const Build *build = builds->items; build < builds->items + builds->count; build++)
+  for (const Build *build = builds->items; build < ARRAY_END(*builds); build++)
     for (size_t i = 0; build_is_plan(build) && i < build->stages.count; i++)
       map_slot(&built, build->stages.items[i].call);
   Plannings plannings = {0};

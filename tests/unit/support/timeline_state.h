@@ -3,7 +3,7 @@
 
 #include "tests/unit/support/timeline.h"
 
-enum { MAX_TEST_THREADS = 16, MAX_TEST_DEVICES = 4, MAX_TEST_EVENTS = 4096 };
+enum { MAX_TEST_THREADS = 64, MAX_TEST_DEVICES = 4, MAX_TEST_EVENTS = 4096 };
 
 typedef struct {
   int device;

@@ -14,6 +14,7 @@ int64_t timeline_now(const Timeline *timeline) { return timeline->clocks[timelin
 void timeline_host(Timeline *timeline, int64_t ns) { timeline->clocks[timeline->thread] += ns; }
 
 void timeline_thread(Timeline *timeline, uint32_t thread) {
+  if (thread >= MAX_TEST_THREADS) abort();
   if (!timeline->started[thread]) {
     timeline->started[thread] = true;
     timeline->clocks[thread] = timeline_now(timeline);

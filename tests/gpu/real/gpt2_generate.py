@@ -10,7 +10,7 @@ BATCH_SIZE, PROMPT_TOKENS, NEW_TOKENS, REQUESTS = 4, 32, 64, 4
 
 def generate(model, new_tokens):
     prompts = torch.randint(model.config.vocab_size - 1, (BATCH_SIZE, PROMPT_TOKENS)).cuda()
-    tokens = model.generate(
+    tokens = model.generate(  # blame
         prompts,
         attention_mask=torch.ones_like(prompts),
         max_new_tokens=new_tokens,

@@ -31,7 +31,7 @@ def main():
     inputs = random.standard_normal((BATCHES, BATCH_SIZE, FEATURES), np.float32)
     targets = np.sin(inputs)
 
-    weights, _ = jax.block_until_ready(train_step(weights, inputs[0], targets[0]))
+    weights, _ = jax.block_until_ready(train_step(weights, inputs[0], targets[0]))  # blame
     start = time.perf_counter()
     for step in range(STEPS):
         weights, loss = train_step(weights, inputs[step % BATCHES], targets[step % BATCHES])

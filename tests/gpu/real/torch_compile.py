@@ -22,7 +22,7 @@ class Block(nn.Module):
 def train_step(model, optimizer):
     inputs = torch.randn(BATCH_SIZE, WIDTH, device="cuda")
     with torch.autocast("cuda", dtype=torch.bfloat16):
-        loss = nn.functional.mse_loss(model(inputs), inputs.sin())
+        loss = nn.functional.mse_loss(model(inputs), inputs.sin())  # blame
     loss.backward()
     optimizer.step()
     optimizer.zero_grad()

@@ -1,6 +1,6 @@
-// Fault: thousands of kernels are launched without waiting, so the launch queue fills and each
-// further launch blocks for one kernel's GPU time.
-// Fix: wait after every 128 launches. The run takes just as long.
+// Healthy: thousands of kernels are launched without waiting, so the launch queue fills and each further
+// launch blocks for one kernel's GPU time. Nobody times the launches, so that is only worth a note.
+// The fixed variant waits after every 128 launches, and takes just as long.
 #include "common.h"
 
 constexpr int LAUNCHES = 5000, WINDOW = 128;
@@ -13,7 +13,7 @@ int main(int argc, char **argv) {
 
   double start = now();
   for (int i = 1; i <= LAUNCHES; i++) {
-    spin<<<GRID, BLOCK, 0, stream>>>(120 * US);  // blame
+    spin<<<GRID, BLOCK, 0, stream>>>(120 * US);  // blame; note: queue-backpressure
     if (!slow && i % WINDOW == 0) CHECK(cudaStreamSynchronize(stream));
   }
   FINISH();

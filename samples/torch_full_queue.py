@@ -1,5 +1,5 @@
-# Fault: thousands of long kernels are launched without a pause, so each launch ends up waiting for one.
-# Fix: wait for an older event now and then. The run takes just as long.
+# Healthy: thousands of long kernels fill the launch queue. Nobody times them, so that is only worth a note.
+# The fixed variant waits for an older event now and then, and takes just as long.
 import sys
 import time
 
@@ -16,7 +16,7 @@ torch.cuda.synchronize()
 
 start = time.perf_counter()
 for launch in range(LAUNCHES):
-    field.add_(1)  # blame
+    field.add_(1)  # blame; note: queue-backpressure
     if not slow and launch % WINDOW == 0:
         marks.reverse()
         marks[0].record()

@@ -4,6 +4,7 @@ import functools
 
 import pytest
 from support.sim import Sim
+from support.stored import Recording
 
 
 @pytest.fixture
@@ -21,3 +22,10 @@ def mode(request):
 def recorded(build_dir, tmp_path_factory):
     """Records a program once for all the tests that only read its trace: recorded("host_faults", ...)."""
     return functools.cache(Sim(build_dir, tmp_path_factory.mktemp("recorded")).run)
+
+
+@pytest.fixture(scope="session")
+def stored(build_dir, tmp_path_factory):
+    """Unpacks an archive of tests/traces/ once for all the tests that read it: stored("real/maskrcnn")."""
+    root = tmp_path_factory.mktemp("stored")
+    return functools.cache(lambda name: Recording(Sim(build_dir, root), name, root))

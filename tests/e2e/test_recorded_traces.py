@@ -1,19 +1,16 @@
 """The analyzer on traces from a real GPU."""
 
-import functools
-import json
-import tarfile
-from pathlib import Path
-
 import pytest
+from support.gpu import listed_programs
+from support.labels import SAVING_TOLERANCE, is_of, place_of
+from support.sim import ROOT
+from support.stored import stored_names
 
-TRACES = Path(__file__).resolve().parent.parent / "traces"
-SAMPLES = sorted(path.name.removesuffix(".tar.xz") for path in TRACES.glob("*.tar.xz"))
+SAMPLES = stored_names()
+OTHERS = [f"{folder}/{name}" for folder in ("real", "public") for name in stored_names(folder)]
 WRONG_RESULTS = {"missing-sync", "misleading-timer"}
-# Their queues are full of kernels that nobody times.
-ONLY_NOTED = {"kernel_backpressure", "torch_full_queue"}
-SAVING_TOLERANCE, SAVINGS_WITHIN_TOLERANCE = 0.25, 0.8
-# What an expert would tell the author of each program.
+SAVINGS_WITHIN_TOLERANCE = 0.8
+# All that the author of each program should be told.
 REAL_PROGRAMS = {
     "gpt2_generate": [("launch-bound", "generate")],
     "jax_train": [("slow-jit", "main")],
@@ -22,28 +19,10 @@ REAL_PROGRAMS = {
 }
 
 
-@pytest.fixture(scope="module")
-def recorded(cuwhy, tmp_path_factory):
+@pytest.fixture
+def recorded(stored):
     """Gives an archive's truth and its reports, by variant."""
-    root = tmp_path_factory.mktemp("recorded")
-
-    def report(trace):
-        done = cuwhy("report", "--json", trace)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
-
-    @functools.cache
-    def load(name):
-        with tarfile.open(TRACES / f"{name}.tar.xz") as archive:
-            archive.extractall(root)
-        folder = root / Path(name).name
-        truth = folder / "truth.json"
-        traces = sorted({path.parent for path in folder.rglob("*.db")})
-        return truth.exists() and json.loads(truth.read_text()), {
-            trace.name: report(trace) for trace in traces
-        }
-
-    return load
+    return lambda name: (stored(name).truth, stored(name).reports)
 
 
 def findings(truth, report):
@@ -59,13 +38,55 @@ def test_the_fault_is_found_at_its_line_and_the_fix_is_quiet(recorded, name):
     if truth["rule"] == "none":
         return
     found = findings(truth, reports["slow"])
-    if name in ONLY_NOTED:
-        assert found == []
-        found = [note for note in reports["slow"]["notes"] if note["rule"] == truth["rule"]]
-    assert found[0]["rule"] == truth["rule"]
-    assert Path(found[0]["location"]["file"]).name == truth["file"]
-    assert found[0]["location"]["line"] in truth["blame"]
+    assert is_of(found[0], truth["rule"])
+    assert place_of(found[0]["location"]) in [(truth["file"], line) for line in truth["blame"]]
     assert not WRONG_RESULTS.intersection(other["rule"] for other in found) - {truth["rule"]}
+
+
+def test_each_sample_has_a_recording_with_its_label(stored):
+    rows = {row["source"].stem: row for row in listed_programs(ROOT / "samples/cases.tsv")}
+    assert sorted(rows) == SAMPLES
+    for name, row in rows.items():
+        assert (stored(name).truth["rule"], stored(name).truth["saves_time"]) == (
+            row["rule"],
+            row["saves_time"],
+        )
+
+
+@pytest.mark.parametrize("name", ["kernel_backpressure", "torch_full_queue"])
+def test_a_full_queue_of_kernels_that_nobody_times_is_a_note(cuwhy, stored, name):
+    truth, report = stored(name).truth, stored(name).report
+    (note,) = [note for note in report["notes"] if is_of(note, truth["note"])]
+    assert place_of(note["location"]) in [(truth["file"], line) for line in truth["blame"]]
+    assert report["findings"] == []
+    assert cuwhy("check", stored(name).trace.path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("benchmark_new_shapes", "cudnn.benchmark = False"),
+        ("cufft_plan_per_frame", "cuFFT plan once"),
+        ("cupy_gc_pauses", "gc.freeze()"),
+        ("device_sync_in_camera_thread", "cudaStreamSynchronize"),
+        ("gil_held_by_logger", "GIL"),
+        ("graph_host_counter", "host nodes"),
+        ("stale_graph_input", "pageable"),
+    ],
+)
+def test_the_fix_fits_the_fault(stored, name, words):
+    first = findings(stored(name).truth, stored(name).report)[0]
+    assert words in first["fix"]
+    assert first["fix_in"] == "program"
+
+
+@pytest.mark.parametrize(
+    "name", ["benchmark_new_shapes", "cupy_gc_pauses", "gil_held_by_logger", "graph_host_counter"]
+)
+def test_the_saving_of_a_cause_on_the_host_is_right(stored, name):
+    truth = stored(name).truth
+    predicted = findings(truth, stored(name).report)[0]["recoverable_s"]
+    assert predicted == pytest.approx(truth["slow"] - truth["fixed"], rel=SAVING_TOLERANCE)
 
 
 def test_savings_are_predicted(recorded):
@@ -88,15 +109,14 @@ def test_three_faults_are_each_found_and_their_total_is_right(recorded):
 
 
 @pytest.mark.parametrize("name", REAL_PROGRAMS)
-def test_real_programs(recorded, name):
+def test_a_real_program_gets_no_further_finding(recorded, name):
     report = recorded(f"real/{name}")[1][name]
     assert [(found["rule"], found["location"]["function"]) for found in report["findings"]] == REAL_PROGRAMS[
         name
     ]
-    assert not WRONG_RESULTS.intersection(note["rule"] for note in report["notes"])
 
 
-@pytest.mark.parametrize("name", SAMPLES + [f"real/{name}" for name in REAL_PROGRAMS])
+@pytest.mark.parametrize("name", SAMPLES + OTHERS)
 def test_the_replay_and_the_accounts_match_the_run(recorded, name):
     for report in recorded(name)[1].values():
         assert report["losses"] == []

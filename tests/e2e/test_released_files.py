@@ -16,11 +16,12 @@ ARCHIVES = sorted(path.name for path in TRACES.glob("released/*.tar.xz"))
 
 
 def unpack(name: str, into: Path) -> Path:
+    folder = into / name.removesuffix(".tar.xz")
     for path in (TRACES / "released" / name, TRACES / name):
-        if path.exists():
+        if not (folder / "slow").exists():
             with tarfile.open(path) as archive:
                 archive.extractall(into)
-    return into / name.removesuffix(".tar.xz")
+    return folder
 
 
 @pytest.mark.parametrize("archive", ARCHIVES)

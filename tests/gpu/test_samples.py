@@ -2,17 +2,18 @@
 
 import re
 import statistics
-from pathlib import Path
 
 import pytest
 from support.gpu import PROGRAMS, ROOT, each, listed_programs, printed, run
+from support.labels import SAVING_TOLERANCE, blamed_lines, is_of, place_of
 from support.sim import line_of
 
 SAMPLES = listed_programs(ROOT / "samples/cases.tsv")
 FAULTY = [sample for sample in SAMPLES if sample["rule"] != "none"]
+NOTED = [sample for sample in SAMPLES if "; note: " in sample["source"].read_text()]
 FOUND_BY_EVENTS = ("callback-serialization", "allocation-churn", "slow-jit")
 FOUND_BY_LIGHT = (*FOUND_BY_EVENTS, "queue-backpressure")
-SAVING_TOLERANCE = 0.25
+EMPTY_CALLBACKS = ("callback_per_item.cu", "graph_host_counter.cu")
 
 
 def findings(gpu, sample, variant, mode="full"):
@@ -25,21 +26,22 @@ def findings(gpu, sample, variant, mode="full"):
     return [finding for finding in report["findings"] if (finding["rule"], finding["cause"]) != warm_up]
 
 
+def blamed_places(sample):
+    return [(sample["file"], line) for line in blamed_lines(sample["source"])]
+
+
 def blamed_finding(sample, found):
     """A fault that costs time must head the list."""
     candidates = found[:1] if sample["saves_time"] == "yes" else found
-    matches = [finding for finding in candidates if finding["rule"] == sample["rule"]]
+    matches = [finding for finding in candidates if is_of(finding, sample["rule"])]
     assert matches, [finding["summary"] for finding in found]
-    lines = sample["source"].read_text().splitlines()
-    blamed = [(sample["file"], n) for n, line in enumerate(lines, 1) if re.search(r"(//|#) blame", line)]
-    location = matches[0]["location"]
-    assert (Path(location["file"] or "").name, location["line"]) in blamed
+    assert place_of(matches[0]["location"]) in blamed_places(sample)
     return matches[0]
 
 
 def is_for_light(sample):
     """Callbacks with empty bodies cost only the delays around them, which take GPU times to see."""
-    return sample["rule"] in FOUND_BY_LIGHT and sample["file"] != "callback_per_item.cu"
+    return sample["rule"] in FOUND_BY_LIGHT and sample["file"] not in EMPTY_CALLBACKS
 
 
 def measured_saving(gpu, sample):
@@ -66,6 +68,17 @@ def test_events_find_the_same_cause(gpu, sample):
 @each("sample", [sample for sample in FAULTY if is_for_light(sample)])
 def test_light_finds_the_same_cause(gpu, sample):
     assert blamed_finding(sample, findings(gpu, sample, "slow", "light"))
+
+
+@each("sample", NOTED)
+def test_what_loses_nothing_is_only_a_note(gpu, sample):
+    (rule,) = re.findall(r"; note: (\S+)", sample["source"].read_text())
+    trace = gpu.trace([*gpu.command(sample["source"], sample["flags"]), "slow"])
+    assert trace.returncode == 0, trace.stderr
+    report = trace.report()
+    assert report["findings"] == []
+    (note,) = [note for note in report["notes"] if is_of(note, rule)]
+    assert place_of(note["location"]) in blamed_places(sample)
 
 
 @pytest.mark.parametrize(("options", "listed_in"), [([], "notes"), (["--graph-nodes"], "findings")])

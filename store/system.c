@@ -14,6 +14,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "store/sandbox.h"
+
 int64_t clock_ns(clockid_t clock) {
   struct timespec time;
   clock_gettime(clock, &time);
@@ -73,9 +75,9 @@ static void close_every_descriptor(void) {
 }
 
 bool leave_descriptor_table(void) {
-  enum { CLOSE_RANGE_CALL = 436, UNSHARE_FLAG = 2 };  // Linux 5.9, and absent from older headers
-  if (syscall(CLOSE_RANGE_CALL, 0U, ~0U, UNSHARE_FLAG) == 0) return true;
-  if (unshare(CLONE_FILES) != 0) return false;
+  if (sandbox_spares(RISK_CLOSE_RANGE) && syscall(CLOSE_RANGE_CALL, 0U, ~0U, CLOSE_RANGE_UNSHARES) == 0)
+    return true;
+  if (!sandbox_spares(RISK_UNSHARE) || unshare(CLONE_FILES) != 0) return false;
   close_every_descriptor();
   return true;
 }

@@ -4,6 +4,7 @@
 #include "preload/base/next.h"
 #include "preload/recorder/call.h"
 #include "preload/recorder/ending.h"
+#include "preload/sampler/watch.h"
 #include "processor.h"
 
 typedef void Before(long first, long second);
@@ -52,7 +53,9 @@ static void before_exec(long first, long second) {
 
 static void before_jump(long buffer, long unused) {
   (void)unused;
-  call_abandon_below(jump_stack_pointer((const struct __jmp_buf_tag *)buffer));
+  uintptr_t target = jump_stack_pointer((const struct __jmp_buf_tag *)buffer);
+  call_abandon_below(target);
+  if (this_thread && this_thread->watch) stack_timer_note_jump(&this_thread->watch->timer, target);
 }
 
 #define DEFINE(symbol, before) LeavingCall leaving_##symbol = {{.name = #symbol}, before};

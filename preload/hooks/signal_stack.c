@@ -1,4 +1,4 @@
-// The hook on sigaltstack, which keeps the sampler's signal off a stack that has no room for it.
+// The hook on sigaltstack, which keeps the sampler's signal off the program's own stacks.
 #include "preload/sampler/signal_stack.h"
 
 #include "preload/base/next.h"
@@ -9,7 +9,7 @@ static NextFunction next = {.name = "sigaltstack"};
 
 HOOK_EXPORT int sigaltstack(const stack_t *wanted, stack_t *previous) {
   Watch *watch = this_thread ? this_thread->watch : NULL;
-  if (watch && watch->timer.id >= 0 && !signal_stack_keeps_room(wanted)) {
+  if (watch && watch->timer.id >= 0 && wanted && !(wanted->ss_flags & SS_DISABLE)) {
     shortfall_note(SHORT_SIGNAL_STACK);
     stack_timer_cancel(&watch->timer);
   }

@@ -19,6 +19,7 @@
 #include "preload/recorder/timing.h"
 #include "preload/sampler/sampler.h"
 #include "preload/stack/stack.h"
+#include "store/sandbox.h"
 #include "store/warning.h"
 
 bool driver_lost_by_fork;
@@ -109,6 +110,7 @@ static Store *start(int64_t started_ns, const char *stack_problem) {
   options_warn();
   static char directory[PATH_MAX];  // the thread's stack may be small
   output_choose(directory);
+  sandbox_probe();
   Store *opened = store_open(&(StoreOptions){directory, program_invocation_short_name, options.max_bytes});
   Ring *ring = opened ? ring_acquire(opened) : NULL;
   if (!ring) return NULL;

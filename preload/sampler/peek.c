@@ -17,7 +17,7 @@ static struct {
 } kept;
 
 size_t peek_now(uintptr_t address, void *to, size_t bytes) {
-  if (shortfall_holds(SHORT_NO_PEEKING)) return 0;
+  if (shortfall_holds(SHORT_NO_PEEKING) || shortfall_holds(SHORT_LATE_FILTER)) return 0;
   struct iovec local = {to, bytes};
   struct iovec remote = {(void *)address, bytes};
   // The process's own id names the main thread, which has no memory once it has ended.

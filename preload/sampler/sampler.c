@@ -1,6 +1,7 @@
 #include "preload/sampler/sampler.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "preload/base/options.h"
 #include "preload/base/time.h"
@@ -12,6 +13,7 @@
 #include "preload/sampler/task_files.h"
 #include "preload/stack/id_map.h"
 #include "store/identity.h"
+#include "store/sandbox.h"
 #include "store/system.h"
 
 #define PAUSE_PERIOD_NS NS_PER_S
@@ -32,6 +34,8 @@ atomic_bool sampler_is_on;
 
 static bool takes_native_stacks;
 static atomic_bool is_running;
+static pid_t sampled_pid;
+static atomic_uint rounds;
 static Signal wake_up, progress;
 
 // Only the rows of one ring keep their order, so while the sampler's thread runs, it alone calls this.
@@ -105,6 +109,7 @@ static void sample_until_stopped(Round *round) {
     update_roster(&roster);
     int64_t sleep_ns = window_open() ? take_round(&roster, round) : PAUSE_PERIOD_NS;
     record_shortfalls(round->output.ring);
+    rounds++;
     if (!is_last) signal_wait(&wake_up, seen, sleep_ns);
   }
   close_subjects();
@@ -135,10 +140,11 @@ void sampler_start(Ring *ring, Store *store) {
   // Python's frames say where its program is, and reading them needs no signal.
   takes_native_stacks = !python_is_running();
   char byte = 0;
-  if (!peek_now((uintptr_t)&byte, &byte, sizeof byte))
+  if (!sandbox_spares(RISK_PEEKING) || !peek_now((uintptr_t)&byte, &byte, sizeof byte))
     shortfall_note(SHORT_NO_PEEKING);
   else if (takes_native_stacks)
     stack_timers_enable();
+  sampled_pid = getpid();
   sampler_is_on = is_running = true;
   if (start_quiet_thread(run, store) == 0) return;
   sampler_is_on = is_running = false;
@@ -154,6 +160,18 @@ void sampler_stop(void) {
   int64_t deadline_ns = now_ns() + STOP_PATIENCE_NS;
   for (uint32_t seen; seen = progress, is_running && now_ns() < deadline_ns;)
     signal_wait(&progress, seen, 100 * NS_PER_MS);
+}
+
+void sampler_before_filter(void) {
+  if (!is_running || sampled_pid != getpid()) return;  // the child of a vfork shares this memory
+  sandbox_distrust();
+  shortfall_note(SHORT_LATE_FILTER);
+  stack_timers_disable();
+  // The filter may be for all threads, so the round that is under way must end first.
+  unsigned seen = rounds;
+  int64_t deadline_ns = now_ns() + STOP_PATIENCE_NS;
+  sampler_wake();
+  while (is_running && rounds == seen && now_ns() < deadline_ns) sleep_ns(SAMPLE_PERIOD_NS);
 }
 
 // The child has neither the thread nor the timers. What the parent's sampler held is left as it lies.

@@ -7,8 +7,9 @@
 
 // Starts it if the options say so. Call it once the store's threads run and the window has its state.
 void sampler_start(Ring *ring, Store *store);
-void sampler_wake(void);  // a window has opened
-void sampler_stop(void);  // waits a bounded time for the last rows
+void sampler_wake(void);           // a window has opened
+void sampler_stop(void);           // waits a bounded time for the last rows
+void sampler_before_filter(void);  // gives up the system calls that a new seccomp filter might kill for
 void sampler_after_fork_in_child(void);
 
 extern atomic_bool sampler_is_on;

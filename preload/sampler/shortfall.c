@@ -10,6 +10,8 @@ static const char *const sentences[SHORTFALL_COUNT] = {
     [SHORT_NO_THREAD] = "the sampler could not start, so there are no samples",
     [SHORT_NO_PEEKING] =
         "the sandbox forbids process_vm_readv, so samples have no stacks and miss garbage collections",
+    [SHORT_LATE_FILTER] =
+        "the program added a seccomp filter, so later samples have no stacks and miss garbage collections",
     [SHORT_NO_DESCRIPTORS] = "the sandbox forbids close_range and unshare" NO_CORE_UNSEEN,
     [SHORT_NO_PROC] = "the sandbox forbids reading /proc" NO_CORE_UNSEEN,
     [SHORT_NO_RUN_QUEUE] = "the kernel has no schedstat" NO_CORE_UNSEEN,
@@ -18,7 +20,7 @@ static const char *const sentences[SHORTFALL_COUNT] = {
     [SHORT_VALGRIND] = "under Valgrind a timer would interrupt system calls" NO_NATIVE_STACKS,
     [SHORT_SIGNAL_TAKEN] = "the C library's own signal is not as expected" NO_NATIVE_STACKS,
     [SHORT_OWN_PROFILER] = "the program has a profiler's signal handler" NO_NATIVE_STACKS,
-    [SHORT_SIGNAL_STACK] = "a thread's signal stack is too small, so its running native code has no stacks",
+    [SHORT_SIGNAL_STACK] = "a thread has a signal stack of its own, so its running native code has no stacks",
     [SHORT_UNKNOWN_COLLECTOR] =
         "this build of Python has an unknown layout, so samples miss garbage collections",
 };

@@ -6,12 +6,8 @@
 #include "preload/base/thread.h"
 #include "processor.h"
 
-enum {
-  // The program's handlers that ask for a signal stack will run on it too.
-  LENT_BYTES = 1 << 20,
-  // The timer may fire while one of the program's handlers is on the stack.
-  LEAST_BYTES = 2 * SIGNAL_FRAME_BYTES + (8 << 10),
-};
+// The program's handlers run on it too, if they ask for a signal stack or interrupt ours.
+enum { LENT_BYTES = 1 << 20 };
 
 static THREAD_LOCAL stack_t lent;
 
@@ -22,7 +18,7 @@ static bool exchange(const stack_t *wanted, stack_t *previous) {
 bool signal_stack_provide(void) {
   stack_t current = {0};
   if (!exchange(NULL, &current)) return false;
-  if (!(current.ss_flags & SS_DISABLE)) return current.ss_size >= LEAST_BYTES;
+  if (!(current.ss_flags & SS_DISABLE)) return signal_stack_holds((uintptr_t)current.ss_sp);
   char *pages = pages_map(PAGE_BYTES + LENT_BYTES);
   if (!pages) return false;
   mprotect(pages, PAGE_BYTES, PROT_NONE);
@@ -38,10 +34,7 @@ void signal_stack_withdraw(void) {
   lent = (stack_t){0};
 }
 
-bool signal_stack_keeps_room(const stack_t *wanted) {
-  if (!wanted) return true;
-  return wanted->ss_flags & SS_DISABLE ? lent.ss_sp != NULL : wanted->ss_size >= LEAST_BYTES;
-}
+bool signal_stack_holds(uintptr_t address) { return address - (uintptr_t)lent.ss_sp < lent.ss_size; }
 
 int signal_stack_change(int (*change)(const stack_t *, stack_t *), const stack_t *wanted, stack_t *previous) {
   if (!lent.ss_sp) return change(wanted, previous);

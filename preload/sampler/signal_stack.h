@@ -4,11 +4,12 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
-// False where the thread has a stack of its own that is too small, or none could be made.
+// False where none could be made, or the thread has one of its own. That may be too small, or long freed.
 bool signal_stack_provide(void);
 void signal_stack_withdraw(void);
+bool signal_stack_holds(uintptr_t address);
 
-// For the hook on sigaltstack: whether there would still be room after that request, and the call itself.
-bool signal_stack_keeps_room(const stack_t *wanted);
+// For the hook on sigaltstack.
 int signal_stack_change(int (*change)(const stack_t *, stack_t *), const stack_t *wanted, stack_t *previous);

@@ -12,6 +12,7 @@
 #include "preload/sampler/peek.h"
 #include "preload/sampler/shortfall.h"
 #include "preload/sampler/signal_stack.h"
+#include "store/sandbox.h"
 #include "time_units.h"
 
 // glibc keeps this signal for setuid in programs with threads. It lets no program handle, ignore, block or
@@ -31,12 +32,10 @@ static size_t bytes_to_copy(uintptr_t start) {
 
 static bool take_snapshot(Snapshot *snapshot, const ucontext_t *context) {
   if (inside_cuwhy || !this_thread) return false;
-  int saved_errno = errno;
   snapshot->registers = registers_at_signal(context);
   snapshot->call_stack_id = this_thread->call_in_flight->stack_id;
   snapshot->start = snapshot->registers.stack - RED_ZONE_BYTES;
   snapshot->bytes = peek_now(snapshot->start, snapshot->stack, bytes_to_copy(snapshot->start));
-  errno = saved_errno;
   return true;
 }
 
@@ -46,7 +45,15 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     return;
   }
   StackTimer *timer = info->si_value.sival_ptr;
-  timer->phase = take_snapshot(&timer->snapshot, context) ? TIMER_TAKEN : TIMER_IDLE;
+  int saved_errno = errno;
+  // The program can change its signal stack past the hook.
+  if (!signal_stack_holds((uintptr_t)context)) {
+    shortfall_note(SHORT_SIGNAL_STACK);
+    stack_timer_cancel(timer);
+  } else if (timer->phase == TIMER_ARMED) {
+    timer->phase = take_snapshot(&timer->snapshot, context) ? TIMER_TAKEN : TIMER_IDLE;
+  }
+  errno = saved_errno;
 }
 
 static bool exchange_action(const KernelSignalAction *wanted, KernelSignalAction *previous) {
@@ -62,8 +69,11 @@ static bool install_handler(void) {
   if (action.handler == (void *)SIG_DFL || action.handler == (void *)SIG_IGN) return false;
   glibc_handler = (Handler *)action.handler;
   action.handler = (void *)on_signal;
-  action.flags |= SA_ONSTACK | SA_RESTART;
-  action.mask = UINT64_MAX;  // so that none of the program's handlers finds itself inside ours
+  // Otherwise a handler of the program's that jumps out of ours would leave the signal blocked.
+  action.flags |= SA_ONSTACK | SA_RESTART | SA_NODEFER;
+  // The kernel gives a blocked signal to another thread, whose system call then fails. But with these two,
+  // Boehm's collector stops a thread, and scans its stack from wherever the handler runs.
+  action.mask = 1UL << (SIGPWR - 1) | 1UL << (SIGXCPU - 1);
   return exchange_action(&action, NULL);
 }
 
@@ -83,7 +93,9 @@ static bool is_under_valgrind(void) {
 }
 
 void stack_timers_enable(void) {
-  if (!kernel_has_quiet_timers())
+  if (!sandbox_spares(RISK_TIMERS))
+    shortfall_note(SHORT_NO_TIMER);
+  else if (!kernel_has_quiet_timers())
     shortfall_note(SHORT_OLD_KERNEL);
   else if (is_under_valgrind())
     shortfall_note(SHORT_VALGRIND);
@@ -117,12 +129,19 @@ void stack_timer_create(StackTimer *timer, int32_t tid) {
 // them.
 void stack_timer_cancel(StackTimer *timer) {
   int id = atomic_exchange(&timer->id, NO_TIMER);
-  if (id != NO_TIMER) kernel_syscall(SYS_timer_delete, id, 0, 0, 0, 0, 0);
+  if (id != NO_TIMER && sandbox_spares(RISK_TIMERS)) kernel_syscall(SYS_timer_delete, id, 0, 0, 0, 0, 0);
 }
 
 void stack_timer_destroy(StackTimer *timer) {
   stack_timer_cancel(timer);
-  signal_stack_withdraw();
+  if (sandbox_spares(RISK_TIMERS)) signal_stack_withdraw();
+}
+
+// A handler that is left by other means keeps its timer for good, since its frame may still be needed.
+void stack_timer_note_jump(StackTimer *timer, uintptr_t target) {
+  TimerPhase armed = TIMER_ARMED;
+  if (signal_stack_holds((uintptr_t)__builtin_frame_address(0)) && !signal_stack_holds(target))
+    atomic_compare_exchange_strong(&timer->phase, &armed, TIMER_IDLE);
 }
 
 static bool is_handled(int number) {
@@ -135,7 +154,7 @@ void stack_timer_arm(StackTimer *timer) {
   static const struct itimerspec at_next_tick = {.it_value.tv_nsec = 10 * NS_PER_US};
   int id = timer->id;
   if (!enabled || id == NO_TIMER || timer->phase != TIMER_IDLE) return;
-  // A profiler's signal comes at the same tick. Held back by our handler, it would go to another thread.
+  // A profiler's signal comes at the same tick. It would find the thread in our handler.
   if (is_handled(SIGPROF) || is_handled(SIGVTALRM)) {
     shortfall_note(SHORT_OWN_PROFILER);
     enabled = false;

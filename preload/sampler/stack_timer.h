@@ -34,6 +34,8 @@ void stack_timers_disable(void);
 void stack_timer_create(StackTimer *timer, int32_t tid);
 void stack_timer_cancel(StackTimer *timer);  // for good
 void stack_timer_destroy(StackTimer *timer);
+// Before a longjmp to this stack pointer, by which a handler of the program's may leave ours.
+void stack_timer_note_jump(StackTimer *timer, uintptr_t target);
 
 // For the sampler. Arming gives one signal at most. A snapshot is returned once, and lasts until the next
 // arming.

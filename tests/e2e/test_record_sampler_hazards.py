@@ -23,7 +23,8 @@ WORK = at_line("sampler_hazards.c", "work")
         "descriptors",
         pytest.param("tiny_coroutine", marks=UNSANITIZED),
         pytest.param("tiny_coroutine disabled", marks=UNSANITIZED),
-        pytest.param("signal_stack large", marks=UNSANITIZED),
+        "process_signal",
+        "stopped_by_collector",
     ],
 )
 def test_the_program_notices_nothing_and_its_stacks_are_taken(sim, scenario):
@@ -37,8 +38,9 @@ def test_the_program_notices_nothing_and_its_stacks_are_taken(sim, scenario):
     ("scenario", "words"),
     [
         ("own_profiler", "profiler's signal handler"),
-        pytest.param("signal_stack small_before", "signal stack is too small", marks=UNSANITIZED),
-        pytest.param("signal_stack small_after", "signal stack is too small", marks=UNSANITIZED),
+        ("stale_signal_stack before", "signal stack of its own"),
+        ("stale_signal_stack after", "signal stack of its own"),
+        ("stale_signal_stack past_hook", "signal stack of its own"),
     ],
 )
 def test_native_stacks_are_given_up_where_they_could_harm(sim, scenario, words):
@@ -47,6 +49,13 @@ def test_native_stacks_are_given_up_where_they_could_harm(sim, scenario, words):
     assert words in trace.meta("sampling")
     assert share(trace, "stack_id IS NULL", RUNNING) > 0.3
     assert trace.count("losses") == 0
+
+
+@UNSANITIZED
+def test_a_handler_may_jump_out_of_the_samplers_again_and_again(sim):
+    trace = sim.run("sampler_hazards", "jumps_out")
+    require_native_stacks(trace)
+    assert int(trace.stdout) >= 3
 
 
 @UNSANITIZED
@@ -106,7 +115,28 @@ def test_a_wait_for_the_gil_is_seen_without_reading_memory(sim):
     assert share(trace, "activity = 'gil' AND holder_stack_id IS NULL", "state = 'waiting'") > 0.5
 
 
-def test_a_sandbox_may_close_in_later(sim):
-    trace = confined(sim, "", "sampled", "confined_later")
-    assert "forbids process_vm_readv" in trace.meta("sampling")
+@pytest.mark.parametrize(
+    ("forbidden", "words"),
+    [
+        ("kill process_vm_readv", "forbids process_vm_readv"),
+        ("trap process_vm_readv", "forbids process_vm_readv"),
+        ("kill timer_create", "forbids CPU timers"),
+        ("kill timer_settime", "forbids CPU timers"),
+        ("kill timer_delete", "forbids CPU timers"),
+        ("kill unshare", "forbids close_range and unshare"),
+        ("kill reboot", None),
+    ],
+)
+def test_a_filter_that_kills_is_tried_without_the_program_noticing(sim, tmp_path, forbidden, words):
+    trace = confined(sim, forbidden, "sampler_hazards", "has_no_children")
+    require_native_stacks(trace)
+    assert words in trace.meta("sampling") if words else trace.meta("sampling") == "on"
+    assert total(trace, RUNNING) > 0
+    assert list(tmp_path.rglob("core*")) == []
+
+
+@pytest.mark.parametrize("manner", ["", "kill", "kill, one thread"])
+def test_a_sandbox_may_close_in_later(sim, manner):
+    trace = confined(sim, manner, "sampled", "confined_later")
+    assert "added a seccomp filter" in trace.meta("sampling")
     assert share(trace, "stack_id IS NULL", RUNNING) > 0

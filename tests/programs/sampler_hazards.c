@@ -4,11 +4,14 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -253,17 +256,110 @@ static void tiny_coroutine(void) {
   }
 }
 
-static void signal_stack(void) {
-  size_t bytes = is("large") ? 64 << 10 : 2048;
-  stack_t own = {.ss_sp = guarded_memory(64 << 10), .ss_size = bytes}, seen = {0};
-  if (is("small_before")) CHECK(sigaltstack(&own, NULL));
+// The program has since put that memory to another use, which is harmless while no signal comes.
+static void stale_signal_stack(void) {
+  static char memory[64 << 10];
+  stack_t own = {.ss_sp = memory, .ss_size = sizeof memory}, seen = {0};
+  if (is("before")) CHECK(sigaltstack(&own, NULL));
   use_device(0);
   work(30 * MS);
-  CHECK(sigaltstack(&own, &seen));
-  EXPECT(is("small_before") ? 0 : SS_DISABLE, seen.ss_flags);
-  work(200 * MS);
+  if (is("past_hook")) {
+    CHECK(syscall(SYS_sigaltstack, &own, NULL));
+    work(100 * MS);
+  } else {
+    CHECK(sigaltstack(&own, &seen));
+    EXPECT(is("before") ? 0 : SS_DISABLE, seen.ss_flags);
+  }
+  memset(memory, 7, sizeof memory);
+  work(300 * MS);
+  REPEAT((int)sizeof memory) EXPECT(7, memory[i]);
   CHECK(sigaltstack(NULL, &seen));
   EXPECT(true, seen.ss_sp == own.ss_sp);
+}
+
+static void signal_often(int number) {
+  timer_t timer;
+  CHECK(timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number},
+                     &timer));
+  CHECK(timer_settime(timer, 0, &(struct itimerspec){{0, 103 * US}, {0, 103 * US}}, NULL));
+}
+
+static void handle_unblocked(int number, void (*handler)(int)) {
+  CHECK(sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_NODEFER}, NULL));
+}
+
+// The kernel gives the process's signal to the main thread, unless that blocks it, or has another pending
+// and no core.
+static void process_signal(void) {
+  is_profiled = true;
+  use_device(0);
+  start_thread(sleep_for_ever, NULL);
+  handle_unblocked(SIGALRM, on_profiler_tick);
+  for (long end = thread_cpu_ns() + 1000 * MS; thread_cpu_ns() < end;) {
+    int seen = signals_seen;
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50}, NULL));
+    while (signals_seen == seen) spin(500);
+  }
+  EXPECT(0, strays > 2 ? strays : 0);
+}
+
+static jmp_buf restart;
+static char *main_frame;
+
+static bool is_off_main_stack(void) {
+  return labs(main_frame - (char *)__builtin_frame_address(0)) > (long)MB;
+}
+
+static void jump_if_nested(int number) {
+  if (!is_off_main_stack()) return;
+  count_signal(number);
+  _longjmp(restart, 1);
+}
+
+// The jump restores no mask, and setgid waits until every thread has taken glibc's signal.
+static void *change_ids(void *unused) {
+  CHECK(setgid(getgid()));
+  return unused;
+}
+
+static void jumps_out(void) {
+  main_frame = __builtin_frame_address(0);
+  use_device(0);
+  handle_unblocked(SIGALRM, jump_if_nested);
+  signal_often(SIGALRM);
+  _setjmp(restart);
+  while (signals_seen < 3 && thread_cpu_ns() < 5000 * MS) spin(5000);
+  signal(SIGALRM, SIG_IGN);
+  printf("%d\n", signals_seen);
+  pthread_join(start_thread(change_ids, NULL), NULL);
+}
+
+static void expect_main_stack(int number) { EXPECT(false, number && is_off_main_stack()); }
+
+// As Boehm's collector does, which scans the stack from its handler up.
+static void stopped_by_collector(void) {
+  main_frame = __builtin_frame_address(0);
+  use_device(0);
+  signal(SIGPWR, expect_main_stack);
+  signal_often(SIGPWR);
+  work(500 * MS);
+}
+
+static void count_fork(void) { signals_seen++; }
+
+static void has_no_children(void) {
+  struct rlimit cores;
+  CHECK(getrlimit(RLIMIT_CORE, &cores));
+  CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){cores.rlim_max, cores.rlim_max}));
+  signal(SIGCHLD, count_signal);
+  signal(SIGSYS, count_signal);
+  pthread_atfork(count_fork, NULL, NULL);
+  use_device(0);
+  pthread_join(start_thread(work_briefly, (void *)6), NULL);
+  work(100 * MS);
+  CHECK(signals_seen);
+  EXPECT(ECHILD, waitpid(-1, NULL, __WALL | WNOHANG) < 0 ? errno : 0);
+  EXPECT(1, prctl(PR_GET_DUMPABLE));
 }
 
 // The lowest free number is the program's at every moment, and errno stays as it was.
@@ -282,5 +378,6 @@ static void descriptors(void) {
 
 SCENARIOS(SCENARIO(waits), SCENARIO(takes_signals), SCENARIO(own_profiler), SCENARIO(own_timer),
           SCENARIO(changes_ids), SCENARIO(forks), SCENARIO(execs), SCENARIO(short_threads),
-          SCENARIO(exit_while_working), SCENARIO(tiny_coroutine), SCENARIO(signal_stack),
-          SCENARIO(descriptors))
+          SCENARIO(exit_while_working), SCENARIO(tiny_coroutine), SCENARIO(stale_signal_stack),
+          SCENARIO(process_signal), SCENARIO(jumps_out), SCENARIO(stopped_by_collector),
+          SCENARIO(has_no_children), SCENARIO(descriptors))

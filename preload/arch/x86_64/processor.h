@@ -47,8 +47,7 @@ static inline Registers registers_at_signal(const ucontext_t *context) {
 enum {
   DWARF_FRAME_POINTER = 6,
   DWARF_STACK_POINTER = 7,
-  RED_ZONE_BYTES = 128,           // below the stack pointer, and still in use
-  SIGNAL_FRAME_BYTES = 12 << 10,  // the most that the kernel puts on a stack, with AMX
+  RED_ZONE_BYTES = 128,  // below the stack pointer, and still in use
 };
 
 enum {

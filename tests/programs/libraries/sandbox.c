@@ -18,16 +18,21 @@ static bool forbids(const char *what) {
   return list && strstr(list, what);
 }
 
-// For every thread, also those that run already.
+// As a rule for every thread, also those that run already.
 EXPORT void sandbox_deny(unsigned call);
 void sandbox_deny(unsigned call) {
   struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+                                BPF_STMT(BPF_RET | BPF_K, forbids("kill")   ? SECCOMP_RET_KILL_PROCESS
+                                                          : forbids("trap") ? SECCOMP_RET_TRAP
+                                                                            : SECCOMP_RET_ERRNO | EPERM),
                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
   CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-  CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
-                &(struct sock_fprog){sizeof steps / sizeof *steps, steps}));
+  struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+  if (forbids("one thread"))
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+  else
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter));
 }
 
 // A filter cannot see a path.
@@ -44,6 +49,8 @@ __attribute__((constructor)) static void close_in(void) {
   if (forbids("process_vm_readv")) sandbox_deny(SYS_process_vm_readv);
   if (forbids("timer_create")) sandbox_deny(SYS_timer_create);
   if (forbids("timer_settime")) sandbox_deny(SYS_timer_settime);
+  if (forbids("timer_delete")) sandbox_deny(SYS_timer_delete);
+  if (forbids("reboot")) sandbox_deny(SYS_reboot);
   if (forbids("unshare")) sandbox_deny(SYS_unshare), sandbox_deny(CLOSE_RANGE_CALL);
   if (forbids("new kernel")) personality(UNAME26);
 }

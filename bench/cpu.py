@@ -57,7 +57,7 @@ def time_report(build, folder):
 
 
 def report(shape, build, folder, against=None):
-    """The trace is made once and read from the page cache. An older build makes it, so that both can read it."""
+    """The trace is made once, by the older build, and is read from the page cache."""
     if not (folder / "trace").exists():
         generate(against or build, folder / "trace", [f"--{name}={value}" for name, value in shape.items()])
     figures = time_report(build, folder)

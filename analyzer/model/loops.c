@@ -21,6 +21,7 @@ typedef struct {
   const Course *course;
   ARRAY(Candidate) candidates;
   Map by_identity;
+  Map inner_loops;  // by parent and place
 } Chooser;
 
 static uint32_t typical_start(const Cycle *cycle) { return cycle->starts.items[cycle->starts.count / 2]; }
@@ -192,8 +193,13 @@ static void add_inner_loops(Chooser *chooser, const Cycle *cycle,
   const uint32_t *calls = chooser->course->calls;
   for (const Cycle *inner = cycle->inner.items;
        inner < ARRAY_END(cycle->inner) && model->loops.count < MOST_LOOPS; inner++) {
-    uint32_t index = add_loop(chooser, inner, parent);
+    int64_t *known = map_slot(&chooser->inner_loops,
+                              hash_mix(hash_mix(inner->anchor, users_site(chooser->course, inner)), parent));
+    if (!*known) *known = add_loop(chooser, inner, parent);
+    uint32_t index = (uint32_t)*known;
     Loop *loop = &model->loops.items[index];
+    int64_t host = 0;
+    uint32_t before = loop->count;
     size_t turn = 0;
     for (const Stretch *run = inner->runs.items; run < ARRAY_END(inner->runs); run++) {
       InnerRun made = {calls[run->begin], calls[run->end - 1], 0};
@@ -203,11 +209,11 @@ static void add_inner_loops(Chooser *chooser, const Cycle *cycle,
       if (!counts) continue;
       ARRAY_PUSH(loop->runs, made);
       loop->count += made.turns;
-      loop->time += model_duration(model->calls.items[made.last].end - model->calls.items[made.first].start);
+      host += model_duration(model->calls.items[made.last].end - model->calls.items[made.first].start);
     }
     // The host may run far ahead of the work that it launches.
-    loop->time = later(loop->time, (int64_t)((double)inner->load.time * loop->count /
-                                             (double)later(1, (int64_t)inner->starts.count)));
+    loop->time += later(host, (int64_t)(inner->load.time * (loop->count - before) /
+                                        (double)later(1, (int64_t)inner->starts.count)));
     add_inner_loops(chooser, inner, index);
   }
 }
@@ -225,7 +231,8 @@ void find_loops(Model *model) {
   cut_steps(model, &turns);
   for (Candidate *candidate = chooser.candidates.items; candidate < ARRAY_END(chooser.candidates);
        candidate++) {
-    if (candidate->loop) add_inner_loops(&chooser, candidate->largest, candidate->loop);
+    for (size_t i = 0; candidate->loop && i < candidate->cycles.count; i++)
+      add_inner_loops(&chooser, candidate->cycles.items[i], candidate->loop);
     free((void *)candidate->cycles.items);
     free(candidate->runs.items);
     free(candidate->starts.items);
@@ -233,6 +240,7 @@ void find_loops(Model *model) {
   free(turns.items);
   free(chooser.candidates.items);
   map_free(&chooser.by_identity);
+  map_free(&chooser.inner_loops);
   cycles_free(&cycles);
   course_free(&course);
 }

@@ -27,6 +27,19 @@ static bool misleads(const Reading *reading, bool once) {
          reading->work_ns - measured >= (once ? LEAST_MISSED_ONCE : LEAST_MISSED);
 }
 
+// A pair of events around all its work times that work, so the clock is there for the launches alone.
+static bool has_events_inside(const Model *model, const Reading *reading) {
+  const uint32_t *calls = model->threads.items[reading->thread].calls.items;
+  size_t first = thread_position(model, reading->thread, reading->timed.start),
+         end = thread_position(model, reading->thread, reading->timed.end);
+  if (first + 2 >= end) return false;
+  const Call *start = &model->calls.items[calls[first]], *stop = &model->calls.items[calls[end - 1]];
+  return start->kind == KIND_EVENT_RECORD && stop->kind == KIND_EVENT_RECORD &&
+         start->object != stop->object && start->stream == stop->stream &&
+         call_site(model, calls[first]) != call_site(model, calls[first + 1]) &&
+         call_site(model, calls[end - 1]) != call_site(model, calls[end - 2]);
+}
+
 // Adds the timer's wrong readings, if most are.
 static void check_timer(const Timers *timers, Timer timer, Culprit *culprit) {
   const Place *places = timers->reads.places.items;
@@ -48,7 +61,7 @@ static void check_timer(const Timers *timers, Timer timer, Culprit *culprit) {
     reading.work_ns = earlier(activity.busy_ns, length_of(activity.gpu));
     reading.gpu = activity.gpu;
     with_work += activity.work > 0;
-    if (misleads(&reading, places[timer.stop].count == 1))
+    if (misleads(&reading, places[timer.stop].count == 1) && !has_events_inside(timers->model, &reading))
       ARRAY_PUSH(culprit->wrong, reading);
     else
       throttled += activity.queue_was_full;

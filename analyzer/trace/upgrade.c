@@ -29,4 +29,4 @@ bool upgrade_trace(sqlite3 *db) {
   return true;
 }
 
-bool upgrade_outdates_blame(sqlite3 *db) { return !database_has_table(db, "main", "call_blame"); }
+bool upgrade_outdates_blame(sqlite3 *db) { return format_of(db) < 2; }

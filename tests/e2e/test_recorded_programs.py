@@ -95,6 +95,7 @@ def test_the_saving_is_that_of_the_maintainers_fix(stored, expected_finding, nam
     ("name", "times"),
     [
         ("torchmetrics_bincount", 30 * 30),  # cells of the confusion matrix
+        ("kornia_equalize", 64 * 3),  # channels of each image
         ("hf_trainer_lora", 4),  # accumulated batches
     ],
 )

@@ -234,6 +234,17 @@ static void a_timer_is_one_whatever_its_function_is_called(void **state) {
   expect_finding(*state, RULE, "no-sync", STOP, 0);
 }
 
+WITH_TIMELINE(a_clock_around_a_pair_of_events_times_the_launches_on_purpose) {
+  for (int trial = 0; trial < TRIALS; trial++) {
+    play(t, "0", 1, NULL);
+    CALL(t, .kind = KIND_EVENT_RECORD, .line = 48, .object = 1);
+    play(t, "kk", 1, NULL);
+    CALL(t, .kind = KIND_EVENT_RECORD, .line = 49, .object = 2);
+    play(t, "4s", 1, NULL);
+  }
+  expect_silence_of(t, RULE);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(says_what_was_measured_and_what_the_work_took),
@@ -259,6 +270,7 @@ int main(void) {
       TIMELINE_TEST(so_is_a_stopwatch_that_the_user_starts_and_stops),
       TIMELINE_TEST(without_stacks_timers_are_not_checked),
       TIMELINE_TEST(a_timer_is_one_whatever_its_function_is_called),
+      TIMELINE_TEST(a_clock_around_a_pair_of_events_times_the_launches_on_purpose),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -115,7 +115,7 @@ static Obstacle judge(Capture *capture, uint32_t launch) {
   uint32_t loop = call_loop(model, launch);
   uint64_t key = part_of(capture, call);
   Obstacle obstacle = own_obstacle(model, sites_find_at(&capture->parts, key));
-  if (key == part_key(loop, BACKWARD_PASS) && obstacle.kind != OBSTACLE_WAIT) {
+  if (key == part_key(loop, BACKWARD_PASS)) {
     // A backward pass can be captured only with its forward pass.
     Obstacle forward = obstacle_of_forward(capture, loop);
     return forward.kind ? forward : obstacle;

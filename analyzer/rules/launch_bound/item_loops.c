@@ -47,15 +47,11 @@ static void count_call(const Model *model, uint32_t index, ItemLoop *items) {
 }
 
 static ItemLoop measure(const Analysis *analysis, const Model *model, const Loop *loop, bool accumulates) {
-  ItemLoop items = {.turns = loop->count, .accumulates = accumulates};
-  uint32_t step = 0;
-  for (const InnerRun *run = loop->runs.items; run < ARRAY_END(loop->runs); run++) {
-    items.steps += model->calls.items[run->first].step != step;
-    step = model->calls.items[run->first].step;
+  ItemLoop items = {.accumulates = accumulates};
+  for (const InnerRun *run = loop->runs.items; run < ARRAY_END(loop->runs); run++)
     for (uint32_t call = run->first, end = end_of_run(model, run, accumulates); call < end; call++)
       if (call_serves(model, call, run->first) && !call_is_claimed(analysis, call))
         count_call(model, call, &items);
-  }
   return items;
 }
 
@@ -92,14 +88,26 @@ static void batch(Finding *finding, const Model *model, const Loop *loop, bool a
 }
 
 // Where each item is itself a loop over its parts, the parts are what the code runs for.
-static uint32_t innermost_turns(const Model *model, uint32_t outer) {
+static const Loop *innermost(const Model *model, uint32_t outer) {
   for (uint32_t inner = outer + 1; inner < model->loops.count; inner++) {
     const Loop *loop = &model->loops.items[inner];
     if (loop->parent == outer && 4 * loop->time > 3 * model->loops.items[outer].time &&
         turns_are_separate(model, loop))
       outer = inner;
   }
-  return model->loops.items[outer].count;
+  return &model->loops.items[outer];
+}
+
+static int64_t usual_turns_each_step(const Model *model, const Loop *loop) {
+  Durations counts = {0};
+  for (const InnerRun *run = loop->runs.items; run < ARRAY_END(loop->runs); run++) {
+    if (!counts.count || model->calls.items[run->first].step != model->calls.items[run[-1].first].step)
+      ARRAY_PUSH(counts, 0);
+    counts.items[counts.count - 1] += run->turns;
+  }
+  int64_t usual = median_of(&counts);
+  free(counts.items);
+  return usual;
 }
 
 static bool could_matter(const Model *model, const Loop *loop) {
@@ -117,7 +125,9 @@ void find_item_loops(Analysis *analysis, const Model *model) {
       continue;
     ItemLoop items = measure(analysis, model, loop, accumulates);
     if (items.launches < loop->count || items.gpu >= items.host) continue;
-    if (!accumulates) items.turns = innermost_turns(model, index);
+    const Loop *counted = accumulates ? loop : innermost(model, index);
+    items.turns = counted->count;
+    items.each_step = usual_turns_each_step(model, counted);
     Finding *finding = finding_start(analysis, "item-loop");
     finding->former_cause = "small-kernels";
     finding->yields_as_note = true;

@@ -71,7 +71,16 @@ static void advise_past_obstacle(Finding *finding, const Model *model, Obstacle 
           finding,
           "%s Larger batches, or compiling a part of the model that reads nothing back, may gain some of it.",
           finding->fix);
-  } else if (obstacle.kind == OBSTACLE_ALLOCATION)
+  } else if (stack_traits(model, model->calls.items[obstacle.call].blamed_stack).flags & TRAIT_BACKWARD) {
+    finding->fix_in = FIX_NOWHERE;
+    finding_fix(finding,
+                "None that cuwhy knows from outside: the backward pass does that itself. Larger batches may "
+                "gain some of it.");
+  } else if (call_uploads(&model->calls.items[obstacle.call]))
+    finding_fix(finding,
+                "Put that data on the GPU before the loop, or upload it on a line of its own. The rest can "
+                "then be replayed as a CUDA graph.");
+  else if (obstacle.kind == OBSTACLE_ALLOCATION)
     finding_fix(finding, "Allocate once, before the loop. The step can then be replayed as a CUDA graph.");
   else
     finding_fix(finding,
@@ -127,8 +136,7 @@ void item_loop_describe(Finding *finding, const ItemLoop *items) {
           "Do it for all the items at once: stack them in one tensor, or use the torch._foreach_ functions.",
       [TOOLKIT_CUPY] = "Do it for all the items at once: stack them in one array, and work along its axes.",
       [TOOLKIT_JAX] = "Do it for all the items at once, with jax.vmap under jax.jit."};
-  int64_t turns = (int64_t)items->turns,
-          each_step = (turns + (int64_t)items->steps / 2) / later(1, (int64_t)items->steps);
+  int64_t turns = (int64_t)items->turns, each_step = items->each_step;
   int64_t launches = ((int64_t)items->launches + turns / 2) / turns,
           readbacks = ((int64_t)items->readbacks + turns / 2) / turns;
   finding_summary(finding, "%s runs %s times a step, and launches %s small kernel%s",

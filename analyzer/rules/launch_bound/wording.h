@@ -28,9 +28,10 @@ void launches_describe(const Model *model, const Launches *launches);
 
 // In all the turns of a loop over items.
 typedef struct {
-  uint64_t turns, steps, launches, readbacks;
+  uint64_t turns, launches, readbacks;
   int64_t host, gpu;
-  bool accumulates;  // gradients
+  int64_t each_step;  // turns
+  bool accumulates;   // gradients
 } ItemLoop;
 
 void item_loop_describe(Finding *finding, const ItemLoop *items);

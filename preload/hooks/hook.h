@@ -51,7 +51,7 @@
     __typeof__(symbol) *real = driver_function(api, route); \
     if (!real) return CUDA_ERROR_NOT_SUPPORTED; \
     Call call; \
-    if (!call_enter(&call, api)) return real(ARGUMENTS(__VA_ARGS__)); \
+    if (!call_enter(&call, api)) return call_passed((int)real(ARGUMENTS(__VA_ARGS__))); \
     CUresult result = body_##symbol(&call, real THEN_ARGUMENTS(__VA_ARGS__)); \
     call_leave(&call); \
     return result; \

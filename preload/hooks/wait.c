@@ -93,6 +93,7 @@ static void end_wait(const Wait *wait) {
     uint32_t stack_id = stack_capture(thread->stacks, thread->ring, (uintptr_t)wait->caller);
     RING_ROW(thread->ring, TABLE_WAITS, value_id(thread->id), value_int(wait->start_ns),
              value_int(duration_ns), value_text(kind_name(wait)), value_id(stack_id));
+    if (thread->watch) stack_timer_begin_run(&thread->watch->timer, (Run){end_ns, stack_id});
     thread_own_time(thread, end_ns, "describe");
   }
   if (wait->kind != WAIT_GIL && (wait->by_interpreter || wait->timeout == TIMEOUT_CONDITION)) {

@@ -63,9 +63,9 @@ static atomic_int threads_in_skipped_work;
 static atomic_bool skipped_a_callback;
 
 static void set_skipped_work(Thread *thread, bool is_inside) {
+  watch_note_skipped_call(thread->watch, is_inside);
   if (thread->may_be_in_skipped_work == is_inside) return;
   thread->may_be_in_skipped_work = is_inside;
-  if (thread->watch) thread->watch->may_be_in_call = is_inside;
   threads_in_skipped_work += is_inside ? 1 : -1;
 }
 
@@ -88,6 +88,8 @@ bool call_enter(Call *call, Api api) {
   bool open = window_open();
   // A graph that is captured outside a window may be launched inside one.
   bool skipped = !open && (traits[info->kind] & TRANSIENT) && !captures_are_open();
+  // A window may open before its next call.
+  if (skipped && thread && thread->ring && !thread->watch) sampler_note_call(thread);
   if (thread) set_skipped_work(thread, skipped && (traits[info->kind] & WORK));
   if (skipped && info->kind == KIND_CALLBACK) skipped_a_callback = true;
   if (!thread || !thread->ring || skipped) {
@@ -108,6 +110,11 @@ bool call_enter(Call *call, Api api) {
   call->record.flags = open ? 0 : CALL_OUTSIDE_WINDOW;
   if (call->record.id % SAMPLE_PERIOD == 0) call->sampled_entry_ns = now_ns();
   return true;
+}
+
+int call_passed(int result) {
+  if (this_thread) watch_note_skipped_call(this_thread->watch, false);
+  return result;
 }
 
 void call_on_stream(Call *call, CUstream stream) {
@@ -200,6 +207,7 @@ void call_imply(const Call *call, Api api, uint32_t object_id) {
 
 void call_abandon_below(uintptr_t address) {
   Thread *thread = this_thread;
+  if (thread) watch_note_skipped_call(thread->watch, false);
   if (!thread || !thread->real_call_frame || thread->real_call_frame >= address) return;
   thread->real_call_frame = 0;
   thread->call_in_flight->start_ns = 0;
@@ -260,6 +268,7 @@ void call_leave(Call *call) {
     if (call_captured(call) && !failed) capture_note_node(call);
     put_call(call, record);
   }
+  if (thread->watch) stack_timer_begin_run(&thread->watch->timer, (Run){record->end_ns, record->stack_id});
   atomic_store_explicit(&thread->call_in_flight->start_ns, 0, memory_order_release);
   if ((trait & WORK) && timing_is_unattended()) timing_collect(thread->ring);
   if (call->sampled_entry_ns) sample_cost(call);

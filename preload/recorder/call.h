@@ -5,6 +5,7 @@
 
 // False where the call is to pass straight through, and call_leave must not follow.
 bool call_enter(Call *call, Api api);
+int call_passed(int result);  // after such a call; returns `result`
 
 // Names the call's stream, before call_start. A call without one gets its context's legacy stream.
 void call_on_stream(Call *call, CUstream stream);
@@ -23,7 +24,7 @@ void call_abandon_below(uintptr_t address);
 // Captures the stack now, for a hook body that needs it before call_start.
 uint32_t call_stack(Call *call);
 
-// A call that is skipped in a pause is not seen to return. Until its thread shows up again it may be blocked,
+// A thread whose latest call was skipped in a pause counts as blocked until it shows up again,
 // and a callback may be queued for ever after.
 bool calls_may_hide_waiters(void);
 void calls_note_thread_is_outside(void);

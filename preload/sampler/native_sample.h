@@ -1,5 +1,5 @@
 // The native stacks of a thread's samples. Snapshots come at the kernel's tick, which is rarer than samples,
-// so a running thread is given the latest one that was taken after a call from the same place.
+// so a running thread is given one that was taken equally far into a run from the same place.
 #pragma once
 
 #include "preload/sampler/output.h"
@@ -7,13 +7,19 @@
 #include "preload/sampler/timeline.h"
 #include "preload/sampler/watch.h"
 
-enum { REMEMBERED_GAPS = 64 };
+enum { REMEMBERED_SPOTS = 512 };
+
+typedef struct {
+  uint64_t spot;  // a hash of where a run began, and how far it had come
+  uint32_t stack_id, uses;
+} Remembered;
 
 // It starts zeroed.
 typedef struct {
-  struct {
-    uint32_t call_stack_id, stack_id, uses;
-  } gaps[REMEMBERED_GAPS];
+  Remembered spots[REMEMBERED_SPOTS];
+  Remembered latest;
+  int64_t latest_ns;   // when that was taken
+  int64_t blocked_ns;  // when the thread was last seen waiting
   int readings_to_arm;
 } NativeHistory;
 

@@ -11,6 +11,7 @@ enum {
   THREAD_INTERPRETER = 16,
   GIL_HOLDER_FROM_CONDITION = -24,
   GARBAGE_FROM_COLLECTING = 8,          // a list
+  STATISTICS_BYTES = 72,                // just before `collecting`; they change at the end of each collection
   INTERPRETER_FROM_RUNNING_THREAD = 8,  // before 3.12
 };
 

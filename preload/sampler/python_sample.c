@@ -4,6 +4,7 @@
 #include "preload/sampler/python_offsets.h"
 #include "preload/sampler/python_stack.h"
 #include "preload/sampler/shortfall.h"
+#include "preload/stack/id_map.h"
 
 typedef struct {
   Interpreter python;
@@ -52,24 +53,45 @@ static bool is_stopped(const View *view, uintptr_t wait) {
          peek_int(view->thread + view->offsets->status) == STATUS_SUSPENDED;
 }
 
-static uint32_t holder_stack(const Output *output, const View *view, uintptr_t condition, uintptr_t *root) {
+static uintptr_t gil_holder(const View *view, uintptr_t condition) {
   uintptr_t holder = peek_word(condition + GIL_HOLDER_FROM_CONDITION);
-  if (holder == view->thread || peek_word(holder + THREAD_INTERPRETER) != view->interpreter) return 0;
-  return python_stack_of(output, &view->python, holder, root);
+  return holder != view->thread && peek_word(holder + THREAD_INTERPRETER) == view->interpreter ? holder : 0;
 }
 
-void python_sample(const Output *output, const Watch *watch, PythonRoots *roots, Sample *sample) {
+// 0 where none is under way.
+static uint64_t current_collection(const View *view) {
+  uintptr_t collecting = view->interpreter + view->offsets->collecting;
+  if (peek_int(collecting) != 1) return 0;
+  uint64_t hash = 0;
+  for (uintptr_t word = collecting - STATISTICS_BYTES; word < collecting; word += sizeof word)
+    hash = hash_pair(hash, peek_word(word));
+  return hash | 1;
+}
+
+static bool is_held_by_collection(const View *view, const Watch *watch, uintptr_t holder,
+                                  PythonHistory *history) {
+  uint64_t collection = current_collection(view);
+  if (!collection) return false;
+  const PythonLayout *layout = view->python.layout;
+  Sighting own = {collection, view->thread, peek_word(watch->work_calls), is_attached(view)};
+  return suspect_is_collecting(&history->own.suspect, layout, own) || is_stopped(view, watch->wait) ||
+         (holder &&
+          suspect_is_collecting(&history->holder.suspect, layout, (Sighting){collection, holder, 0, true}));
+}
+
+bool python_sample(const Output *output, const Watch *watch, PythonHistory *history, Sample *sample) {
   uintptr_t wait = watch->wait;
   bool awaits_gil = wait >= FIRST_GIL_WAIT;
   if (awaits_gil) *sample = (Sample){.state = STATE_WAITING, .activity = ACTIVITY_GIL};
   View view;
-  if (!find_thread(watch, &view)) return;
-  sample->stack_id = python_stack_of(output, &view.python, view.thread, &roots->own);
-  if (awaits_gil) sample->holder_stack_id = holder_stack(output, &view, wait, &roots->holder);
+  if (!find_thread(watch, &view)) return false;
+  sample->stack_id = python_stack_of(output, &view.python, view.thread, &history->own.root);
+  uintptr_t holder = awaits_gil ? gil_holder(&view, wait) : 0;
+  if (holder) sample->holder_stack_id = python_stack_of(output, &view.python, holder, &history->holder.root);
   if (!offsets_fit(&view)) {
     if (sample->stack_id) shortfall_note(SHORT_UNKNOWN_COLLECTOR);
-  } else if (peek_int(view.interpreter + view.offsets->collecting) == 1 &&
-             (awaits_gil || is_attached(&view) || is_stopped(&view, wait))) {
+  } else if (is_held_by_collection(&view, watch, holder, history)) {
     sample->activity = ACTIVITY_GC;
   }
+  return sample->stack_id || python_innermost_frame(view.python.layout, view.thread);
 }

@@ -1,14 +1,18 @@
 // What a Python thread is doing: its stack, the garbage collector, and the GIL.
 #pragma once
 
+#include "preload/sampler/collection.h"
 #include "preload/sampler/output.h"
 #include "preload/sampler/timeline.h"
 #include "preload/sampler/watch.h"
 
-// Where the stacks ended that were read last. It starts zeroed.
+// It starts zeroed.
 typedef struct {
-  uintptr_t own, holder;
-} PythonRoots;
+  struct {
+    uintptr_t root;  // where its stack ended last time
+    Suspect suspect;
+  } own, holder;
+} PythonHistory;
 
-// Completes a sample that has its state. A thread that is no Python thread leaves it without a stack.
-void python_sample(const Output *output, const Watch *watch, PythonRoots *roots, Sample *sample);
+// Completes a sample that has its state. Returns whether the thread has Python frames.
+bool python_sample(const Output *output, const Watch *watch, PythonHistory *history, Sample *sample);

@@ -45,7 +45,7 @@ typedef struct {
   char text[MAX_PYTHON_STRING_BYTES];
 } StringCopy;
 
-static uintptr_t innermost_frame(const PythonLayout *layout, uintptr_t thread) {
+uintptr_t python_innermost_frame(const PythonLayout *layout, uintptr_t thread) {
   uintptr_t frame = peek_word(thread + layout->thread.frame);
   return frame && layout->thread.indirect ? peek_word(frame + layout->thread.inner_frame) : frame;
 }
@@ -55,6 +55,12 @@ static Position position_of(const PythonLayout *layout, uintptr_t frame) {
   return (Position){frame, peek_word(frame + layout->frame.code) & ~(uintptr_t)REFERENCE_TAG_BITS,
                     layout->frame.index_bytes ? peek_int(instruction) : (int64_t)peek_word(instruction),
                     layout->frame.copy_index ? peek_int(frame + layout->frame.copy_index) : 0};
+}
+
+uint64_t python_frame_position(const PythonLayout *layout, uintptr_t frame) {
+  if (!frame) return 0;
+  Position position = position_of(layout, frame);
+  return hash_pair(position.code, position.instruction);
 }
 
 // Links from before and after a change can form a circle.
@@ -175,7 +181,7 @@ uint32_t python_stack_of(const Output *output, const Interpreter *python, uintpt
   static Chain chain;
   for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
     if (attempt) peek_afresh();
-    uintptr_t frame = innermost_frame(python->layout, thread);
+    uintptr_t frame = python_innermost_frame(python->layout, thread);
     if (!frame) return 0;
     FrameList list;
     if (!follow_chain(python->layout, frame, &chain) || !name_frames(output, python, &chain, &list)) continue;

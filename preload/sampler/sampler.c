@@ -32,7 +32,7 @@ typedef struct {
 
 atomic_bool sampler_is_on;
 
-static bool takes_native_stacks;
+static bool runs_python;
 static atomic_bool is_running;
 static pid_t sampled_pid;
 static atomic_uint rounds;
@@ -119,7 +119,7 @@ static void *run(void *store) {
   inside_cuwhy = true;
   pthread_setname_np(pthread_self(), OWN_THREAD_PREFIX "sampler");
   task_files_prepare();
-  Round round = {{rows_create(), ring_acquire(store)}, takes_native_stacks, window_changes, SAMPLE_PERIOD_NS};
+  Round round = {{rows_create(), ring_acquire(store)}, window_changes, SAMPLE_PERIOD_NS};
   if (round.output.rows && round.output.ring)
     sample_until_stopped(&round);
   else
@@ -137,12 +137,12 @@ void sampler_start(Ring *ring, Store *store) {
     return;
   }
   record_meta(ring, "sample_period_ns", value_int(SAMPLE_PERIOD_NS));
-  // Python's frames say where its program is, and reading them needs no signal.
-  takes_native_stacks = !python_is_running();
+  runs_python = python_is_running();
+  if (runs_python) shortfalls_excuse_timers();
   char byte = 0;
   if (!sandbox_spares(RISK_PEEKING) || !peek_now((uintptr_t)&byte, &byte, sizeof byte))
     shortfall_note(SHORT_NO_PEEKING);
-  else if (takes_native_stacks)
+  else
     stack_timers_enable();
   sampled_pid = getpid();
   sampler_is_on = is_running = true;
@@ -182,9 +182,17 @@ void sampler_after_fork_in_child(void) {
   shortfalls_forget();
 }
 
+// Python's frames say where its threads are, and reading them needs no signal. Of those with a state but no
+// frames, the main thread is that of a program that embeds Python, and PyTorch's autograd thread is spared.
+static bool wants_timer(const Thread *thread) {
+  if (!runs_python) return true;
+  if (!python_describe(&(Interpreter){0})) return false;
+  return !python_own_state() || (thread->tid == sampled_pid && !python_stack_hash());
+}
+
 void sampler_watch_thread(Thread *thread) {
   int64_t start_ns = now_ns();
-  thread->watch = watch_begin(thread);
+  thread->watch = watch_begin(thread, wants_timer(thread));
   thread_own_time(thread, start_ns, "start-up");
 }
 

@@ -28,16 +28,23 @@ static const char *const sentences[SHORTFALL_COUNT] = {
 enum { NOTHING_TOLD = -1, SENTENCE_BYTES = 128 };
 
 static atomic_int shortfalls;
+static int excused;
 static int told = NOTHING_TOLD;
 
 void shortfall_note(Shortfall shortfall) { shortfalls |= 1 << shortfall; }
 
 bool shortfall_holds(Shortfall shortfall) { return shortfalls & 1 << shortfall; }
 
+void shortfalls_excuse_timers(void) {
+  excused = 1 << SHORT_NO_TIMER | 1 << SHORT_OLD_KERNEL | 1 << SHORT_VALGRIND | 1 << SHORT_SIGNAL_TAKEN |
+            1 << SHORT_OWN_PROFILER | 1 << SHORT_SIGNAL_STACK;
+}
+
 const char *shortfalls_news(void) {
   static char text[SHORTFALL_COUNT * SENTENCE_BYTES];
-  if (told == shortfalls) return NULL;
-  told = shortfalls;
+  int worth_telling = shortfalls & ~excused;
+  if (told == worth_telling) return NULL;
+  told = worth_telling;
   int length = 0;
   for (int shortfall = 0; shortfall < SHORTFALL_COUNT; shortfall++) {
     if (!(told & 1 << shortfall)) continue;
@@ -47,6 +54,6 @@ const char *shortfalls_news(void) {
 }
 
 void shortfalls_forget(void) {
-  shortfalls = 0;
+  shortfalls = excused = 0;
   told = NOTHING_TOLD;
 }

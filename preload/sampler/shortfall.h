@@ -24,6 +24,9 @@ typedef enum {
 void shortfall_note(Shortfall shortfall);
 bool shortfall_holds(Shortfall shortfall);
 
+// In a Python program few threads have a timer, so the lack of one is no news.
+void shortfalls_excuse_timers(void);
+
 // The key's value at the first call, and again where it has changed; else NULL. One thread at a time.
 const char *shortfalls_news(void);
 void shortfalls_forget(void);

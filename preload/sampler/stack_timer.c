@@ -9,6 +9,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "preload/base/time.h"
 #include "preload/sampler/peek.h"
 #include "preload/sampler/shortfall.h"
 #include "preload/sampler/signal_stack.h"
@@ -30,10 +31,12 @@ static size_t bytes_to_copy(uintptr_t start) {
   return to_top < SNAPSHOT_BYTES ? to_top : SNAPSHOT_BYTES;
 }
 
-static bool take_snapshot(Snapshot *snapshot, const ucontext_t *context) {
+static bool take_snapshot(StackTimer *timer, const ucontext_t *context) {
   if (inside_cuwhy || !this_thread) return false;
+  Snapshot *snapshot = &timer->snapshot;
   snapshot->registers = registers_at_signal(context);
-  snapshot->call_stack_id = this_thread->call_in_flight->stack_id;
+  snapshot->time_ns = now_ns();
+  snapshot->run = stack_timer_run(timer);
   snapshot->start = snapshot->registers.stack - RED_ZONE_BYTES;
   snapshot->bytes = peek_now(snapshot->start, snapshot->stack, bytes_to_copy(snapshot->start));
   return true;
@@ -51,7 +54,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     shortfall_note(SHORT_SIGNAL_STACK);
     stack_timer_cancel(timer);
   } else if (timer->phase == TIMER_ARMED) {
-    timer->phase = take_snapshot(&timer->snapshot, context) ? TIMER_TAKEN : TIMER_IDLE;
+    timer->phase = take_snapshot(timer, context) ? TIMER_TAKEN : TIMER_IDLE;
   }
   errno = saved_errno;
 }
@@ -65,7 +68,7 @@ static bool exchange_action(const KernelSignalAction *wanted, KernelSignalAction
 static bool install_handler(void) {
   KernelSignalAction action = {0};
   if (!exchange_action(NULL, &action) || !(action.flags & SA_SIGINFO)) return false;
-  if (action.handler == (void *)on_signal) return true;  // in the child of a fork
+  if (action.handler == (void *)on_signal) return true;
   if (action.handler == (void *)SIG_DFL || action.handler == (void *)SIG_IGN) return false;
   glibc_handler = (Handler *)action.handler;
   action.handler = (void *)on_signal;
@@ -99,18 +102,20 @@ void stack_timers_enable(void) {
     shortfall_note(SHORT_OLD_KERNEL);
   else if (is_under_valgrind())
     shortfall_note(SHORT_VALGRIND);
-  else if (!install_handler())
-    shortfall_note(SHORT_SIGNAL_TAKEN);
   else
     enabled = true;
 }
 
 void stack_timers_disable(void) { enabled = false; }
 
-void stack_timer_create(StackTimer *timer, int32_t tid) {
+void stack_timer_create(StackTimer *timer, int32_t tid, bool is_wanted) {
   timer->id = NO_TIMER;
   timer->phase = TIMER_IDLE;
-  if (!enabled) return;
+  if (!enabled || !is_wanted) return;
+  if (!install_handler()) {
+    shortfall_note(SHORT_SIGNAL_TAKEN);
+    return;
+  }
   struct sigevent event = {
       .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL, .sigev_value.sival_ptr = timer};
   event._sigev_un._tid = tid;

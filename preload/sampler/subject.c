@@ -8,6 +8,7 @@
 #include "preload/sampler/peek.h"
 #include "preload/sampler/python_sample.h"
 #include "preload/sampler/task_files.h"
+#include "preload/sampler/thinning.h"
 
 // Longer than a step of the coarsest CPU clock, which is gVisor's.
 #define REST_NS (20 * NS_PER_MS)
@@ -16,8 +17,9 @@ struct Subject {
   bool is_open;
   Account account;
   TaskFiles files;
-  PythonRoots roots;
-  NativeHistory history;
+  Thinning thinning;
+  PythonHistory python;
+  NativeHistory native;
 };
 
 static uint64_t latest_call(const Watch *watch) {
@@ -58,17 +60,16 @@ static void read_state(Watch *watch, Reading *reading) {
   Subject *subject = watch->subject;
   if (!task_wants_core(&subject->files, &reading->wants_core))
     reading->wants_core = watch->wait == NO_WAIT && reading->cpu_ns != subject->account.last.cpu_ns;
-  if (!watch->call->start_ns && !watch->may_be_in_call)
+  if (!watch->call->start_ns && !watch->in_skipped_call)
     reading->sample.state = reading->wants_core ? STATE_RUNNING : STATE_WAITING;
 }
 
 static void read_stacks(Watch *watch, const Round *round, Sample *sample) {
   Subject *subject = watch->subject;
   peek_afresh();
-  if (sample->state != STATE_IN_CALL) python_sample(&round->output, watch, &subject->roots, sample);
-  if (round->takes_native_stacks && !sample->stack_id)
-    native_sample(&round->output, watch, &subject->files, &subject->history, sample);
-  if (sample->state == STATE_IN_CALL && !watch->may_be_in_call)
+  if (sample->state == STATE_IN_CALL || !python_sample(&round->output, watch, &subject->python, sample))
+    native_sample(&round->output, watch, &subject->files, &subject->native, sample);
+  if (sample->state == STATE_IN_CALL && !watch->in_skipped_call)
     sample->stack_id = __atomic_load_n(&watch->call->stack_id, __ATOMIC_RELAXED);
 }
 
@@ -89,13 +90,25 @@ void subject_visit(Watch *watch, const Round *round) {
   if (!subject->is_open) {
     *subject = (Subject){0};
     task_files_open(&subject->files, watch->tid);
-  } else if (is_still(account, &reading)) {
+  }
+  bool is_due = thinning_is_due(&subject->thinning, reading.call_id, reading.time_ns);
+  // A repeated sample may be out of date, however still the thread has been since.
+  if (subject->is_open && is_still(account, &reading) && !(is_due && subject->thinning.has_repeated)) {
     visit_still_thread(subject, round, reading.time_ns);
     return;
   }
   reading.queued_ns = task_queued_ns(&subject->files);
   read_state(watch, &reading);
-  read_stacks(watch, round, &reading.sample);
+  bool repeats =
+      !is_due && reading.sample.state != STATE_IN_CALL && account->last.sample.state != STATE_IN_CALL;
+  if (repeats)
+    reading.sample = account->last.sample;
+  else
+    read_stacks(watch, round, &reading.sample);
+  if (reading.sample.state == STATE_IN_CALL)
+    subject->thinning = (Thinning){0};
+  else
+    thinning_note_reading(&subject->thinning, repeats);
   if (subject->is_open)
     account_add(account, &reading, round->period_ns);
   else

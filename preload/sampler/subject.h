@@ -9,7 +9,6 @@ typedef struct Subject Subject;
 // What the visits of one round share.
 typedef struct {
   Output output;
-  bool takes_native_stacks;
   unsigned window;    // the value of window_changes that the round belongs to
   int64_t period_ns;  // between rounds
 } Round;

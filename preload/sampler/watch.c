@@ -23,18 +23,19 @@ static Watch *claim(void) {
   return watch;
 }
 
-Watch *watch_begin(const Thread *thread) {
+Watch *watch_begin(const Thread *thread, bool wants_timer) {
   Watch *watch = claim();
   if (!watch) return NULL;
   watch->python_state = 0;
   watch->wait = NO_WAIT;
-  watch->may_be_in_call = watch->is_resting = false;
+  watch->in_skipped_call = watch->is_resting = false;
   watch->call = thread->call_in_flight;
+  watch->work_calls = (uintptr_t)&thread->work_calls;
   watch->thread_id = thread->id;
   watch->tid = thread->tid;
   watch->pthread = (uintptr_t)pthread_self();
   pthread_getcpuclockid(pthread_self(), &watch->cpu_clock);
-  stack_timer_create(&watch->timer, watch->tid);
+  stack_timer_create(&watch->timer, watch->tid, wants_timer);
   watch->state = WATCH_NEW;
   watch_changes++;
   return watch;

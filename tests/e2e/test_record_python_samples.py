@@ -4,7 +4,17 @@ import collections
 from pathlib import Path
 
 import pytest
-from support.samples import OVERLAPS, PYTHONS, at_line, run_python, share, total, under_line
+from support.samples import (
+    OVERLAPS,
+    PYTHONS,
+    at_line,
+    require_native_stacks,
+    run_python,
+    share,
+    total,
+    under_line,
+)
+from support.sim import MS
 
 RUNNING, WAITING = "state = 'running'", "state = 'waiting'"
 IN_LOOP = "start_ns BETWEEN (SELECT min(launch_ns) FROM kernels) AND (SELECT max(launch_ns) FROM kernels)"
@@ -63,6 +73,27 @@ def test_a_wait_for_another_threads_collection_is_marked(python, version):
 def test_a_thread_that_sleeps_through_collections_does_not_wait_for_them(python):
     trace = python("sampled.py", "sleeps_beside_collector")
     assert share(trace, "activity IS NULL", f"{WAITING} AND {at_line('sampled.py', 'sleeps')}") > 0.6
+
+
+def test_work_beside_another_threads_finalizer_is_no_collection(python):
+    assert share(python("sampled.py", "works_beside_finalizer"), "activity = 'gc'", RUNNING) < 0.1
+
+
+@pytest.mark.unsanitized
+def test_a_thread_that_python_does_not_know_has_native_stacks(sim):
+    require_native_stacks(sim.run("sampled", "through", "large"))
+    trace = sim.run("sampled.py", "native_thread", sim.program("libraries/feeder.so"))
+    assert trace.meta("sampling") == "on"
+    for state, mark in [(RUNNING, "feeder-computes"), (WAITING, "feeder-sleeps")]:
+        assert share(trace, under_line("libraries/feeder.c", mark), f"{state} AND thread_id = 2") > 0.6
+
+
+def test_a_long_gap_is_thinned_and_keeps_its_shares(sim):
+    trace = sim.run("sampled.py", "long_gap")
+    assert trace.count(f"samples WHERE {RUNNING} AND function GLOB '*_line' AND duration_ns > {5 * MS}") > 30
+    assert share(trace, f"duration_ns < {3 * MS}", RUNNING) < 0.25
+    assert share(trace, "function = 'one_line'", RUNNING) == pytest.approx(0.5, abs=0.2)
+    assert share(trace, at_line("sampled.py", "rests"), WAITING) > 0.8
 
 
 def test_frames_that_change_while_they_are_read_are_not_mixed_up(python):

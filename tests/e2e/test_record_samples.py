@@ -96,6 +96,19 @@ def test_samples_are_taken_only_in_windows(sim):
     assert total(trace, under_line("sampled.c", "paused")) == 0
 
 
+@pytest.mark.parametrize("variant", ["main_thread", "new_thread", "in_call"])
+def test_a_window_that_opens_from_elsewhere_has_the_gap_under_way(sim, variant):
+    trace = sampled(sim, "sampled", "late_window", variant, options=["-q", "--capture-range"])
+    working = f"thread_id IN (SELECT thread_id FROM samples WHERE {under_line('sampled.c', 'under-way')})"
+    assert share(trace, under_line("sampled.c", "under-way"), f"{working} AND NOT {RUNNABLE}") > 0.6
+
+
+def test_a_loop_in_step_with_the_tick_does_not_give_one_function_the_whole_gap(sim):
+    trace = sampled(sim, "sampled", "paced")
+    shares = [share(trace, under_line("sampled.c", mark), RUNNING) for mark in ("decode", "resize")]
+    assert 0 < max(shares) < 0.7
+
+
 def test_samples_outlive_a_kill(sim):
     trace = sampled(sim, "sampled", "killed", status=-signal.SIGKILL)
     assert share(trace, at_line("sampled.c", "work"), RUNNING) > 0.5

@@ -33,6 +33,7 @@ int main(int argc, char **argv) {
   SAME(offsets->pthread, offsetof(PyThreadState, thread_id));
   SAME(offsets->collecting, offsetof(PyInterpreterState, gc.collecting));
   SAME(GARBAGE_FROM_COLLECTING, APART(PyInterpreterState, gc.collecting, gc.garbage));
+  SAME(STATISTICS_BYTES, APART(PyInterpreterState, gc.generation_stats, gc.collecting));
   SAME(GIL_HOLDER_FROM_CONDITION, APART(struct _gil_runtime_state, cond, last_holder));
 #if PY_MINOR_VERSION < 12
   SAME(offsets->running_thread, offsetof(_PyRuntimeState, gilstate.tstate_current));

@@ -139,6 +139,48 @@ static void windows(void) {
   }
 }
 
+static void *open_window(void *unused) {
+  sleep_ns(50 * MS);
+  CHECK(cuCtxSetCurrent(gpu.context));
+  CHECK(cuProfilerStart());
+  return unused;
+}
+
+static void *work_across_opening(void *unused) {
+  CHECK(cuCtxSetCurrent(gpu.context));
+  SPIN(NULL, is("in_call") ? 500 * MS : US);
+  start_thread(open_window, NULL);
+  SYNC();
+  work(400 * MS);  // @under-way
+  return unused;
+}
+
+static void late_window(void) {
+  use_device(0);
+  if (is("new_thread"))
+    pthread_join(start_thread(work_across_opening, NULL), NULL);
+  else
+    work_across_opening(NULL);
+}
+
+// 20 ms is a multiple of every kernel's tick but the rarest. The loop begins just after one.
+static void paced(void) {
+  struct timespec due, tick;
+  use_device(0);
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
+  do clock_gettime(CLOCK_MONOTONIC_COARSE, &due);
+  while (due.tv_nsec == tick.tv_nsec);
+  clock_gettime(CLOCK_MONOTONIC, &due);
+  for (long step = 1; step <= 100; step++) {
+    long due_ns = due.tv_nsec + step * 20 * MS - 600 * US;
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+                    &(struct timespec){due.tv_sec + due_ns / (1000 * MS), due_ns % (1000 * MS)}, NULL);
+    compute_ns(1500 * US);  // @decode
+    compute_ns(1500 * US);  // @resize
+    SPIN(NULL, US);
+  }
+}
+
 static void killed(void) {
   use_device(0);
   work(500 * MS);
@@ -156,4 +198,4 @@ static void confined_later(void) {
 
 SCENARIOS(SCENARIO(two_gaps), SCENARIO(through), SCENARIO(after_main), SCENARIO(blocked),
           SCENARIO(blocked_in_frame), SCENARIO(idle_threads), SCENARIO(reloads), SCENARIO(windows),
-          SCENARIO(killed), SCENARIO(confined_later))
+          SCENARIO(late_window), SCENARIO(paced), SCENARIO(killed), SCENARIO(confined_later))

@@ -1,5 +1,6 @@
 """Python that changes as fast as it can under the sampler's eyes. Usage: sampled.py SCENARIO"""
 
+import ctypes
 import gc
 import os
 import signal
@@ -7,7 +8,7 @@ import sys
 import threading
 import time
 
-from interpreter import context, cuda, start
+from interpreter import context, cuda, launch, start
 
 
 def for_a_while(work, seconds=0.5):
@@ -90,6 +91,51 @@ def sleeps_beside_collector():
     time.sleep(0.5)  # @sleeps
     done.set()
     other.join()
+
+
+def works_beside_finalizer():
+    """The collection lasts as long as the finalizer, which lets other threads run."""
+    begun, done = threading.Event(), threading.Event()
+
+    class Connection:
+        def __del__(self):
+            begun.set()
+            done.wait()
+
+    def drop_and_collect():
+        cycle = Connection()
+        cycle.itself = cycle
+        del cycle
+        gc.collect()
+
+    start()
+    gc.disable()
+    threading.Thread(target=drop_and_collect).start()
+    begun.wait()
+    for _ in range(100):
+        launch(1000)
+        sum(range(200_000))
+    for_a_while(a, 0.2)
+    done.set()
+
+
+def native_thread():
+    start()
+    ctypes.CDLL(sys.argv[2]).run()
+
+
+def one_line():
+    return sum(range(2000))
+
+
+def other_line():
+    return sum(range(2000))
+
+
+def long_gap():
+    start()
+    for_a_while(lambda: one_line() + other_line(), 3)
+    time.sleep(0.5)  # @rests
 
 
 def gets_no_signal():

@@ -340,7 +340,7 @@ static void expect_main_stack(int number) { EXPECT(false, number && is_off_main_
 static void stopped_by_collector(void) {
   main_frame = __builtin_frame_address(0);
   use_device(0);
-  signal(SIGPWR, expect_main_stack);
+  handle_unblocked(SIGPWR, expect_main_stack);
   signal_often(SIGPWR);
   work(500 * MS);
 }

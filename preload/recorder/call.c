@@ -142,9 +142,10 @@ static bool deserves_stack(const Call *call) {
 
 static void mark_in_flight(const Call *call) {
   InFlight *flight = call->thread->call_in_flight;
-  flight->call_id = call->record.id;
+  // The sampler reads the call's id and stack at any moment.
+  __atomic_store_n(&flight->call_id, call->record.id, __ATOMIC_RELAXED);
   flight->thread_id = call->record.thread_id;
-  flight->stack_id = call->record.stack_id;
+  __atomic_store_n(&flight->stack_id, call->record.stack_id, __ATOMIC_RELAXED);
   flight->stream_id = call->record.stream_id;
   flight->object_id = call->record.object_id;
   flight->api_id = call->record.api_id;

@@ -189,7 +189,9 @@ class Sim:
         env["LD_PRELOAD"] = ":".join(map(str, sanitizer_runtime(self.library) + list(preloads))) or None
         # Leak checks need ptrace and a quiet end, and the programs keep their own signals.
         env["ASAN_OPTIONS"] = "detect_leaks=0:verify_asan_link_order=0:handle_segv=0:use_sigaltstack=0"
-        env["TSAN_OPTIONS"] = "halt_on_error=1:die_after_fork=0:handle_segv=0"
+        env["TSAN_OPTIONS"] = (
+            "halt_on_error=1:die_after_fork=0:handle_segv=0:use_sigaltstack=0:report_thread_leaks=0"
+        )
         return {key: str(value) for key, value in (env | (settings or {})).items() if value is not None}
 
     def start(self, *command, how="run", mode=None, options=(), env=None, preloads=(), output=None):

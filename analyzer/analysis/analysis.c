@@ -2,7 +2,9 @@
 
 #include "analyzer/analysis/accounting.h"
 #include "analyzer/analysis/coverage.h"
+#include "analyzer/analysis/layers.h"
 #include "analyzer/analysis/loops.h"
+#include "analyzer/analysis/memory_use.h"
 #include "analyzer/analysis/top_work.h"
 #include "analyzer/findings/former_names.h"
 #include "analyzer/findings/places.h"
@@ -40,7 +42,7 @@ static void run_rules(Analysis *analysis, const json_t *losses) {
     const char *lack = unmet_need(analysis->model, losses, rule->needs);
     void (*run)(Analysis *, const Model *) = turn < count ? rule->run : rule->run_on_rest;
     progress_update("Looking for causes", turn, 2 * count);
-    if (lack && turn < count) analysis_not_checked(analysis, lack);
+    if (lack && turn < count && !rule->offers) analysis_not_checked(analysis, lack);
     if (!lack && run) run(analysis, analysis->model);
   }
 }
@@ -184,6 +186,7 @@ static json_t *analyze(const Model *model) {
                        .call_owners = allocate(model->calls.count, 1),
                        .gap_owners = allocate(model->calls.count, 1),
                        .findings = json_array(),
+                       .opportunities = json_array(),
                        .notes = json_array(),
                        .not_checked = json_array()};
   measure_work(&analysis);
@@ -198,7 +201,10 @@ static json_t *analyze(const Model *model) {
   json_t *report = write_report(&analysis, accounts, losses);
   former_names_finish(&analysis);
   json_object_set_new(report, "all_calls_succeeded", json_boolean(all_calls_succeeded(model)));
+  json_object_set_new(report, "opportunities", ranked(analysis.opportunities));
   add_top_gpu_work(report, model);
+  add_layers(report, model);
+  add_memory(report, model);
   add_loops(report, &analysis, accounts);
   free(accounts);
   free(analysis.fixes.items);

@@ -71,3 +71,13 @@ bool finding_unfixable_in_package(Finding *finding) {
   if (line) finding_unfixable_at(finding, line);
   return line;
 }
+
+void finding_offer(Finding *finding, const char *may_change, const char *assumption) {
+  finding->weighing = WEIGH_OPPORTUNITY;
+  int length = (int)strcspn(finding->fix, "\n");
+  finding_summary(finding, "%s The saving assumes %s.", finding->summary, assumption);
+  finding_fix(finding, "%.*s %s%s", length, finding->fix, may_change, finding->fix + length);
+  evidence_text(finding, "may_change", may_change);
+  evidence_text(finding, "assumes", assumption);
+  finding_relate_other_sites(finding, "also has such work");
+}

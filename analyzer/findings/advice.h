@@ -23,3 +23,6 @@ bool finding_fix_in_package(Finding *finding);
 bool finding_unfixable_in_package(Finding *finding);
 // The same for a given line of a package.
 void finding_unfixable_at(Finding *finding, const Frame *line);
+
+// Makes the finding an opportunity, and says what its fix may change and what its saving rests on.
+void finding_offer(Finding *finding, const char *may_change, const char *assumption);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include "analyzer/findings/occurrences.h"
 #include "analyzer/findings/places.h"
+#include "analyzer/model/passes.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/hash.h"
 
@@ -124,6 +125,14 @@ void finding_add_call(Finding *finding, uint32_t index) {
   const Call *call = &finding->analysis->model->calls.items[index];
   finding_add_at(finding, index, call->blamed_stack, (Interval){call->start, call->end});
   if (call_in_scope(call)) finding_claim_call(finding, index);
+}
+
+void finding_shorten_op(Finding *finding, uint32_t index, int64_t ns) {
+  const Model *model = finding->analysis->model;
+  const Op *op = &model->ops.items[index];
+  uint32_t cause = call_cause(model, op->call);
+  finding_add_at(finding, cause, model->calls.items[cause].blamed_stack, (Interval){op->start, op->end});
+  edit_op_duration(&finding->edits, index, ns);
 }
 
 bool finding_recurs(const Finding *finding) {

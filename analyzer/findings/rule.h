@@ -27,13 +27,15 @@ typedef struct {
   void (*run)(Analysis *analysis, const Model *model);
   // For a cause that fits much: it runs after every rule's `run`, on the time that is left.
   void (*run_on_rest)(Analysis *analysis, const Model *model);
+  bool offers;  // opportunities only, so a run is not unchecked without it
 } Rule;
 
 typedef enum {
   WEIGH_BY_SAVING,  // a finding where the replay saves enough, else a note
   WEIGH_FINDING,
   WEIGH_NOTE,
-  WEIGH_START_UP,  // a note whose time is accounted as start-up
+  WEIGH_OPPORTUNITY,  // shortens the GPU's own work, and may change results; dropped unless it saves enough
+  WEIGH_START_UP,     // a note whose time is accounted as start-up
 } Weighing;
 
 // Who can make the fix. Only the first two count as recoverable.
@@ -80,6 +82,8 @@ void finding_add(Finding *finding, uint32_t stack, Interval when);
 void finding_add_at(Finding *finding, uint32_t call, uint32_t stack, Interval when);
 // The same for a call, at its blamed stack, and claims the call.
 void finding_add_call(Finding *finding, uint32_t call);
+// The same for an op that the fix makes `ns` long, at the line that caused it. It claims nothing.
+void finding_shorten_op(Finding *finding, uint32_t op, int64_t ns);
 // Whether its occurrences so far recur with a loop.
 bool finding_recurs(const Finding *finding);
 // Says that a release blamed the call under that rule and cause, and not under this finding's.

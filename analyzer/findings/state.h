@@ -23,7 +23,7 @@ struct Analysis {
   const char *rule_name;
   NvtxRanges ranges;
   ARRAY(struct FormerName) former_names;
-  json_t *findings, *notes, *not_checked;
+  json_t *findings, *opportunities, *notes, *not_checked;
 };
 
 // So short a loop is too little to judge by itself.

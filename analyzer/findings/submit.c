@@ -87,7 +87,8 @@ static int64_t add_threads_saving(const Finding *finding, uint32_t loop, Saving 
 }
 
 static bool worth_acting_on(const Finding *finding, const Saving *saving, uint32_t loop) {
-  if (finding->weighing != WEIGH_BY_SAVING) return finding->weighing == WEIGH_FINDING;
+  if (finding->weighing != WEIGH_BY_SAVING && finding->weighing != WEIGH_OPPORTUNITY)
+    return finding->weighing == WEIGH_FINDING;
   const Analysis *analysis = finding->analysis;
   if (loop_is_brief(analysis->model, loop)) loop = 0;
   int64_t least = threshold_in(analysis, loop),
@@ -197,7 +198,23 @@ static void enter(Finding *finding) {
     apply_fix(finding, &saving, !is_machines, loop, added);
 }
 
+// It is weighed alone, in the program as it is: what a starved GPU would be spared is worth nothing yet.
+static void offer(Finding *finding) {
+  Analysis *analysis = finding->analysis;
+  Lengths alone = replay_lengths(analysis->replay, REPLAY_UNTRACED, &finding->edits, 1);
+  Saving saving = {0};
+  for (uint32_t loop = 0; loop <= analysis->model->main_loop_count; loop++)
+    saving.saved.of[loop] =
+        later(0, earlier(analysis->untraced.of[loop] - alone.of[loop], untraced_time(analysis, loop)));
+  uint32_t loop = loop_of(finding, &saving);
+  if (!worth_acting_on(finding, &saving, loop)) return;
+  json_t *entry = finding_json(finding, analysis->rule_name, seconds_json(saving.saved.of[0]));
+  json_object_set_new(entry, "formerly", json_array());
+  add_loop_costs(entry, analysis, loop, saving.saved.of[loop], true);
+  json_array_append_new(analysis->opportunities, entry);
+}
+
 void finding_submit(Finding *finding) {
-  if (finding->count) enter(finding);
+  if (finding->count) (finding->weighing == WEIGH_OPPORTUNITY ? offer : enter)(finding);
   finding_discard(finding);
 }

@@ -46,9 +46,10 @@ void merge_add(Merge *merge, json_t *report) {
   json_array_append(merge->processes,
                     pick(field(report, "process"), report,
                          (const char *[]){"wall_s", "gpu_busy_s", "recoverable_s", "time", NULL}));
-  json_array_append_new(merge->details, pick(json_object(), report,
-                                             (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s",
-                                                              "loop", "loops", "not_checked", NULL}));
+  json_array_append_new(merge->details,
+                        pick(json_object(), report,
+                             (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s", "loop", "loops",
+                                              "gpu_time", "memory", "not_checked", NULL}));
   merge->gpu_work_s += field_number(report, "gpu_work_s");
   FOR_EACH_ITEM(work, field(report, "top_gpu_work")) add_gpu_work(merge->gpu_work, work);
   FOR_EACH_ITEM(loss, field(report, "losses")) add_row(merge->losses, field_text(loss, "kind"), loss);
@@ -142,7 +143,8 @@ static json_t *build_report(const Merge *merge) {
   shared_finish(merge->findings, &group, report);
   json_object_set_new(report, "losses", object_values(merge->losses));
   pick(report, json_array_get(merge->details, group.main),
-       (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s", "loop", "loops", NULL});
+       (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s", "loop", "loops", "gpu_time", "memory",
+                        NULL});
   json_object_set_new(report, "not_checked", not_checked(merge, &group));
   set_tables(report, merge, &group);
   set_processes(report, merge, &group);
@@ -163,8 +165,10 @@ json_t *merge_nothing(void) {
       json_pack("{s:i,s:n,s:n,s:f,s:n,s:f,s:f,s:f,s:b,s:n,s:n,s:n}", "format", REPORT_FORMAT, "status",
                 "verdict", "wall_s", 0.0, "gpu_busy_s", "gpu_work_s", 0.0, "gpu_copy_s", 0.0, "recoverable_s",
                 0.0, "gpu_bound", false, "replay", "straggler", "loop");
-  static const char *const lists[] = {"findings", "notes",        "losses",    "not_checked", "time",
-                                      "devices",  "top_gpu_work", "processes", "unreadable",  "loops"};
+  static const char *const lists[] = {"findings",   "notes",   "losses",       "not_checked",
+                                      "time",       "devices", "top_gpu_work", "processes",
+                                      "unreadable", "loops",   "opportunities"};
   for (size_t i = 0; i < COUNT_OF(lists); i++) json_object_set_new(report, lists[i], json_array());
+  json_object_update_new(report, json_pack("{s:n,s:n}", "gpu_time", "memory"));
   return report;
 }

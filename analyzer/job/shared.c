@@ -43,6 +43,10 @@ static void add_one(json_t *shared, json_t *finding, size_t process, bool is_fin
 void shared_add(json_t *shared, const json_t *process_report, size_t process) {
   FOR_EACH_ITEM(finding, field(process_report, "findings")) add_one(shared, finding, process, true);
   FOR_EACH_ITEM(note, field(process_report, "notes")) add_one(shared, note, process, false);
+  FOR_EACH_ITEM(offer, field(process_report, "opportunities")) {
+    json_object_set_new(offer, "opportunity", json_true());
+    add_one(shared, offer, process, false);
+  }
 }
 
 static size_t share_process(const json_t *share) {
@@ -179,11 +183,15 @@ void shared_finish(json_t *shared, Group *group, json_t *report) {
     recoverable[i] = field_number(group->members[i].process, "recoverable_s");
   discount_waits(shared, group, recoverable);
 
-  json_t *findings = json_array(), *notes = json_array();
+  json_t *findings = json_array(), *notes = json_array(), *opportunities = json_array();
   FOR_EACH_FIELD(identity, entry, shared) {
     json_t *finding = json_copy(field(entry, "worst"));
     describe_sharing(finding, entry, group);
-    json_array_append_new(price(finding, entry, group) ? findings : notes, finding);
+    bool is_offer = !json_object_del(finding, "opportunity");
+    json_array_append_new(price(finding, entry, group) ? findings
+                          : is_offer                   ? opportunities
+                                                       : notes,
+                          finding);
   }
   if (group->count > 1) {
     rank_findings(findings);
@@ -194,6 +202,8 @@ void shared_finish(json_t *shared, Group *group, json_t *report) {
   json_object_set_new(report, "recoverable_s", json_real(saving));
   json_object_set_new(report, "findings", findings);
   json_object_set_new(report, "notes", notes);
+  sort_by_field(opportunities, "recoverable_s");
+  json_object_set_new(report, "opportunities", opportunities);
   json_object_set_new(report, "straggler", find_straggler(shared, group));
   free(recoverable);
 }

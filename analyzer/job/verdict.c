@@ -260,6 +260,13 @@ static json_t *conclude_from_gpu_work(const json_t *report) {
   if (!loop && process_time(report, "start-up") >= NOTABLE_SHARE * wall)
     return json_formatted("Apart from %s of start-up, it is GPU-bound.",
                           human_seconds(process_time(report, "start-up")).text);
+  const json_t *offer = json_array_get(field(report, "opportunities"), 0);
+  if (offer && finding_is_each_step(report, offer))
+    return json_formatted("It is GPU-bound, and one change to the GPU's work could save about %s a step.",
+                          human_seconds(field_number(offer, "step_recoverable_s")).text);
+  if (offer)
+    return json_formatted("It is GPU-bound, and one change to the GPU's work could save about %s.",
+                          human_seconds(field_number(offer, "recoverable_s")).text);
   return json_string("It is GPU-bound: only less or faster GPU work would make it much faster.");
 }
 
@@ -288,6 +295,10 @@ static json_t *conclude_without_fault(const json_t *report) {
   if (noted >= NOTABLE_SHARE * wall && !finding_is_each_step(report, note))
     return json_formatted("No fault recurs, but %s of it went into %s%s.", human_seconds(noted).text,
                           cause_words(field_text(note, "rule")).text, at_words(field(note, "location")).text);
+  FOR_EACH_ITEM(shown, field(report, "notes")) {
+    if (field_is(shown, "cause", "leak"))
+      return json_string("No lost time was found, but its GPU memory keeps growing: see the note.");
+  }
   if (2 * waiting > judged_seconds(report))
     return json_formatted("It looks healthy, and waits for input for %s of its time.",
                           percent_words(waiting, judged_seconds(report)).text);
@@ -302,6 +313,8 @@ static json_t *conclude_without_fault(const json_t *report) {
       2 * field_number(loop, "gpu_step_s") < field_number(loop, "step_s"))
     return json_string(
         "The GPU mostly waits for the host, but no single fix that cuwhy knows would gain much.");
+  if (field_count(report, "opportunities"))
+    return json_string("It has no fault, but its GPU work could be shorter.");
   if (!loop && 2 * process_time(report, "start-up") > wall)
     return json_formatted("It looks healthy, but %s of this run is start-up.",
                           percent_words(process_time(report, "start-up"), wall).text);

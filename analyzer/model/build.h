@@ -66,3 +66,7 @@ static inline void call_await(Call *call, uint32_t op) {
 static inline int64_t held_work_id(const Call *call) {
   return (int64_t)((uint64_t)call->awaited << 32 | call->op);
 }
+
+typedef struct Passes Passes;
+Passes *passes_new(void);
+void passes_free(Passes *passes);

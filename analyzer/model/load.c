@@ -34,6 +34,7 @@ static Model *model_new(Trace *trace) {
   Model *model = allocate(1, sizeof *model);
   model->trace = trace;
   model->samples = sample_store_new(model);
+  model->passes = passes_new();
   model->operators = operators_new(model);
   ARRAY_PUSH(model->calls, (Call){0});
   ARRAY_PUSH(model->extras, (CallExtra){0});
@@ -147,5 +148,6 @@ void model_free(Model *model) {
   strings_free(&model->names);
   operators_free(model->operators);
   sample_store_free(model->samples);
+  passes_free(model->passes);
   free(model);
 }

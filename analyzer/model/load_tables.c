@@ -70,6 +70,8 @@ static void take_device(void *context, Row row) {
   device->blocks_per_sm = row_id(row, 5);
   device->registers_per_sm = row_id(row, 6);
   device->shared_bytes_per_sm = row_id(row, 7);
+  device->capability_minor = row_id(row, 8);
+  device->memory_bytes = model_duration(row_int(row, 9));
 }
 
 static void take_stream(void *context, Row row) {
@@ -175,7 +177,7 @@ void load_tables(Builder *builder) {
   visit_table(builder, "id, tid, name, end_ns", "threads", take_thread);
   visit_table(builder,
               "id, name, capability_major, sm_count, threads_per_sm, blocks_per_sm, registers_per_sm, "
-              "shared_bytes_per_sm",
+              "shared_bytes_per_sm, capability_minor, memory_bytes",
               "devices", take_device);
   visit_table(builder, "id, context_id, device, kind", "streams", take_stream);
   if (!model->devices.count) intern_device(builder, 0);

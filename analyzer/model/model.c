@@ -105,6 +105,16 @@ const Shape *call_shape(const Model *model, uint32_t call) {
   return &model->shapes.items[index_of(&model->shape_by_id, model->calls.items[call].object)];
 }
 
+const KernelFunction *op_function(const Model *model, const Op *kernel) {
+  return model_function(model, call_shape(model, kernel->call)->function);
+}
+
+bool model_has_kernel(const Model *model, unsigned flags) {
+  for (size_t i = 1; i < model->functions.count; i++)
+    if (model->functions.items[i].sign.flags & flags) return true;
+  return false;
+}
+
 const GraphContents *call_graph(const Model *model, uint32_t call) {
   return &model->graphs.items[index_of(&model->graph_by_id, model->calls.items[call].detail)];
 }

@@ -173,7 +173,9 @@ typedef struct {
 typedef struct {
   int64_t ordinal;
   char *name;  // never NULL
-  int64_t capability_major, sm_count, threads_per_sm, blocks_per_sm, registers_per_sm, shared_bytes_per_sm;
+  int64_t memory_bytes;
+  int64_t capability_major, capability_minor, sm_count, threads_per_sm, blocks_per_sm, registers_per_sm,
+      shared_bytes_per_sm;
   Intervals busy;  // when it did useful work: sorted and disjoint
 } Device;
 
@@ -287,7 +289,8 @@ typedef struct Model {
   bool damaged;       // a table could not be read to its end
   Map thread_by_id, stream_by_id, function_by_id, shape_by_id, graph_by_id;
   Strings names;
-  struct Operators *operators;  // these two are filled when first asked
+  struct Operators *operators;  // these three are filled when first asked
+  struct Passes *passes;
   struct SampleStore *samples;
 } Model;
 
@@ -358,6 +361,8 @@ const KernelFunction *model_function(const Model *model, uint32_t id);  // witho
 const Shape *call_shape(const Model *model, uint32_t call);             // of a launch; zeroes where unknown
 const GraphContents *call_graph(const Model *model, uint32_t call);     // of a graph's call; the same
 
+const KernelFunction *op_function(const Model *model, const Op *kernel);
+bool model_has_kernel(const Model *model, unsigned flags);  // with any of these KERNEL_*
 const Edge *op_edges(const Model *model, uint32_t op, size_t *count);
 // How long the device of the call's stream did no useful work in that time.
 int64_t idle_during(const Model *model, const Call *call, Interval when);
@@ -394,6 +399,10 @@ static inline double to_seconds(int64_t ns) { return (double)ns / 1e9; }
 
 static inline bool model_computes(const Model *model) {
   return model->kind_counts[KIND_LAUNCH] || model->kind_counts[KIND_GRAPH_LAUNCH];
+}
+
+static inline const Device *op_device(const Model *model, const Op *op) {
+  return &model->devices.items[model->streams.items[op->stream].device];
 }
 
 static inline const CallExtra *call_extra(const Model *model, const Call *call) {
@@ -436,4 +445,5 @@ static inline bool call_in_scope(const Call *call) { return call->marks & MARK_I
 static inline int64_t call_duration(const Call *call) { return call->end - call->start; }
 static inline int64_t op_duration(const Op *op) { return op->end - op->start; }
 static inline bool op_computes(const Op *op) { return op->kind == OP_KERNEL || op->kind == OP_GRAPH; }
+static inline bool op_is_timed_kernel(const Op *op) { return op->kind == OP_KERNEL && op->timed; }
 static inline bool op_is_work(const Op *op) { return op->kind >= OP_KERNEL; }

@@ -6,6 +6,7 @@
 #include "analyzer/job/verdict.h"
 #include "analyzer/job/words.h"
 #include "analyzer/render/finding_groups.h"
+#include "analyzer/render/gpu_text.h"
 #include "analyzer/render/loop_text.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
@@ -274,6 +275,14 @@ static size_t write_findings(Document *document, const json_t *report, FindingGr
   return written;
 }
 
+static void write_opportunities(Document *document, const json_t *report, bool all) {
+  FOR_EACH_ITEM(offer, field(report, "opportunities")) {
+    if (!offer_index) document_heading(document, "Ways to shorten the GPU's work, which may change results");
+    write_finding(document, report, offer, words("%c.", 'A' + (int)(offer_index % 26)).text);
+    if (all) write_evidence(document, offer);
+  }
+}
+
 void write_report(Document *document, const json_t *report, bool all) {
   document_paragraph(document, STYLE_BOLD, "%s", field_text(report, "verdict"));
   write_alerts(document, report);
@@ -282,8 +291,15 @@ void write_report(Document *document, const json_t *report, bool all) {
   written = write_findings(document, report, BEYOND_REACH, written, all);
   write_loops(document, report);
   write_findings(document, report, ONE_OFFS, written, all);
+  write_opportunities(document, report, all);
   write_notes(document, report, all);
-  if (all || gpu_work_matters(report)) write_gpu_work(document, report);
+  if (all || gpu_work_matters(report)) {
+    write_gpu_time(document, report);
+    write_gpu_work(document, report);
+  }
+  const json_t *memory = field(report, "memory");
+  if (all || 2 * field_number(memory, "peak_bytes") > field_number(memory, "device_bytes"))
+    write_memory(document, report);
   write_time(document, report, all);
   if (all && field_count(report, "processes") > 1) write_processes(document, report);
   document->in_list = false;

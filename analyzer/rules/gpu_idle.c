@@ -168,4 +168,5 @@ static void run(Analysis *analysis, const Model *model) {
   map_free(&gaps.sampled.has_remedy);
 }
 
-const Rule gpu_idle_rule = {"gpu-idle", NEEDS_GPU_TIMES, find_interruptions, run};
+const Rule gpu_idle_rule = {
+    .name = "gpu-idle", .needs = NEEDS_GPU_TIMES, .run = find_interruptions, .run_on_rest = run};

@@ -301,4 +301,5 @@ static void run(Analysis *analysis, const Model *model) {
   find_waits_for_results(analysis, model);
 }
 
-const Rule hidden_sync_rule = {"hidden-sync", NEEDS_GPU_TIMES, find_device_wide_syncs, run};
+const Rule hidden_sync_rule = {
+    .name = "hidden-sync", .needs = NEEDS_GPU_TIMES, .run = find_device_wide_syncs, .run_on_rest = run};

@@ -176,4 +176,7 @@ static void find_small_launches(Analysis *analysis, const Model *model) {
   free(starving.items);
 }
 
-const Rule launch_bound_rule = {"launch-bound", NEEDS_GPU_TIMES, find_item_loops, find_small_launches};
+const Rule launch_bound_rule = {.name = "launch-bound",
+                                .needs = NEEDS_GPU_TIMES,
+                                .run = find_item_loops,
+                                .run_on_rest = find_small_launches};

@@ -14,7 +14,12 @@
   X(hidden_sync)            \
   X(launch_bound)           \
   X(gpu_idle)               \
-  X(queue_backpressure)
+  X(queue_backpressure)     \
+  X(memory_use)             \
+  X(layout_conversion)      \
+  X(slow_matmul)            \
+  X(unfused_ops)            \
+  X(underfilled_gpu)
 // clang-format on
 
 #define DECLARE(name) extern const Rule name##_rule;

@@ -59,6 +59,12 @@ enum {
   KERNEL_LIBRARY = 1 << 0,        // is given the very part of a buffer that it works on
   KERNEL_LOOSE_STRUCTS = 1 << 1,  // fills large parameters only in part, and old pointers lie in the rest
   KERNEL_COLLECTIVE = 1 << 2,     // waits for other ranks
+  KERNEL_CONVERTS_LAYOUT = 1 << 3,
+  KERNEL_SLOW_LAYOUT = 1 << 4,    // has a faster twin for channels-last tensors
+  KERNEL_PLAIN_FLOAT32 = 1 << 5,  // multiplies matrices without tensor cores
+  KERNEL_ALIGNED_TO_1 = 1 << 6,   // multiplies 16-bit matrices whose rows are aligned to so few elements
+  KERNEL_ALIGNED_TO_2 = 1 << 7,
+  KERNEL_ALIGNED_TO_4 = 1 << 8,
 };
 
 // Patterns are the shell's, in which * also matches a slash. Every list ends with zeroes, and may be NULL.
@@ -126,9 +132,12 @@ typedef struct {
   const char *handle;  // what it calls the object through which it is used
   const Sign *signs;
   const KernelSign *kernels;  // the first that matches counts
+  const Sign *kernel_speeds;  // KERNEL_* that say why one is slow. All that match count
   const OperatorSign *operators;
   const char *python_operators;  // its public Python functions are operators, shown after this
   Patterns overloads;            // the ends of an operator's name that only say which form it is
+  const char *backward_mark;     // ends the name of an operator in that of its backward step
+  Patterns layout_operators;     // that only copy into another layout
   const char *nvtx_domain;       // of the ranges around its own insides
   const Remedy *remedies;
   CompileCache cache;

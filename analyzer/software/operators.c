@@ -5,6 +5,7 @@
 
 #include "analyzer/software/cxx_name.h"
 #include "analyzer/software/platform.h"
+#include "analyzer/util/hash.h"
 #include "analyzer/util/text.h"
 
 // Cuts the name at the first place from which it matches.
@@ -76,4 +77,32 @@ OperatorName readable_kernel(const char *name) {
            *parsed.scoped ? cxx_unscoped(&parsed) : name);
   cut_at(readable.text, PLATFORM.kernel_decorations);
   return readable;
+}
+
+bool operator_converts_layout(const char *name) {
+  for (const Software *known = KNOWN_SOFTWARE; known->name; known++)
+    if (matches_any(name, known->layout_operators)) return true;
+  return false;
+}
+
+// _log_softmax and LogSoftmax are one.
+static uint64_t key_of(const char *name, const char *end) {
+  uint64_t key = 0;
+  for (; name < end; name++)
+    if (isalnum((unsigned char)*name)) key = hash_mix(key, (uint64_t)tolower((unsigned char)*name));
+  return key;
+}
+
+uint64_t key_of_backward_operator(const char *name) {
+  for (const Software *known = KNOWN_SOFTWARE; name && known->name; known++) {
+    const char *mark = known->backward_mark ? strstr(name, known->backward_mark) : NULL;
+    if (mark) return key_of(name, mark);
+  }
+  return 0;
+}
+
+uint64_t key_of_forward_frame(const Frame *frame) {
+  OperatorName name = operator_in(frame->origin == ORIGIN_LIBRARY ? frame->function : NULL, IN_FUNCTION);
+  const char *plain = strrchr(name.text, ':');
+  return plain ? key_of(plain, plain + strlen(plain)) : 0;
 }

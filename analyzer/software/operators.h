@@ -17,3 +17,9 @@ OperatorName operator_of_range(const char *name);
 
 // A kernel's name without template arguments and the hashes that compilers add.
 OperatorName readable_kernel(const char *name);
+
+bool operator_converts_layout(const char *name);  // false for NULL
+
+// An operator and its backward step have the same key. Neither function gives one for any other name.
+uint64_t key_of_backward_operator(const char *name);
+uint64_t key_of_forward_frame(const Frame *frame);

@@ -76,10 +76,16 @@ const Software *toolkit_software(Toolkit toolkit) {
 }
 
 KernelSign kernel_sign(const char *name) {
-  for (const Software *known = KNOWN_SOFTWARE; known->name; known++)
-    for (const KernelSign *sign = known->kernels; sign && sign->pattern; sign++)
-      if (!fnmatch(sign->pattern, name, 0)) return *sign;
-  return (KernelSign){0};
+  KernelSign found = {0};
+  unsigned speeds = 0;
+  for (const Software *known = KNOWN_SOFTWARE; known->name; known++) {
+    for (const KernelSign *sign = known->kernels; !found.pattern && sign && sign->pattern; sign++)
+      if (!fnmatch(sign->pattern, name, 0)) found = *sign;
+    for (const Sign *sign = known->kernel_speeds; sign && sign->pattern; sign++)
+      if (!fnmatch(sign->pattern, name, 0)) speeds |= sign->traits;
+  }
+  found.flags |= speeds;
+  return found;
 }
 
 bool is_internal_nvtx_domain(const char *domain) {

@@ -118,6 +118,7 @@ void evidence_text(Finding *finding, const char *key, const char *text);  // any
 int64_t analysis_saving(Analysis *analysis, const Edits *edits);
 // The least saving that makes a finding.
 int64_t analysis_threshold(const Analysis *analysis);
+bool analysis_has_found(const Analysis *analysis, const char *cause);  // as a finding of an earlier rule
 // Says that the running rule could check only a part.
 void analysis_not_checked(Analysis *analysis, const char *reason);
 

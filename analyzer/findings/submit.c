@@ -52,6 +52,13 @@ int64_t analysis_threshold(const Analysis *analysis) {
   return threshold_in(analysis, longest_loop(analysis->model));
 }
 
+bool analysis_has_found(const Analysis *analysis, const char *cause) {
+  FOR_EACH_ITEM(finding, analysis->findings) {
+    if (field_is(finding, "cause", cause)) return true;
+  }
+  return false;
+}
+
 void analysis_not_checked(Analysis *analysis, const char *reason) {
   json_array_append_new(analysis->not_checked,
                         json_pack("{s:s,s:o}", "rule", analysis->rule_name, "reason", json_text(reason)));

@@ -6,8 +6,9 @@
 #include "analyzer/software/operators.h"
 #include "analyzer/util/hash.h"
 
-// How many calls without a backward step may lie above a match: one that is trusted at once, and any.
-enum { NEAR = 32, FAR = 512, SAME_OPERATOR = 4 };
+// How many calls may lie above a match, and above that of the second of two steps with one name.
+enum { FAR = 1 << 14, NEAR = 4 };
+enum { RECENT = 3 };
 
 struct Passes {
   uint32_t *causes;  // by call
@@ -26,11 +27,12 @@ typedef struct {
   Map numbers;  // by stack
   ARRAY(StackFacts) facts;
   ARRAY(uint64_t) keys;
-  Indexes forward;  // calls that no backward step has passed yet
-  // The backward step under way:
+  Indexes forward;  // calls that no backward step has passed yet; 0 for one that has its step
+  Map absent;       // keys that none of them has
+                    // The backward step under way:
   uint64_t key;
   uint32_t first_stack, cause;
-  size_t far_matches;
+  size_t recent[RECENT], matches;  // the places in `forward` of the latest few
 } Matcher;
 
 Passes *passes_new(void) { return allocate(1, sizeof(Passes)); }
@@ -92,44 +94,52 @@ static bool has_key(Matcher *matcher, uint32_t call, uint64_t key) {
   return false;
 }
 
-// How many calls lie above the topmost one with the key; `most` where there is none.
-static size_t depth_of(Matcher *matcher, uint64_t key, size_t most) {
-  for (size_t depth = 0; depth < most && depth < matcher->forward.count; depth++)
-    if (has_key(matcher, matcher->forward.items[matcher->forward.count - 1 - depth], key)) return depth;
-  return most;
+// 1 + the place of the topmost call with the key, under fewer than `most` others from `top` on; else 0.
+static size_t find(Matcher *matcher, uint64_t key, size_t top, size_t most) {
+  for (size_t passed = 0; top && passed < most; top--) {
+    uint32_t call = matcher->forward.items[top - 1];
+    if (call && has_key(matcher, call, key)) return top;
+    passed += call != 0;
+  }
+  return 0;
 }
 
-// Takes the call off, with those above it and the others that its operator made.
-static void pass_over(Matcher *matcher, size_t depth, uint64_t key) {
+// Takes the call, with the others that its operator made. Returns the place of the first of them.
+static size_t take(Matcher *matcher, size_t at, uint64_t key) {
   const Call *calls = matcher->model->calls.items;
-  Indexes *forward = &matcher->forward;
-  uint32_t match = forward->items[forward->count -= depth + 1];
-  while (forward->count) {
-    uint32_t below = forward->items[forward->count - 1];
-    if (calls[below].stack == calls[match].stack ||
+  uint32_t *forward = matcher->forward.items, match = forward[at];
+  for (forward[at] = 0; at; forward[--at] = 0) {
+    uint32_t below = forward[at - 1];
+    if (!below || calls[below].stack == calls[match].stack ||
         facts_of(matcher, below).line != facts_of(matcher, match).line || !has_key(matcher, below, key))
       break;
-    forward->count--;
   }
+  return at;
 }
 
-// A step whose operator launched nothing, such as a view's, could match a stranger far below. So one far
-// match alone moves nothing.
+// A step whose operator launched nothing, such as a cached cast's, matches a stranger further down. So calls
+// are passed over only once several matches lie below them.
 static void begin_step(Matcher *matcher, uint64_t key, uint32_t stack) {
-  size_t depth = depth_of(matcher, key, FAR);
+  size_t found = map_find(&matcher->absent, key) ? 0 : find(matcher, key, matcher->forward.count, FAR),
+         top = 0;
+  if (!found) map_slot(&matcher->absent, key);
   matcher->key = key;
   matcher->first_stack = stack;
-  matcher->cause = depth < FAR ? matcher->forward.items[matcher->forward.count - 1 - depth] : 0;
-  if (!matcher->cause) return;
-  matcher->far_matches = depth < NEAR ? 0 : matcher->far_matches + 1;
-  if (matcher->far_matches != 1) pass_over(matcher, depth, key);
+  matcher->cause = found ? matcher->forward.items[found - 1] : 0;
+  if (!found) return;
+  matcher->recent[matcher->matches++ % RECENT] = take(matcher, found - 1, key);
+  for (size_t i = 0; i < RECENT; i++) top = (size_t)later((int64_t)top, (int64_t)matcher->recent[i]);
+  if (matcher->matches >= RECENT && top < matcher->forward.count) matcher->forward.count = top;
 }
 
 // Work without a step's name adds up gradients, for the step before it.
 static uint32_t follow_backward(Matcher *matcher, uint32_t call, uint64_t key) {
   uint32_t stack = matcher->model->calls.items[call].stack;
-  bool is_next_of_kind = key == matcher->key && stack == matcher->first_stack &&
-                         depth_of(matcher, key, SAME_OPERATOR) < SAME_OPERATOR;
+  bool is_next_of_kind = key == matcher->key && stack == matcher->first_stack && matcher->cause &&
+                         find(matcher, key,
+                              (size_t)earlier((int64_t)matcher->recent[(matcher->matches - 1) % RECENT],
+                                              (int64_t)matcher->forward.count),
+                              NEAR);
   if (key && (key != matcher->key || is_next_of_kind)) begin_step(matcher, key, stack);
   return matcher->cause;
 }
@@ -143,7 +153,9 @@ static uint32_t *find_causes(const Model *model) {
     if (facts.is_worker_step) {
       causes[op->call] = follow_backward(&matcher, op->call, facts.backward_key);
     } else if (!call_is_delegated(model, op->call) || facts.pass == PASS_BACKWARD) {
-      matcher.key = matcher.cause = 0;
+      matcher.key = matcher.matches = matcher.cause = 0;
+      map_free(&matcher.absent);
+      matcher.absent = (Map){0};
       if (facts.pass == PASS_OPTIMIZER)
         matcher.forward.count = 0;
       else
@@ -151,6 +163,7 @@ static uint32_t *find_causes(const Model *model) {
     }
   }
   map_free(&matcher.numbers);
+  map_free(&matcher.absent);
   free(matcher.facts.items);
   free(matcher.keys.items);
   free(matcher.forward.items);

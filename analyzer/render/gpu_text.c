@@ -11,7 +11,7 @@ static Words time_words(const json_t *row, const char *key) {
 }
 
 static Words title_of(const json_t *row) {
-  if (field(row, "name")) return kernel_words(field_text(row, "name"));
+  if (field(row, "name")) return words("%s", field_text(row, "name"));
   return field(row, "library_location") ? library_words(field(row, "library_location"))
                                         : place_words(field(row, "location"));
 }

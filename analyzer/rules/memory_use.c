@@ -94,8 +94,10 @@ static void report_failure(Analysis *analysis, const Model *model, const Holding
 static void run(Analysis *analysis, const Model *model) {
   uint32_t failed = fatal_allocation(model);
   Holdings holdings = holdings_load(model);
-  // Across a pause, a block's free may have gone unseen.
-  if (holdings.count > LEAST_GROWING_STEPS && !model->has_pauses)
+  // Across a pause, a block's free may have gone unseen. A pool for each stream grows too, and has its own
+  // fix.
+  if (holdings.count > LEAST_GROWING_STEPS && !model->has_pauses &&
+      !analysis_has_found(analysis, "pool-per-stream"))
     find_leak(analysis, model, &holdings, holdings_peak(model, &holdings).device, failed);
   if (failed) report_failure(analysis, model, &holdings, failed);
   free(holdings.items);

@@ -6,6 +6,8 @@
 #include "analyzer/util/hash.h"
 
 enum { SHORTEST_RUN = 3, LONGEST_RUN = 64 };
+// A kernel with more arrays is seldom elementwise.
+enum { MOST_OPERANDS = 4 };
 // A shorter kernel is bound by its launch, and one that moves fewer bytes in a nanosecond by its arithmetic.
 static const int64_t LEAST_DURATION = 15 * MICROSECOND;
 static const double LEAST_RATE_FOR_EACH_SM = 6;
@@ -29,6 +31,7 @@ typedef struct {
 // A framework's elementwise kernels and reductions are. Of any other, the allocations' sizes tell.
 static bool is_memory_bound(const Fuser *fuser, const Op *op) {
   if (op_function(fuser->model, op)->sign.convention) return true;
+  if (fuser->touches.count > MOST_OPERANDS) return false;
   double bytes = 0;
   for (const Touch *touch = fuser->touches.items; touch < ARRAY_END(fuser->touches); touch++) {
     const int64_t *size = map_find(&fuser->sizes, touch->address);

@@ -47,15 +47,22 @@ Traits frame_traits(const Frame *frame) {
 
 Traits frames_traits(const Frame *frames, size_t count) {
   Traits traits = {0};
+  enum { MOST_OPTIMIZER_FRAMES = 3 };
   const Frame *maker = NULL;
+  size_t other_frames = 0;  // of Python code that is not a framework's
+
   for (const Frame *frame = frames; frame < frames + count; frame++) {
     if (frame->python) traits.flags |= TRAIT_PYTHON;
     if (!maker && (frame->origin == ORIGIN_USER || frame->origin == ORIGIN_LIBRARY)) maker = frame;
+    other_frames +=
+        frame->python && frame->origin != ORIGIN_SYSTEM && !(frame->traits.flags & TRAIT_FRAMEWORK);
     if (frame->origin == ORIGIN_USER) continue;
     if (frame->origin == ORIGIN_LIBRARY) traits.flags |= TRAIT_THROUGH_LIBRARY;
     if (frame->origin == ORIGIN_CUDA && !(frame->traits.flags & TRAIT_DRIVER)) traits.flags |= TRAIT_RUNTIME;
     Traits own = frame->traits;
     if (frame != maker) own.flags &= ~TRAIT_CLOSED;
+    // An optimizer may be another package's, but what lies deeper under it is the closure that it runs.
+    if (other_frames > MOST_OPTIMIZER_FRAMES) own.flags &= ~TRAIT_OPTIMIZER;
     add_traits(&traits, own);
   }
   return traits;

@@ -4,7 +4,9 @@
 
 void fusion_describe(Finding *finding, const FusionTotals *totals) {
   static Advice ADVICE = {
-      [TOOLKIT_CUDA] = "Do these steps in one kernel, which keeps what lies between them in registers.",
+      [TOOLKIT_CUDA] =
+          "If no element needs its neighbours' results, do these steps in one kernel, which keeps them in "
+          "registers.",
       [TOOLKIT_THRUST] =
           "Do these steps in one algorithm, with thrust::make_transform_iterator or one functor.",
       [TOOLKIT_PYTORCH] =

@@ -3,7 +3,7 @@
 #include "analyzer/software/signature.h"
 
 static const int64_t LEAST_DURATION = 100 * MICROSECOND, KERNEL_FLOOR = 10 * MICROSECOND;
-enum { LEAST_EMPTY_RATIO = 4 };
+enum { LEAST_EMPTY_RATIO = 4, MOST_KERNELS = 3 };
 
 static double blocks_of(const Model *model, const Op *op) {
   const uint32_t *grid = call_shape(model, op->call)->grid;
@@ -35,36 +35,60 @@ static Intervals crowded_times(const Model *model, uint32_t device) {
   return crowded;
 }
 
-static void report(Analysis *analysis, const Model *model, uint32_t device, const Indexes *ops) {
-  Intervals crowded = crowded_times(model, device);
+// One kernel's runs on one device.
+typedef struct {
+  Indexes ops;
+  int64_t ns;
+} Runs;
+
+static void report(Analysis *analysis, const Model *model, const Runs *runs) {
   Finding *finding = finding_start(analysis, "small-grid");
   uint32_t longest = 0;
-  int64_t total = 0;
-  for (const uint32_t *index = ops->items; index < ARRAY_END(*ops); index++) {
+  for (const uint32_t *index = runs->ops.items; index < ARRAY_END(runs->ops); index++) {
     const Op *op = &model->ops.items[*index];
-    if (5 * intervals_overlap(&crowded, (Interval){op->start, op->end}) > op_duration(op)) continue;
     double filled = blocks_of(model, op) / (double)op_device(model, op)->sm_count;
     finding_shorten_op(finding, *index, later(KERNEL_FLOOR, (int64_t)(filled * (double)op_duration(op))));
-    total += op_duration(op);
     if (op_duration(op) > op_duration(&model->ops.items[longest])) longest = *index;
   }
   if (finding->count)
     small_grid_describe(finding, model, longest, (int64_t)blocks_of(model, &model->ops.items[longest]),
-                        total);
+                        runs->ns);
   finding_submit(finding);
+}
+
+static int longest_first(const void *a, const void *b) {
+  return COMPARE(((const Runs *)b)->ns, ((const Runs *)a)->ns);
+}
+
+static void search_device(Analysis *analysis, const Model *model, uint32_t device) {
+  ARRAY(Runs) kernels = {0};
+  Map numbers = {0};
+  Intervals crowded = {0};
+  for (uint32_t index = 1; index < model->ops.count; index++) {
+    const Op *op = &model->ops.items[index];
+    if (!leaves_it_empty(model, op) || model->streams.items[op->stream].device != device) continue;
+    if (!numbers.count) crowded = crowded_times(model, device);
+    int64_t *number = map_slot(&numbers, op_function(model, op)->twin);
+    if (!*number || !kernels.count) {
+      ARRAY_PUSH(kernels, (Runs){0});
+      *number = (int64_t)kernels.count;
+    }
+    if (5 * intervals_overlap(&crowded, (Interval){op->start, op->end}) > op_duration(op)) continue;
+    ARRAY_PUSH(kernels.items[*number - 1].ops, index);
+    kernels.items[*number - 1].ns += model_duration(op_duration(op));
+  }
+  ARRAY_SORT(kernels, longest_first);
+  for (size_t i = 0; i < kernels.count; i++) {
+    if (i < MOST_KERNELS) report(analysis, model, &kernels.items[i]);
+    free(kernels.items[i].ops.items);
+  }
+  free(kernels.items);
   free(crowded.items);
+  map_free(&numbers);
 }
 
 static void run(Analysis *analysis, const Model *model) {
-  Indexes *by_device = allocate(model->devices.count, sizeof *by_device);
-  for (uint32_t index = 1; index < model->ops.count; index++)
-    if (leaves_it_empty(model, &model->ops.items[index]))
-      ARRAY_PUSH(by_device[model->streams.items[model->ops.items[index].stream].device], index);
-  for (uint32_t device = 0; device < model->devices.count; device++) {
-    if (by_device[device].count) report(analysis, model, device, &by_device[device]);
-    free(by_device[device].items);
-  }
-  free(by_device);
+  for (uint32_t device = 0; device < model->devices.count; device++) search_device(analysis, model, device);
 }
 
 const Rule underfilled_gpu_rule = {

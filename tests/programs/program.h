@@ -54,7 +54,7 @@ static inline void use_device(CUdevice device) {
 }
 
 #define LAUNCH(kernel, stream, ...) \
-  CHECK(cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, stream, (void *[]){__VA_ARGS__}, NULL))
+  CHECK(cuLaunchKernel(kernel, 132, 1, 1, 32, 1, 1, 0, stream, (void *[]){__VA_ARGS__}, NULL))
 #define SPIN(stream, ns) LAUNCH(gpu.spin, stream, &(long){ns})
 #define PRODUCE(stream, ns, address) LAUNCH(gpu.produce, stream, &(long){ns}, &(CUdeviceptr){address})
 #define CONSUME(stream, ns, address) LAUNCH(gpu.consume, stream, &(long){ns}, &(CUdeviceptr){address})

@@ -97,3 +97,20 @@ void scene_healthy_phase(Timeline *timeline, int steps) {
   for (int step = 0; step < steps; step++) timeline_launch(timeline, 50, 0, 6 * MS);
   timeline_sync(timeline, 51, 0);
 }
+
+json_t *expect_opportunity(Timeline *timeline, const char *rule, const char *cause, int line,
+                           int64_t saving) {
+  json_t *report = timeline_report(timeline), *offer = json_array_get(field(report, "opportunities"), 0);
+  assert_string_equal(field_text(offer, "rule"), rule);
+  assert_string_equal(field_text(offer, "cause"), cause);
+  assert_int_equal(field_int(field(offer, "location"), "line"), line);
+  assert_float_equal(field_number(offer, "recoverable_s"), to_seconds(saving), to_seconds(saving) / 10);
+  assert_int_equal(field_count(report, "findings"), 0);
+  assert_float_equal(field_number(report, "recoverable_s"), 0, 0);
+  return offer;
+}
+
+void expect_no_opportunity(Timeline *timeline) {
+  assert_string_equal(
+      field_text(json_array_get(field(timeline_report(timeline), "opportunities"), 0), "summary"), "");
+}

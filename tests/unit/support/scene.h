@@ -56,6 +56,10 @@ void scene_healthy_phase(Timeline *timeline, int steps);
 void expect_no_finding_of(Timeline *timeline, const char *rule);
 void expect_silence_of(Timeline *timeline, const char *rule);  // nor a note
 
+// Checks the first opportunity as expect_finding does a finding, and that it leaves the findings alone.
+json_t *expect_opportunity(Timeline *timeline, const char *rule, const char *cause, int line, int64_t saving);
+void expect_no_opportunity(Timeline *timeline);
+
 void expect_text(json_t *finding, const char *key, const char *part);
 // The line of the finding's related place with that role, or 0.
 int related_line(json_t *finding, const char *role);

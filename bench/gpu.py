@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from common import (
     BENCH,
@@ -108,6 +109,10 @@ def launches_command(build):
     return [binary]
 
 
+def build_of(tool, args):
+    return args.against if tool == "full-against" else args.build
+
+
 def launches(args, tools, session, results):
     """Each turn is a new process, since start-up is one of the figures."""
     command = launches_command(args.build)
@@ -117,7 +122,9 @@ def launches(args, tools, session, results):
             if sits_out(tool, round_number):
                 continue
             try:
-                results.add("launches", tool, session, round_number, run_once(tool, command, args.build))
+                results.add(
+                    "launches", tool, session, round_number, run_once(tool, command, build_of(tool, args))
+                )
             except RunFailed as failure:
                 results.fail("launches", tool, session, failure)
                 tools.remove(tool)
@@ -130,7 +137,7 @@ def training(args, tools, session, results):
     """All tools' processes start at once and stay, so that turns lie close together."""
     command = [sys.executable, BENCH / "workloads/training.py", f"--steps={args.steps}"]
     with contextlib.ExitStack() as stack:
-        runs = [stack.enter_context(Resident(tool, args.build)) for tool in tools]
+        runs = [stack.enter_context(Resident(tool, build_of(tool, args))) for tool in tools]
 
         def attempt(run, action):
             try:
@@ -200,8 +207,10 @@ def main():
     parser.add_argument("--steps", type=int, default=5, help="timed PyTorch steps in a turn")
     parser.add_argument("--turns", type=int, default=20, help="rounds of the PyTorch workload")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no round after this long")
+    parser.add_argument("--against", type=Path, metavar="BUILD", help="another build, for full-against")
     args = parser.parse_args()
-    results, tools = Results(args), chosen_tools(args.tools)
+    results = Results(args)
+    tools = [tool for tool in chosen_tools(args.tools) if build_of(tool, args)]
     for session in range(args.sessions):
         for workload in (launches, training):
             if re.search(args.only, workload.__name__) and results.has_time():

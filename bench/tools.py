@@ -20,6 +20,8 @@ TIMEOUT_S = 180
 MODES = {
     "full": ["--mode", "full"],
     "full-no-sampling": ["--mode", "full", "--no-sampling"],
+    "full-tensors": ["--mode", "full", "--tensors"],
+    "full-against": ["--mode", "full"],
     "events": ["--mode", "events"],
     "light": ["--mode", "light"],
 }
@@ -61,7 +63,9 @@ def check_trace(mode, folder):
             if mode.startswith("full") and by_events:
                 raise RunFailed("GPU times came from events, not from CUPTI")
             (sampling,) = db.execute("SELECT max(value) FROM meta WHERE key = 'sampling'").fetchone()
-            if sampling != ("on" if mode == "full" else "off"):
+            if sampling != (
+                "on" if MODES[mode][1] == "full" and "--no-sampling" not in MODES[mode] else "off"
+            ):
                 raise RunFailed(f"sampling: {sampling}")
     if not counts["kernels"] or (mode != "light" and len(set(counts.values())) > 1):
         raise RunFailed(f"the trace is incomplete: {dict(counts)}")

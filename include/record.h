@@ -110,7 +110,9 @@ typedef enum { GIL_UNKNOWN, GIL_HELD, GIL_AWAITED } GilState;
   X(WINDOWS, windows)                   \
   X(GPU_SOURCES, gpu_sources)           \
   X(LOSS_LOG, loss_log)                 \
-  X(HOST_SAMPLES, host_samples)
+  X(HOST_SAMPLES, host_samples)         \
+  X(MEMORY_LEVELS, memory_levels)       \
+  X(TENSOR_LOG, tensor_log)
 
 typedef enum {
 #define X(name, table) TABLE_##name,

@@ -222,6 +222,21 @@ CREATE TABLE host_samples (
   holder_stack_id INT  -- the Python stack of the thread that holds the GIL which this one waits for
 );
 
+-- How full a device was: after some allocations, after each that failed, and at new highs of PyTorch's pool.
+CREATE TABLE memory_levels (
+  time_ns INT, device INT,
+  used_bytes INT,  -- by all processes; NULL where the driver was not asked
+  live_bytes INT,  -- by this process's PyTorch tensors; NULL without PyTorch
+  pool_bytes INT   -- by the pool that they are cut from
+);
+
+-- Under --tensors, each block that PyTorch's allocator hands out or takes back.
+CREATE TABLE tensor_log (
+  time_ns INT, thread_id INT, device INT, address INT,
+  bytes INT,    -- negative where it is taken back
+  stack_id INT  -- NULL likewise
+);
+
 -- NVTX ranges. A range that is pushed and popped nests on its thread; others have no depth.
 CREATE TABLE range_names (id INTEGER PRIMARY KEY, domain TEXT, name TEXT);
 CREATE TABLE range_log (name_id INT, thread_id INT, start_ns INT, duration_ns INT, depth INT);

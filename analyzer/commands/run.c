@@ -60,11 +60,10 @@ static bool pass_cupti(const Arguments *arguments, Error *error) {
 
 // The library reads its options from the environment.
 static bool pass_options(const Arguments *arguments, Error *error) {
-  static const char *const flags[][2] = {{"graph-nodes", "CUWHY_GRAPH_NODES"},
-                                         {"no-sources", "CUWHY_NO_SOURCES"},
-                                         {"no-sampling", "CUWHY_NO_SAMPLING"},
-                                         {"capture-range", "CUWHY_CAPTURE_RANGE"},
-                                         {"paused", "CUWHY_PAUSED"}};
+  static const char *const flags[][2] = {
+      {"graph-nodes", "CUWHY_GRAPH_NODES"},     {"no-sources", "CUWHY_NO_SOURCES"},
+      {"no-sampling", "CUWHY_NO_SAMPLING"},     {"tensors", "CUWHY_TENSORS"},
+      {"capture-range", "CUWHY_CAPTURE_RANGE"}, {"paused", "CUWHY_PAUSED"}};
   for (size_t i = 0; i < COUNT_OF(flags); i++)
     if (argument_flag(arguments, flags[i][0])) setenv(flags[i][1], "1", 1);
   return pass_cupti(arguments, error) && pass_mode(arguments, error) &&
@@ -130,6 +129,7 @@ static const Option options[] = {
     {"graph-nodes", 0, NULL, "time each node of a graph, not only the whole graph"},
     {"no-sources", 0, NULL, "keep the sources of run-time compiles out of the trace"},
     {"no-sampling", 0, NULL, "do not sample what the host does between CUDA calls"},
+    {"tensors", 0, NULL, "record each PyTorch tensor, to say which lines hold the memory"},
     {"max-size", 0, "SIZE", "bound each process's file, as in 500M or 2G"},
     {"delay", 0, "SECONDS", "start recording this long after a process starts"},
     {"duration", 0, "SECONDS", "stop recording after this long"},

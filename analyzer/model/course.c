@@ -123,8 +123,8 @@ void course_free(Course *course) {
 }
 
 unsigned course_sites(const Course *course, uint32_t position) {
-  return course->known.items[course->symbols[position]]
-      .length;  // NOLINT(clang-analyzer-core.NullDereference)
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every position has a symbol
+  return course->known.items[course->symbols[position]].length;
 }
 
 uint32_t course_place(const Course *course, uint32_t position, unsigned depth) {

@@ -1,4 +1,5 @@
 #include "analyzer/model/holdings.h"
+#include "analyzer/model/lookup.h"
 
 static const uint64_t LARGEST_BLOCK = UINT64_C(1) << 40;  // keeps a damaged trace's sums from overflowing
 
@@ -16,7 +17,16 @@ static void release(Holdings *holdings, const Map *live, const CallExtra *extra)
   }
 }
 
-Holdings holdings_load(const Model *model) {
+static void obtain(Holdings *holdings, Map *live, uint64_t address, Holding holding) {
+  // Its free fell into a pause, or its context was destroyed.
+  const int64_t *earlier = map_find(live, address);
+  if (earlier && holdings->count && !holdings->items[*earlier].released)
+    holdings->items[*earlier].released = holding.obtained;
+  *map_slot(live, address) = (int64_t)holdings->count;
+  ARRAY_PUSH(*holdings, holding);
+}
+
+Holdings holdings_from_driver(const Model *model) {
   Holdings holdings = {0};
   Map live = {0};
   for (uint32_t index = 1; index < model->calls.count; index++) {
@@ -24,23 +34,73 @@ Holdings holdings_load(const Model *model) {
     const CallExtra *extra = call_extra(model, call);
     if ((call->marks & MARK_FAILED) || (call->flags & CALL_CAPTURED)) continue;
     if (call_frees(call)) release(&holdings, &live, extra);
-    if (!is_on_device(call->kind) || !extra->bytes || extra->bytes > LARGEST_BLOCK) continue;
-    int64_t *slot = map_slot(&live, extra->address);
-    // Its free fell into a pause, or its context was destroyed.
-    if (holdings.count &&
-        call_extra(model, &model->calls.items[holdings.items[*slot].obtained])->address == extra->address &&
-        !holdings.items[*slot].released)
-      holdings.items[*slot].released = index;
-    *slot = (int64_t)holdings.count;
-    ARRAY_PUSH(holdings, (Holding){extra->bytes, index, 0, model->streams.items[call->stream].device});
+    if (is_on_device(call->kind) && extra->bytes && extra->bytes <= LARGEST_BLOCK)
+      obtain(
+          &holdings, &live, extra->address,
+          (Holding){extra->bytes, index, 0, call->blamed_stack, model->streams.items[call->stream].device});
   }
   map_free(&live);
   return holdings;
 }
 
+typedef struct {
+  const Model *model;
+  Holdings holdings;
+  Map live;
+  uint32_t next_call;
+  int64_t time;
+  size_t first_of_window;
+} TensorReader;
+
+// A library's own thread makes a tensor for the line that its next call works for.
+static uint32_t tensor_stack(const Model *model, uint32_t stack, uint32_t thread, int64_t time) {
+  if (!thread || !trace_stack_is_foreign(model->trace, stack)) return stack;
+  const Indexes *calls = &model->threads.items[thread].calls;
+  size_t position = thread_position(model, thread, time);
+  return position < calls->count ? model->calls.items[calls->items[position]].blamed_stack : stack;
+}
+
+static void take_tensor(TensorReader *reader, sqlite3_stmt *row) {
+  const Model *model = reader->model;
+  Holdings *holdings = &reader->holdings;
+  int64_t time = model_time(model, sqlite3_column_int64(row, 0)), bytes = sqlite3_column_int64(row, 4);
+  while (reader->next_call < model->calls.count && model->calls.items[reader->next_call].start < time)
+    reader->next_call++;
+  // Any of them may have been freed unseen.
+  if (model_pauses_between(model, reader->time, time))
+    for (; reader->first_of_window < holdings->count; reader->first_of_window++)
+      if (!holdings->items[reader->first_of_window].released)
+        holdings->items[reader->first_of_window].released = reader->next_call;
+  reader->time = time;
+  uint64_t address = (uint64_t)sqlite3_column_int64(row, 3);
+  uint32_t device = 0;
+  while (device < model->devices.count &&
+         model->devices.items[device].ordinal != sqlite3_column_int64(row, 2))
+    device++;
+  if (bytes < 0)
+    release(holdings, &reader->live, &(CallExtra){.address = address, .call = reader->next_call});
+  else if (bytes && (uint64_t)bytes <= LARGEST_BLOCK && device < model->devices.count &&
+           reader->next_call < model->calls.count)
+    obtain(holdings, &reader->live, address,
+           (Holding){(uint64_t)bytes, reader->next_call, 0,
+                     tensor_stack(model, (uint32_t)sqlite3_column_int64(row, 5),
+                                  model_thread_by_id(model, sqlite3_column_int64(row, 1)), time),
+                     device});
+}
+
+Holdings holdings_of_tensors(const Model *model) {
+  TensorReader reader = {.model = model, .next_call = 1};
+  FOR_EACH_ROW(query, model,
+               "SELECT time_ns, thread_id, device, address, bytes, stack_id FROM tensor_log ORDER BY time_ns")
+  take_tensor(&reader, query);
+  map_free(&reader.live);
+  return reader.holdings;
+}
+
 static int largest_first(const void *a, const void *b) {
   const Holder *left = a, *right = b;
-  return left->bytes != right->bytes ? COMPARE(right->bytes, left->bytes) : COMPARE(left->call, right->call);
+  return left->bytes != right->bytes ? COMPARE(right->bytes, left->bytes)
+                                     : COMPARE(left->stack, right->stack);
 }
 
 Holders holders_at(const Model *model, const Holdings *holdings, uint32_t device, uint32_t since,
@@ -50,7 +110,7 @@ Holders holders_at(const Model *model, const Holdings *holdings, uint32_t device
   for (const Holding *held = holdings->items; held < ARRAY_END(*holdings) && held->obtained <= call; held++) {
     if (held->device != device || held->obtained < since || (held->released && held->released <= call))
       continue;
-    int64_t *number = map_slot(&numbers, call_site(model, held->obtained));
+    int64_t *number = map_slot(&numbers, held->stack ? trace_site(model->trace, held->stack) : 0);
     if (!*number || !holders.count) {
       ARRAY_PUSH(holders, (Holder){0});
       *number = (int64_t)holders.count;
@@ -59,16 +119,17 @@ Holders holders_at(const Model *model, const Holdings *holdings, uint32_t device
     holder->bytes += held->bytes;
     holder->blocks++;
     if (held->bytes >= holder->largest)
-      *holder = (Holder){held->obtained, holder->bytes, holder->blocks, held->bytes};
+      *holder = (Holder){held->stack, holder->bytes, holder->blocks, held->bytes};
   }
   map_free(&numbers);
   ARRAY_SORT(holders, largest_first);
   return holders;
 }
 
-uint64_t holders_bytes(const Holders *holders) {
+uint64_t holdings_bytes(const Holdings *holdings, uint32_t device, uint32_t call) {
   uint64_t bytes = 0;
-  for (size_t i = 0; i < holders->count; i++) bytes += holders->items[i].bytes;
+  for (const Holding *held = holdings->items; held < ARRAY_END(*holdings) && held->obtained < call; held++)
+    if (held->device == device && (!held->released || held->released >= call)) bytes += held->bytes;
   return bytes;
 }
 
@@ -79,12 +140,13 @@ static int by_release(const void *a, const void *b) {
 Peak holdings_peak(const Model *model, const Holdings *holdings) {
   Holdings ended = {0};
   for (size_t i = 0; i < holdings->count; i++)
-    if (holdings->items[i].released) ARRAY_PUSH(ended, holdings->items[i]);
+    if (holdings->items[i].released > holdings->items[i].obtained) ARRAY_PUSH(ended, holdings->items[i]);
   ARRAY_SORT(ended, by_release);
   uint64_t *held = allocate(model->devices.count, sizeof *held);
   Peak peak = {0};
   const Holding *next = ended.items;
   for (const Holding *begun = holdings->items; begun < ARRAY_END(*holdings); begun++) {
+    if (begun->released == begun->obtained) continue;
     for (; next < ARRAY_END(ended) && next->released <= begun->obtained; next++)
       held[next->device] -= next->bytes;
     if ((held[begun->device] += begun->bytes) > peak.bytes)

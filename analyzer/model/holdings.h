@@ -1,4 +1,4 @@
-// The device memory that the process has from the driver, and who asked for it.
+// The device memory that the process holds, and who asked for it.
 #pragma once
 
 #include "analyzer/model/model.h"
@@ -6,16 +6,20 @@
 typedef struct {
   uint64_t bytes;
   uint32_t obtained, released;  // calls; the latter 0 where it is kept to the end
+  uint32_t stack;               // the one to blame
   uint32_t device;
 } Holding;
 
 typedef ARRAY(Holding) Holdings;
 
-Holdings holdings_load(const Model *model);  // in the order in which they were obtained
+// Both are in the order in which they were obtained.
+Holdings holdings_from_driver(const Model *model);
+// PyTorch's, where they were recorded. One counts from the call that follows its making.
+Holdings holdings_of_tensors(const Model *model);
 
 // All that one line holds.
 typedef struct {
-  uint32_t call;  // that obtained its largest block
+  uint32_t stack;  // that obtained its largest block
   uint64_t bytes, blocks, largest;
 } Holder;
 
@@ -25,7 +29,7 @@ typedef ARRAY(Holder) Holders;
 // The largest come first.
 Holders holders_at(const Model *model, const Holdings *holdings, uint32_t device, uint32_t since,
                    uint32_t call);
-uint64_t holders_bytes(const Holders *holders);
+uint64_t holdings_bytes(const Holdings *holdings, uint32_t device, uint32_t call);  // as `call` begins
 
 typedef struct {
   uint32_t call, device;
@@ -35,7 +39,7 @@ typedef struct {
 Peak holdings_peak(const Model *model, const Holdings *holdings);  // on the device where it is highest
 
 // Whether a framework asked for it, to cut it into arrays that the driver does not see.
-static inline bool call_grows_pool(const Model *model, uint32_t call) {
-  Toolkit toolkit = call_traits(model, call).toolkit;
+static inline bool stack_grows_pool(const Model *model, uint32_t stack) {
+  Toolkit toolkit = stack_traits(model, stack).toolkit;
   return toolkit >= TOOLKIT_PYTORCH && toolkit != TOOLKIT_WARP && toolkit != TOOLKIT_NUMBA;
 }

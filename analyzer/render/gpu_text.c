@@ -63,25 +63,49 @@ void write_gpu_time(Document *document, const json_t *report) {
         percent_words(backward - tied, backward).text);
 }
 
-void write_memory(Document *document, const json_t *report) {
-  const json_t *memory = field(report, "memory");
-  if (!memory) return;
+static void write_holders(Document *document, json_t *holders, const char *blocks, const char *title) {
   json_t *rows = json_array();
-  bool in_pool = false;
-  TABLE_ROW(rows, "held", "blocks", "obtained at");
-  FOR_EACH_ITEM(holder, field(memory, "holders")) {
+  TABLE_ROW(rows, "held", blocks, title);
+  FOR_EACH_ITEM(holder, holders) {
     if (holder_index == MOST_ROWS) break;
-    in_pool |= field_true(holder, "pool");
     TABLE_ROW(rows, human_bytes(field_number(holder, "bytes")).text,
               human_count(field_int(holder, "blocks")).text, place_words(field(holder, "location")).text);
   }
+  document_table(document, "rrl", rows);
+}
+
+static bool has_pool(const json_t *memory) {
+  FOR_EACH_ITEM(holder, field(memory, "holders")) {
+    if (field_true(holder, "pool")) return true;
+  }
+  return false;
+}
+
+void write_memory(Document *document, const json_t *report) {
+  const json_t *memory = field(report, "memory");
+  if (!memory) return;
   document_heading(document, words("GPU memory at its peak: %s of %s",
                                    human_bytes(field_number(memory, "peak_bytes")).text,
                                    human_bytes(field_number(memory, "device_bytes")).text)
                                  .text);
-  document_table(document, "rrl", rows);
-  if (in_pool)
+  double live = field_number(memory, "live_bytes"), pool = field_number(memory, "pool_bytes");
+  if (field(memory, "tensors"))
+    write_holders(document, field(memory, "tensors"), "tensors", "made at");
+  else
+    write_holders(document, field(memory, "holders"), "blocks", "obtained at");
+  if (pool > 0)
     document_paragraph(document, STYLE_PLAIN,
-                       "A framework keeps its arrays in a pool. Its lines are those that grew the pool, and "
-                       "part of that may be cached.");
+                       "Live tensors took up to %s of PyTorch's pool, and the other %s was only cached.",
+                       human_bytes(live).text, human_bytes(pool > live ? pool - live : 0).text);
+  if (!field(memory, "tensors") && has_pool(memory))
+    document_paragraph(
+        document, STYLE_PLAIN, "%s",
+        pool > 0 ? "The lines are those that grew the pool. `cuwhy run --tensors` gives those that hold the "
+                   "tensors."
+                 : "A framework keeps its arrays in a pool. Its lines are those that grew the pool, and "
+                   "part of that may be cached.");
+  if (field_number(memory, "elsewhere_bytes") > LEAST_SHARE * field_number(memory, "device_bytes"))
+    document_paragraph(document, STYLE_PLAIN,
+                       "Another %s was taken by other processes, or by this one's context and code.",
+                       human_bytes(field_number(memory, "elsewhere_bytes")).text);
 }

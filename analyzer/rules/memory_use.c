@@ -18,19 +18,13 @@ static uint32_t fatal_allocation(const Model *model) {
   return 0;
 }
 
-static uint64_t bytes_at(const Holdings *holdings, uint32_t device, uint32_t call) {
-  uint64_t bytes = 0;
-  for (const Holding *held = holdings->items; held < ARRAY_END(*holdings) && held->obtained < call; held++)
-    if (held->device == device && (!held->released || held->released >= call)) bytes += held->bytes;
-  return bytes;
-}
-
 // A cache grows ever more slowly. A leak grows about as much in each part of the loop.
 static bool measure_growth(const Model *model, const Holdings *holdings, const Indexes *steps, Leak *leak) {
   uint64_t held[PARTS + 1];
   for (size_t part = 0; part <= PARTS; part++)
-    held[part] = bytes_at(holdings, leak->device,
-                          model->steps.items[steps->items[part * (steps->count - 1) / PARTS]].first_call);
+    held[part] =
+        holdings_bytes(holdings, leak->device,
+                       model->steps.items[steps->items[part * (steps->count - 1) / PARTS]].first_call);
   for (size_t part = 0; part < PARTS; part++)
     if (held[part + 1] <= held[part] || held[PARTS] <= held[0] ||
         2 * PARTS * (held[part + 1] - held[part]) < held[PARTS] - held[0])
@@ -40,12 +34,12 @@ static bool measure_growth(const Model *model, const Holdings *holdings, const I
   return true;
 }
 
-static void find_leak(Analysis *analysis, const Model *model, const Holdings *holdings, uint32_t device,
-                      bool ran_out) {
+static bool find_leak(Analysis *analysis, const Model *model, const Holdings *holdings, Leak leak) {
+  uint32_t device = leak.device;
   Indexes steps = {0};
   for (uint32_t step = 1; step < model->steps.count; step++)
     if (model->steps.items[step].loop == longest_loop(model)) ARRAY_PUSH(steps, step);
-  Leak leak = {.device = device, .ran_out = ran_out};
+
   Finding *finding = finding_start(analysis, "leak");
   if (steps.count > LEAST_GROWING_STEPS && measure_growth(model, holdings, &steps, &leak)) {
     const Step *first = &model->steps.items[steps.items[0]],
@@ -57,12 +51,13 @@ static void find_leak(Analysis *analysis, const Model *model, const Holdings *ho
           (held->released && held->released < last->first_call))
         continue;
       const Call *call = &model->calls.items[held->obtained];
-      finding_add_at(finding, held->obtained, call->blamed_stack, (Interval){call->start, call->end});
+      finding_add_at(finding, held->obtained, held->stack, (Interval){call->start, call->end});
       tally_add(&growing, model, held->obtained);
     }
     Holders holders = holders_at(model, holdings, device, first->first_call, last->first_call - 1);
-    double room = (double)model->devices.items[device].memory_bytes - (double)leak.held;
-    leak.last_step = last->number + (ran_out || room < 0 ? 0 : (int64_t)(room / leak.each_step));
+    double room =
+        (double)model->devices.items[device].memory_bytes - (double)leak.held - (double)leak.elsewhere;
+    leak.last_step = last->number + (leak.ran_out || room < 0 ? 0 : (int64_t)(room / leak.each_step));
     finding->weighing =
         leak.last_step <= SOON * (int64_t)last->number && model->devices.items[device].memory_bytes
             ? WEIGH_FINDING
@@ -74,33 +69,52 @@ static void find_leak(Analysis *analysis, const Model *model, const Holdings *ho
       leak_describe(finding, model, &leak, &holders);
     free(holders.items);
   }
+  bool found = finding->count;
   finding_submit(finding);
   free(steps.items);
+  return found;
 }
 
-static void report_failure(Analysis *analysis, const Model *model, const Holdings *holdings,
-                           uint32_t failed) {
+static void report_failure(Analysis *analysis, const Model *model, const Holdings *blocks,
+                           const Holdings *tensors, uint32_t failed, bool leaks) {
   const Call *call = &model->calls.items[failed];
-  Holders holders = holders_at(model, holdings, model->streams.items[call->stream].device, 0, failed);
+  uint32_t device = model->streams.items[call->stream].device;
+  Shortage shortage = {.call = failed,
+                       .held = holdings_bytes(blocks, device, failed),
+                       .level = memory_level_at(model, blocks, device, failed),
+                       .holders = holders_at(model, tensors->count ? tensors : blocks, device, 0, failed),
+                       .of_tensors = tensors->count,
+                       .leaks = leaks};
   Finding *finding = finding_start(analysis, "out-of-memory");
   finding->weighing = WEIGH_NOTE;
   finding->always_shown = true;
   finding_add_at(finding, failed, call->blamed_stack, (Interval){call->start, call->end});
-  out_of_memory_describe(finding, model, failed, &holders);
+  out_of_memory_describe(finding, model, &shortage);
   finding_submit(finding);
-  free(holders.items);
+  free(shortage.holders.items);
 }
 
 static void run(Analysis *analysis, const Model *model) {
   uint32_t failed = fatal_allocation(model);
-  Holdings holdings = holdings_load(model);
+  Holdings blocks = holdings_from_driver(model), tensors = holdings_of_tensors(model);
+  bool leaks = false;
   // Across a pause, a block's free may have gone unseen. A pool for each stream grows too, and has its own
   // fix.
-  if (holdings.count > LEAST_GROWING_STEPS && !model->has_pauses &&
-      !analysis_has_found(analysis, "pool-per-stream"))
-    find_leak(analysis, model, &holdings, holdings_peak(model, &holdings).device, failed);
-  if (failed) report_failure(analysis, model, &holdings, failed);
-  free(holdings.items);
+  if (blocks.count + tensors.count > LEAST_GROWING_STEPS && !model->has_pauses &&
+      !analysis_has_found(analysis, "pool-per-stream")) {
+    Peak peak = holdings_peak(model, &blocks);
+    Leak leak = {.device = peak.device,
+                 .ran_out = failed,
+                 .of_tensors = tensors.count,
+                 .elsewhere = later(0, memory_level_at(model, &blocks, peak.device, peak.call).elsewhere)};
+    // Beside tensors, a library can leak what it takes from the driver itself.
+    leaks = tensors.count && find_leak(analysis, model, &tensors, leak);
+    leak.of_tensors = false;
+    leaks = leaks || find_leak(analysis, model, &blocks, leak);
+  }
+  if (failed) report_failure(analysis, model, &blocks, &tensors, failed, leaks);
+  free(blocks.items);
+  free(tensors.items);
 }
 
 const Rule memory_use_rule = {.name = "memory-use", .run = run};

@@ -127,9 +127,9 @@ static void take_op(Fuser *fuser, uint32_t index) {
 
 static void run(Analysis *analysis, const Model *model) {
   Fuser fuser = {.model = model, .finding = finding_start(analysis, "memory-bound")};
-  Holdings holdings = holdings_load(model);
+  Holdings holdings = holdings_from_driver(model);
   for (const Holding *held = holdings.items; held < ARRAY_END(holdings); held++)
-    if (!call_grows_pool(model, held->obtained))
+    if (!stack_grows_pool(model, held->stack))
       *map_slot(&fuser.sizes, call_extra(model, &model->calls.items[held->obtained])->address) =
           (int64_t)held->bytes;
   for (uint32_t index = 1; index < model->ops.count; index++)

@@ -10,6 +10,8 @@ static const struct {
 } added_tables[] = {
     {"call_blame", 2},
     {"host_samples", 2},
+    {"memory_levels", 3},
+    {"tensor_log", 3},
 };
 
 static int format_of(sqlite3 *db) {

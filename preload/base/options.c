@@ -10,7 +10,7 @@
 #include "store/quantity.h"
 #include "store/warning.h"
 
-enum { MAX_PROBLEMS = 10, PROBLEM_BYTES = 160 };  // room for every variable that is checked
+enum { MAX_PROBLEMS = 16, PROBLEM_BYTES = 160 };  // room for every variable that is checked
 
 Options options;
 
@@ -90,6 +90,7 @@ void options_read(void) {
   options.graph_nodes = read_switch("CUWHY_GRAPH_NODES");
   options.no_sources = read_switch("CUWHY_NO_SOURCES");
   options.no_sampling = read_switch("CUWHY_NO_SAMPLING");
+  options.tensors = read_switch("CUWHY_TENSORS");
   options.capture_range = read_switch("CUWHY_CAPTURE_RANGE");
   options.paused = read_switch("CUWHY_PAUSED");
   options.max_bytes = read_size("CUWHY_MAX_SIZE");

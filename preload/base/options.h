@@ -14,6 +14,7 @@ typedef struct {
   bool graph_nodes;       // CUWHY_GRAPH_NODES=1
   bool no_sources;        // CUWHY_NO_SOURCES=1
   bool no_sampling;       // CUWHY_NO_SAMPLING=1
+  bool tensors;           // CUWHY_TENSORS=1
   bool capture_range;     // CUWHY_CAPTURE_RANGE=1: record between cudaProfilerStart and cudaProfilerStop
   bool paused;            // CUWHY_PAUSED=1: wait for `cuwhy start`
   uint64_t max_bytes;     // CUWHY_MAX_SIZE: bytes for each process, as store/quantity.h reads them

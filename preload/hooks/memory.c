@@ -6,6 +6,7 @@
 #include "preload/objects/address.h"
 #include "preload/objects/capture.h"
 #include "preload/objects/handle_map.h"
+#include "preload/recorder/memory_levels.h"
 
 static HandleIds pool_ids;
 
@@ -17,6 +18,11 @@ static void at(Call *call, uint64_t address, size_t bytes) {
 // `address` points to the call's result, a CUdeviceptr or a host pointer.
 static CUresult allocated(Call *call, CUresult result, const void *address, size_t bytes) {
   at(call, 0, bytes);
+  // A pool's blocks are too cheap to add a question to, and change nothing on the device.
+  CallKind kind = call->api->kind;
+  if (kind == KIND_ALLOC_DEVICE || kind == KIND_ALLOC_MAPPED ||
+      (kind == KIND_ALLOC_POOL && result != CUDA_SUCCESS))
+    levels_after_allocation(call);
   if (result != CUDA_SUCCESS || !address) return result;
   memcpy(&call->record.memory.address, address, sizeof(uint64_t));
   // If the window closed meanwhile, it is held in turn with the others that get its address in the pause.
@@ -180,7 +186,9 @@ HOOK(cuMemAddressFree, ONE, (CUdeviceptr, address), (size_t, bytes)) {
 HOOK(cuMemCreate, ONE, (CUmemGenericAllocationHandle *, memory), (size_t, bytes),
      (const CUmemAllocationProp *, properties), (unsigned long long, flags)) {
   at(call, 0, bytes);
-  return FORWARD(memory, bytes, properties, flags);
+  CUresult result = FORWARD(memory, bytes, properties, flags);
+  if (result != CUDA_SUCCESS) levels_after_allocation(call);
+  return result;
 }
 
 HOOK(cuMemRelease, ONE, (CUmemGenericAllocationHandle, memory)) { return FORWARD(memory); }

@@ -14,6 +14,7 @@
   X(cuDeviceGetName)                   \
   X(cuDeviceGetUuid_v2)                \
   X(cuDeviceTotalMem_v2)               \
+  X(cuMemGetInfo_v2)                   \
   X(cuDeviceGetMemPool)                \
   X(cuDevicePrimaryCtxGetState)        \
   X(cuCtxGetCurrent)                   \

@@ -10,7 +10,11 @@ from support.written import FORMAT, printed_rows
 
 TRACES = Path(__file__).resolve().parent.parent / "traces"
 # For each format, an archive and the folder of a trace in it.
-STORED = {1: ("cupy_small_steps", "cupy_small_steps/slow"), 2: ("formats/samples_2", "samples_2")}
+STORED = {
+    1: ("cupy_small_steps", "cupy_small_steps/slow"),
+    2: ("formats/samples_2", "samples_2"),
+    3: ("formats/tensors_3", "tensors_3"),
+}
 COMMANDS = [
     "report {0}",
     "report --json {0}",

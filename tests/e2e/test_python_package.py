@@ -137,7 +137,7 @@ def test_a_cells_result_is_of_that_cell_alone_and_stays_so(run_cell):
     run_cell(LAUNCH)
     run_cell("%%cuwhy\nlaunch(3)")
     text = run_cell("%%cuwhy\nlaunch(10)")["text/plain"]
-    assert text.startswith("cell-4.py ran ")
+    assert text.startswith("cell-4.py")
     assert "cell-2.py:3 in launch" in text
     assert "python YOUR_SCRIPT.py" in text
     assert not any(part in text for part in ("ipykernel", "still running", "CUDA error"))

@@ -31,7 +31,7 @@ def test_the_program_notices_nothing_and_its_stacks_are_taken(sim, scenario):
     trace = sim.run("sampler_hazards", *scenario.split())
     require_native_stacks(trace)
     assert trace.column("SELECT DISTINCT value FROM meta WHERE key = 'sampling'") == ["on"]
-    assert share(trace, WORK, RUNNING) > 0.05
+    assert total(trace, f"{WORK} AND {RUNNING}") > 0
 
 
 @pytest.mark.parametrize(

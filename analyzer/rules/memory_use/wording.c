@@ -5,23 +5,26 @@
 
 enum { NAMED_HOLDERS = 4 };
 
-static void relate_holders(Finding *finding, const Model *model, const Holders *holders, size_t first) {
-  bool in_pool = false;
+static void relate_holders(Finding *finding, const Model *model, const Holders *holders, size_t first,
+                           bool of_tensors) {
+  Toolkit pool = TOOLKIT_CUDA;
   for (size_t i = 0; i < holders->count && i < NAMED_HOLDERS; i++) {
     const Holder *holder = &holders->items[i];
-    in_pool |= call_grows_pool(model, holder->call);
+    if (!of_tensors && stack_grows_pool(model, holder->stack))
+      pool = stack_traits(model, holder->stack).toolkit;
     if (i >= first)
       finding_relate(finding,
-                     words("holds %s in %s block%s", human_bytes((double)holder->bytes).text,
-                           human_count((int64_t)holder->blocks).text, holder->blocks == 1 ? "" : "s")
+                     words("holds %s in %s %s%s", human_bytes((double)holder->bytes).text,
+                           human_count((int64_t)holder->blocks).text, of_tensors ? "tensor" : "block",
+                           holder->blocks == 1 ? "" : "s")
                          .text,
-                     model->calls.items[holder->call].blamed_stack);
+                     holder->stack);
   }
-  if (in_pool)
-    finding_summary(finding,
-                    "%s The lines are those that grew the framework's pool: the arrays in it may since have "
-                    "become others, or be cached.",
-                    finding->summary);
+  if (pool != TOOLKIT_CUDA)
+    finding_summary(finding, "%s The lines are those that grew the framework's pool%s.", finding->summary,
+                    pool == TOOLKIT_PYTORCH
+                        ? "; `cuwhy run --tensors` gives those that hold the tensors"
+                        : ": the arrays in it may since have become others, or be cached");
 }
 
 void leak_describe(Finding *finding, const Model *model, const Leak *leak, const Holders *holders) {
@@ -42,38 +45,49 @@ void leak_describe(Finding *finding, const Model *model, const Leak *leak, const
       [TOOLKIT_NUMBA] =
           "Something keeps this line's device arrays from step to step. Create one before the loop, and "
           "reuse it."};
-  finding->stack = model->calls.items[holders->items[0].call].blamed_stack;
+  finding->stack = holders->items[0].stack;
   finding_summary(finding, "GPU memory grows by %s in each step, and has reached %s.",
                   human_bytes(leak->each_step).text, human_bytes((double)leak->held).text);
   if (model->devices.items[leak->device].memory_bytes)
     finding_summary(finding, "%s It %s in step %s.", finding->summary,
                     leak->ran_out ? "ran out" : "would run out", human_count(leak->last_step).text);
   finding_advise(finding, ADVICE);
-  relate_holders(finding, model, holders, 1);
+  relate_holders(finding, model, holders, 1, leak->of_tensors);
   evidence_number(finding, "bytes_each_step", leak->each_step);
   evidence_count(finding, "runs_out_in_step", (uint64_t)leak->last_step);
 }
 
-void out_of_memory_describe(Finding *finding, const Model *model, uint32_t failed, const Holders *holders) {
-  const Call *call = &model->calls.items[failed];
-  double wanted = (double)call_extra(model, call)->bytes, held = (double)holders_bytes(holders);
-  double total = (double)model->devices.items[model->streams.items[call->stream].device].memory_bytes,
-         elsewhere = total - held - wanted;
+void out_of_memory_describe(Finding *finding, const Model *model, const Shortage *shortage) {
+  const Call *call = &model->calls.items[shortage->call];
+  const MemoryLevel *level = &shortage->level;
+  double wanted = (double)call_extra(model, call)->bytes, held = (double)shortage->held;
+  double total = (double)model->devices.items[model->streams.items[call->stream].device].memory_bytes;
+  double cached = level->pool > level->live ? (double)level->pool - (double)level->live : 0;
+  // An older trace lacks the driver's word, but what did not fit must have met something.
+  double elsewhere = level->elsewhere >= 0 ? (double)level->elsewhere : total - held - wanted;
   finding_summary(finding, "%s could not get %s. This process held %s of the GPU's %s.",
-                  call_name(model, failed), human_bytes(wanted).text, human_bytes(held).text,
+                  call_name(model, shortage->call), human_bytes(wanted).text, human_bytes(held).text,
                   human_bytes(total).text);
+  if (level->pool > 0)
+    finding_summary(finding, "%s Live tensors took %s, and %s was cached in pieces too small to use.",
+                    finding->summary, human_bytes((double)level->live).text, human_bytes(cached).text);
   bool is_shared = elsewhere > total / 20 && !model->has_pauses;
   if (is_shared)
-    finding_summary(finding, "%s So at least %s was taken otherwise, mostly by other processes.",
-                    finding->summary, human_bytes(elsewhere).text);
+    finding_summary(finding, "%s %s %s was taken otherwise, mostly by other processes.", finding->summary,
+                    level->elsewhere >= 0 ? "Another" : "So at least", human_bytes(elsewhere).text);
   finding_fix(
       finding, "%s",
-      is_shared && elsewhere > held
+      is_shared && elsewhere > held && wanted < total
           ? "See with nvidia-smi who else uses this GPU, and choose a free one with CUDA_VISIBLE_DEVICES."
+      : shortage->leaks ? "Stop the growth from step to step: a smaller batch would only put this off."
+      : cached > wanted && cached > held / 10
+          ? "The pool is fragmented. Let PyTorch join its pieces:\nexport "
+            "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
       : wanted > held ? "Ask for less here: work in pieces, or on a smaller batch."
                       : "Have the lines that hold most give memory back sooner, or work on a smaller batch.");
-  relate_holders(finding, model, holders, 0);
+  relate_holders(finding, model, &shortage->holders, 0, shortage->of_tensors);
   evidence_number(finding, "wanted_bytes", wanted);
   evidence_number(finding, "held_bytes", held);
   evidence_number(finding, "elsewhere_bytes_at_least", elsewhere > 0 ? elsewhere : 0);
+  if (level->pool > 0) evidence_number(finding, "cached_bytes", cached);
 }

@@ -1,4 +1,4 @@
-"""Trains a ResNet-50 for a few steps. With `profile` it prints torch.profiler's GPU time for each operator."""
+"""Trains a ResNet-50 briefly. With `profile` it prints torch.profiler's GPU time for each operator."""
 
 import collections
 import json

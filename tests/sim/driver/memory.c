@@ -8,6 +8,7 @@ static const size_t PITCH_ALIGNMENT = 512;
 
 static void *allocations;  // a search tree
 static List *collected;
+static size_t device_bytes_taken;
 
 static int compare_ranges(const void *left, const void *right) {
   const Allocation *a = left, *b = right;
@@ -36,18 +37,26 @@ static Allocation *adopt(MemoryType type, CUdeviceptr address, size_t bytes) {
   Allocation *allocation = allocate(sizeof *allocation);
   *allocation = (Allocation){.address = address, .bytes = bytes, .type = type, .context = current_context()};
   allocation_list(allocation);
+  if (type == DEVICE) device_bytes_taken += bytes;
   spend(allocation_cost(type, bytes));
   return allocation;
 }
 
+// SIM_OTHERS_GIB says how much other processes hold.
+static size_t free_device_bytes(void) {
+  const char *others = getenv("SIM_OTHERS_GIB");
+  return DEVICE_BYTES - device_bytes_taken - (others ? strtoul(others, NULL, 10) << 30 : 0);
+}
+
 Allocation *allocation_new(MemoryType type, size_t bytes) {
-  if (bytes > DEVICE_BYTES) return NULL;
+  if (bytes > (type == DEVICE ? free_device_bytes() : DEVICE_BYTES)) return NULL;
   CUdeviceptr address = reserve(bytes, type == DEVICE ? PROT_NONE : PROT_READ | PROT_WRITE);
   return address ? adopt(type, address, bytes) : NULL;
 }
 
 void allocation_destroy(Allocation *allocation) {
   spend(allocation_cost(allocation->type, allocation->bytes) / 2);
+  if (allocation->type == DEVICE) device_bytes_taken -= allocation->bytes;
   if (allocation->type != REGISTERED && allocation->type != MAPPED)
     munmap((void *)allocation->address, allocation->bytes);
   free(allocation);
@@ -152,6 +161,8 @@ static CUresult pointer_attributes(unsigned count, const CUpointer_attribute *at
   return CUDA_SUCCESS;
 }
 
+CONTEXT_API(cuMemGetInfo_v2, (size_t * free_bytes, size_t *total_bytes),
+            (*total_bytes = DEVICE_BYTES, ANSWER(free_bytes, free_device_bytes())))
 CONTEXT_API(cuMemAlloc_v2, (CUdeviceptr * address, size_t bytes), obtain(address, DEVICE, bytes))
 CONTEXT_API(cuMemAllocPitch_v2,
             (CUdeviceptr * address, size_t *pitch, size_t width, size_t height, unsigned element),

@@ -2,8 +2,7 @@
 
 #include "analyzer/findings/places.h"
 #include "analyzer/findings/state.h"
-#include "analyzer/model/passes.h"
-#include "analyzer/software/operators.h"
+#include "analyzer/model/layers.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/hash.h"
 
@@ -11,7 +10,7 @@ enum { MOST_ROWS = 30 };
 
 // The work of one kernel that has one stack and one cause.
 typedef struct {
-  uint32_t call, cause;
+  uint32_t call;
   int64_t ns;
 } Share;
 
@@ -32,7 +31,7 @@ static Shares sum_work(const Model *model, uint32_t loop) {
     int64_t *number = map_slot(
         &numbers, hash_mix((uint64_t)call->stack << 32 | model->calls.items[cause].blamed_stack, work));
     if (!*number || !shares.count) {
-      ARRAY_PUSH(shares, (Share){op->call, cause, 0});
+      ARRAY_PUSH(shares, (Share){op->call, 0});
       *number = (int64_t)shares.count;
     }
     shares.items[*number - 1].ns += model_duration(op_duration(op));
@@ -41,33 +40,22 @@ static Shares sum_work(const Model *model, uint32_t loop) {
   return shares;
 }
 
-// Without an operator, what ran says most.
-static json_t *name_of(const Model *model, uint32_t call) {
-  const char *name = call_operator(model, call);
-  const Op *op = &model->ops.items[model->calls.items[call].op];
-  if (name) return json_text(name);
-  if (op->kind != OP_KERNEL)
-    return json_string(op->kind == OP_GRAPH ? "a CUDA graph" : op->kind == OP_COPY ? "copies" : "memsets");
-  return json_text(*op_function(model, op)->name ? readable_kernel(op_function(model, op)->name).text
-                                                 : "an unknown kernel");
-}
-
 static void add_time(json_t *row, Pass pass, double seconds) {
   static const char *const KEYS[PASSES] = {"forward_s", "backward_s", "optimizer_s"};
   field_add_number(row, "seconds", seconds);
   for (Pass each = 0; each < PASSES; each++) field_add_number(row, KEYS[each], each == pass ? seconds : 0);
 }
 
-static json_t *line_row(json_t *lines, const Model *model, uint32_t cause) {
-  const Call *call = &model->calls.items[cause];
-  uint32_t site = call_site(model, cause), library = trace_resolve(model->trace, call->stack)->library_site;
+static json_t *line_row(json_t *lines, const Model *model, Layer layer) {
+  const Call *call = &model->calls.items[layer.cause];
   char key[32];
-  snprintf(key, sizeof key, "%u %u", site, library);
+  snprintf(key, sizeof key, "%u %u", layer.site, layer.library_site);
   json_t *row = field_object(lines, key);
   if (!json_object_size(row))
     json_object_update_new(
-        row, json_pack("{s:o,s:o}", "location", site_location(model->trace, call->blamed_stack),
-                       "library_location", frame_location(trace_site_frame(model->trace, library))));
+        row,
+        json_pack("{s:o,s:o}", "location", site_location(model->trace, call->blamed_stack),
+                  "library_location", frame_location(trace_site_frame(model->trace, layer.library_site))));
   return row;
 }
 
@@ -84,23 +72,30 @@ void add_layers(json_t *report, const Model *model) {
   uint32_t loop = loop_is_brief(model, longest_loop(model)) ? 0 : longest_loop(model);
   double steps = loop ? model->loops.items[loop].count : 1, tied = 0;
   Shares shares = sum_work(model, loop);
+  Layers layers = {.model = model};
+  bool has_operators = false;
   json_t *whole = json_pack("{s:b}", "each_step", loop != 0), *operators = json_object(),
          *lines = json_object();
   for (const Share *share = shares.items; share < ARRAY_END(shares); share++) {
     double seconds = to_seconds(share->ns) / steps;
-    Pass pass = call_pass(model, share->call);
-    json_t *name = name_of(model, share->cause), *row = field_object(operators, json_string_value(name));
+    Layer layer = layer_of(&layers, share->call);
+    Pass pass = layer.pass;
+    json_t *name = json_text(layer.name), *row = field_object(operators, json_string_value(name));
     json_object_set_new(row, "name", name);
     add_time(row, pass, seconds);
-    add_time(line_row(lines, model, share->cause), pass, seconds);
+    add_time(line_row(lines, model, layer), pass, seconds);
     add_time(whole, pass, seconds);
+    has_operators |= pass == PASS_BACKWARD || call_operator(model, share->call) ||
+                     call_traits(model, share->call).flags & TRAIT_COMPILED;
     bool has_own_line = !trace_stack_is_foreign(model->trace, model->calls.items[share->call].stack) &&
                         (call_traits(model, share->call).flags & TRAIT_MODULE);
-    tied += pass == PASS_BACKWARD && (share->cause != share->call || has_own_line) ? seconds : 0;
+    tied += pass == PASS_BACKWARD && (layer.cause != share->call || has_own_line) ? seconds : 0;
   }
-  json_object_update_new(whole, json_pack("{s:f,s:o,s:o}", "tied_backward_s", tied, "operators",
-                                          costliest(operators), "lines", costliest(lines)));
+  json_object_update_new(
+      whole, json_pack("{s:b,s:f,s:o,s:o}", "has_operators", has_operators, "tied_backward_s", tied,
+                       "operators", costliest(operators), "lines", costliest(lines)));
   json_object_set(report, "gpu_time", shares.count ? whole : json_null());
   json_decref(whole);
   free(shares.items);
+  layers_free(&layers);
 }

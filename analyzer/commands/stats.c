@@ -135,8 +135,9 @@ const Command stats_command = {
     .summary = "Show where the time and the memory went, as tables",
     .usage = "[REPORT] TRACE",
     .details =
-        "The reports are apis, kernels, lines, steps, operators, libraries, copies, latency, graphs,\n"
-        "callbacks, allocations, memory, compiles, ranges and losses. Without a REPORT it shows them all.\n",
+        "The reports are apis, kernels, lines, steps, operators, libraries, layers, copies, latency,\n"
+        "graphs, callbacks, allocations, memory, compiles, ranges and losses. Without a REPORT it shows\n"
+        "them all.\n",
     .examples =
         "cuwhy stats trace\n"
         "cuwhy stats lines --range step trace\n"

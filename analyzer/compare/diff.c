@@ -26,10 +26,9 @@ static json_t *finding_change(const Runs *runs, const json_t *before, const json
                    costs.loop != NULL);
 }
 
-static json_t *diff_findings(const Runs *runs) {
+static json_t *diff_findings(const Runs *runs, const char *list) {
   json_t *changes = json_array();
-  json_t *pairs =
-      pair_most_alike(field(runs->before, "findings"), field(runs->after, "findings"), finding_likeness);
+  json_t *pairs = pair_most_alike(field(runs->before, list), field(runs->after, list), finding_likeness);
   FOR_EACH_ITEM(pair, pairs)
   json_array_append_new(changes, finding_change(runs, field(pair, "before"), field(pair, "after")));
   json_decref(pairs);
@@ -68,6 +67,16 @@ json_t *diff_totals(const json_t *before, const json_t *after) {
   for (size_t i = 0; i < COUNT_OF(names); i++)
     json_object_set_new(tables, names[i], diff_table(before, after, names[i]));
   return tables;
+}
+
+// A step's time does not compare with a whole run's.
+static json_t *diff_layers(const json_t *before, const json_t *after) {
+  const json_t *old = field(before, "gpu_time"), *new = field(after, "gpu_time");
+  if (!field_true(old, "has_operators") || !new ||
+      field_true(old, "each_step") != field_true(new, "each_step"))
+    return json_null();
+  return json_pack("{s:b,s:o}", "each_step", field_true(old, "each_step"), "operators",
+                   diff_table(old, new, "operators"));
 }
 
 static json_t *diff_setup(const json_t *before, const json_t *after) {
@@ -156,15 +165,21 @@ static json_t *diff_loops(const Runs *runs, json_t *changes) {
 
 json_t *diff_reports(const json_t *before, const json_t *after) {
   Runs runs = runs_compare(before, after);
-  json_t *findings = diff_findings(&runs);
+  json_t *findings = diff_findings(&runs, "findings"), *opportunities = diff_findings(&runs, "opportunities");
   mark_unchecked(findings, after);
+  mark_unchecked(opportunities, after);
   json_t *diff =
       json_pack("{s:i,s:o,s:o,s:o,s:f,s:o,s:o}", "format", 1, "before", side(before), "after", side(after),
                 "predicted_saving_s", predicted_saving(&runs, findings), "achieved_saving_s",
                 field_number(before, "wall_s") - field_number(after, "wall_s"), "findings", findings, "setup",
                 diff_setup(before, after));
   json_object_update_new(diff, diff_totals(field(before, "totals"), field(after, "totals")));
-  json_object_set_new(diff, "loops", diff_loops(&runs, findings));
+  json_t *changes = json_copy(findings);
+  json_array_extend(changes, opportunities);
+  json_object_update_new(
+      diff, json_pack("{s:o,s:o,s:o}", "loops", diff_loops(&runs, changes), "opportunities", opportunities,
+                      "gpu_time", diff_layers(before, after)));
+  json_decref(changes);
   runs_free(&runs);
   return diff;
 }

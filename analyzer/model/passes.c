@@ -54,6 +54,18 @@ const char *pass_name(Pass pass) {
   return pass == PASS_BACKWARD ? "backward" : pass == PASS_OPTIMIZER ? "optimizer" : "forward";
 }
 
+// The two halves of a function with its own gradient share no name on a stack, but they share a file.
+static void treat_as_one_operator(Matcher *matcher, StackFacts *facts, const Frame *caller,
+                                  const Frame *end) {
+  uint64_t key = hash_mix((uintptr_t)caller[-1].file, 1);
+  if (facts->is_worker_step)
+    facts->backward_key = key;
+  else
+    ARRAY_PUSH(matcher->keys, key);
+  for (facts->line = key; caller < end; caller++)
+    facts->line = hash_mix(hash_mix(facts->line, (uintptr_t)caller->file), caller->line);
+}
+
 static StackFacts study(Matcher *matcher, uint32_t stack) {
   Trace *trace = matcher->model->trace;
   ResolvedStack resolved = *trace_resolve(trace, stack);
@@ -67,8 +79,10 @@ static StackFacts study(Matcher *matcher, uint32_t stack) {
   for (uint32_t i = 0; i < resolved.path_length; i++)
     facts.line = hash_mix(facts.line, trace_paths(trace)[resolved.path + i]);
   Frame frames[MAX_STACK_FRAMES];
-  size_t count = facts.is_worker_step ? 0 : trace_stack(trace, stack, frames, MAX_STACK_FRAMES);
-  for (size_t i = 0; i < count; i++) {
+  size_t count = trace_stack(trace, stack, frames, MAX_STACK_FRAMES);
+  const Frame *caller = caller_of_own_gradient(frames, count);
+  if (caller) treat_as_one_operator(matcher, &facts, caller, frames + count);
+  for (size_t i = 0; i < count && !caller && !facts.is_worker_step; i++) {
     uint64_t key = key_of_forward_frame(&frames[i]);
     if (key) ARRAY_PUSH(matcher->keys, key);
   }

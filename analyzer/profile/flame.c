@@ -44,6 +44,7 @@ static Indexes path_of(Labels *labels, const Place *place, bool all_frames) {
   if (path.count == above) ARRAY_PUSH(path, label_of(labels, LABEL_FRAMEWORK, "no stack", NULL));
   if (place->is_between) end_at_shared_frames(labels, place, all_frames, &path);
   if (place->operator_label) ARRAY_PUSH(path, place->operator_label);
+  if (place->backward_label) ARRAY_PUSH(path, place->backward_label);
   if (place->leaf) ARRAY_PUSH(path, place->leaf);
   return path;
 }

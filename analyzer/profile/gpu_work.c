@@ -1,4 +1,5 @@
-// The GPU's work, under the stacks that launched it.
+// The GPU's work, under the stacks that launched it, or for a backward pass that caused it.
+#include "analyzer/model/passes.h"
 #include "analyzer/model/rows.h"
 #include "analyzer/profile/weights.h"
 #include "analyzer/software/operators.h"
@@ -49,6 +50,20 @@ static void take_node_run(void *context, Row row) {
   weights_add(weights, place, (Interval){start, start + model_duration(row_int(row, 4))});
 }
 
+static Place place_of_work(WorkWeigher *weigher, const Op *op) {
+  const Model *model = weigher->weights->labels->model;
+  uint32_t cause = call_cause(model, op->call);
+  Place place = place_of_call(weigher->weights, cause, work_label(weigher, op));
+  if (cause == op->call) return place;
+  place.backward_label = lasting_label(weigher->weights, LABEL_OPERATOR, pass_name(PASS_BACKWARD));
+  // A function with its own gradient is the cause as a whole, and not by its last call.
+  if (call_traits(model, op->call).flags & TRAIT_OWN_GRADIENT) {
+    place.operator_label = 0;
+    place.stacks.ends_at_own_gradient = true;
+  }
+  return place;
+}
+
 void weigh_gpu_work(Weights *weights) {
   const Model *model = weights->labels->model;
   WorkWeigher weigher = {.weights = weights};
@@ -60,8 +75,7 @@ void weigh_gpu_work(Weights *weights) {
                take_node_run, &weigher);
   for (const Op *op = model->ops.items + 1; op < model->ops.items + model->ops.count; op++)
     if (op->timed && op_is_work(op) && !op->waits_for_peer && !map_find(&weigher.itemized, op->call))
-      weights_add(weights, place_of_call(weights, op->call, work_label(&weigher, op)),
-                  (Interval){op->start, op->end});
+      weights_add(weights, place_of_work(&weigher, op), (Interval){op->start, op->end});
   map_free(&weigher.by_function);
   map_free(&weigher.by_graph);
   map_free(&weigher.itemized);

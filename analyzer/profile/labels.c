@@ -1,6 +1,7 @@
 #include "analyzer/profile/labels.h"
 
 #include "analyzer/software/cxx_name.h"
+#include "analyzer/software/operators.h"
 #include "analyzer/software/platform.h"
 #include "analyzer/util/hash.h"
 #include "analyzer/util/text.h"
@@ -95,12 +96,13 @@ static bool is_shown(const Frame *frames, size_t count, size_t at, bool all_fram
   return enters_library && frame->function && kind_of(frame) == LABEL_LIBRARY;
 }
 
-typedef enum { STACK_CALLS, STACK_IS_SAMPLED, STACK_WAITS_FOR_WORKER } StackRole;
+typedef enum { STACK_CALLS, STACK_IS_SAMPLED, STACK_WAITS_FOR_WORKER, STACK_ENDS_AT_OWN_GRADIENT } StackRole;
 
 static void add_frames(Labels *labels, uint32_t stack, StackRole role, bool all_frames, Indexes *path) {
   Frame frames[MAX_STACK_FRAMES];
   size_t count = stack ? trace_stack(labels->model->trace, stack, frames, MAX_STACK_FRAMES) : 0;
-  for (size_t at = count; at--;) {
+  const Frame *last = role == STACK_ENDS_AT_OWN_GRADIENT ? caller_of_own_gradient(frames, count) : NULL;
+  for (size_t at = count; at-- > (last ? (size_t)(last - frames) : 0);) {
     // How a thread waits says nothing of the work that is done for it.
     if (role == STACK_WAITS_FOR_WORKER && !frames[at].python && frames[at].origin != ORIGIN_USER) continue;
     if (is_shown(frames, count, at, all_frames) || (role == STACK_IS_SAMPLED && !at))
@@ -110,5 +112,6 @@ static void add_frames(Labels *labels, uint32_t stack, StackRole role, bool all_
 
 void labels_of_stack(Labels *labels, StackPair stacks, bool all_frames, Indexes *path) {
   add_frames(labels, stacks.caller, STACK_WAITS_FOR_WORKER, all_frames, path);
-  add_frames(labels, stacks.own, stacks.sampled ? STACK_IS_SAMPLED : STACK_CALLS, all_frames, path);
+  StackRole role = stacks.ends_at_own_gradient ? STACK_ENDS_AT_OWN_GRADIENT : STACK_CALLS;
+  add_frames(labels, stacks.own, stacks.sampled ? STACK_IS_SAMPLED : role, all_frames, path);
 }

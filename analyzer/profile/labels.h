@@ -45,10 +45,11 @@ typedef struct {
   uint32_t own;
   uint32_t caller;  // for a library's own thread, that of the user's line which it works for; else 0
   bool sampled;     // its innermost frame is where the time goes, and not a CUDA call
+  bool ends_at_own_gradient;  // as caller_of_own_gradient
 } StackPair;
 
 static inline StackPair stacks_of_call(const Call *call) {
-  return (StackPair){call->stack, call->blamed_stack != call->stack ? call->blamed_stack : 0, false};
+  return (StackPair){call->stack, call->blamed_stack != call->stack ? call->blamed_stack : 0, false, false};
 }
 
 // Appends the labels of its frames, outermost first: Python's, and then the native ones. Without `all_frames`

@@ -19,9 +19,17 @@ void weights_free(Weights *weights) {
 void weights_add(Weights *weights, Place place, Interval when) {
   int64_t in_run = intervals_overlap(weights->parts[IN_RUN], when);
   if (in_run <= 0) return;
-  uint32_t identity[] = {place.root,           place.stacks.own,     place.stacks.caller,
-                         place.stacks.sampled, place.is_between,     place.since.own,
-                         place.since.caller,   place.operator_label, place.leaf};
+  uint32_t identity[] = {place.root,
+                         place.stacks.own,
+                         place.stacks.caller,
+                         place.stacks.sampled,
+                         place.is_between,
+                         place.since.own,
+                         place.since.caller,
+                         place.operator_label,
+                         place.leaf,
+                         place.backward_label,
+                         place.stacks.ends_at_own_gradient};
   int64_t *number = map_slot(&weights->by_place, XXH3_64bits(identity, sizeof identity));
   if (!*number || !weights->all.count) {
     ARRAY_PUSH(weights->all, (Weight){.place = place});

@@ -9,7 +9,7 @@ typedef struct {
   // With `since`, the time lies somewhere between that stack and this one, under the frames that they share.
   bool is_between;
   StackPair since;
-  uint32_t operator_label, leaf;  // below the frames; 0 for none
+  uint32_t operator_label, backward_label, leaf;  // below the frames; 0 for none
 } Place;
 
 typedef enum { IN_LOOP, IN_RUN, PARTS } Part;

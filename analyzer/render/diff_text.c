@@ -127,14 +127,11 @@ static Words moved_place(const json_t *pair) {
   return words("%s (was line %lld)", place_words(is).text, field_int(was, "line"));
 }
 
-static void write_findings(Document *document, const json_t *diff) {
-  if (!field_count(diff, "findings")) {
-    document_paragraph(document, STYLE_PLAIN, "Neither run has a finding.");
-    return;
-  }
+static void write_findings(Document *document, const json_t *diff, const char *list, const char *title) {
+  if (!field_count(diff, list)) return;
   json_t *rows = json_array();
   TABLE_ROW(rows, "change", "before", "after", "rule", "line");
-  FOR_EACH_ITEM(change, field(diff, "findings")) {
+  FOR_EACH_ITEM(change, field(diff, list)) {
     TABLE_ROW(rows, field_text(change, "change"), finding_cost(diff, change, "before").text,
               finding_cost(diff, change, "after").text,
               words("%s (%s)", field_text(latest(change), "rule"), field_text(latest(change), "cause")).text,
@@ -145,7 +142,7 @@ static void write_findings(Document *document, const json_t *diff) {
                          {.rank = 2},
                          {.fitting = FIT_WRAP, .share = 0.28},
                          {.fitting = FIT_WRAP, .rank = 1}};
-  write_rows(document, "Findings", "lrrll", columns, rows);
+  write_rows(document, title, "lrrll", columns, rows);
 }
 
 // The length of the whole words with which both begin.
@@ -210,14 +207,46 @@ static void write_table(Document *document, const json_t *diff, const char *key,
   write_rows(document, words("%s%s", title, step ? ", for one step" : "").text, "rrrrl", columns, rows);
 }
 
+static Words pass_change(const json_t *pair, const char *key) {
+  double change = field_number(field(pair, "after"), key) - field_number(field(pair, "before"), key);
+  return change != 0 ? change_words(change) : words("-");
+}
+
+static void write_layers(Document *document, const json_t *diff, bool all) {
+  const json_t *layers = field(diff, "gpu_time");
+  double whole = 0;
+  FOR_EACH_ITEM(pair, field(layers, "operators")) whole += field_number(field(pair, "before"), "seconds");
+  json_t *rows = json_array();
+  TABLE_ROW(rows, "change", "before", "after", "of it backward", "operator");
+  FOR_EACH_ITEM(pair, field(layers, "operators")) {
+    double change = field_number(pair, "change_s");
+    if (!all && (pair_index == MOST_ROWS || fabs(change) <= LEAST_SHARE * whole)) break;
+    const json_t *before = field(pair, "before"), *after = field(pair, "after");
+    TABLE_ROW(rows, change_words(change).text, before ? time_of(before, "seconds").text : "-",
+              after ? time_of(after, "seconds").text : "-", pass_change(pair, "backward_s").text,
+              field_text(latest(pair), "name"));
+  }
+  FitColumn columns[] = {
+      {.rank = 0}, {.rank = 1}, {.rank = 1}, {.rank = 2}, {.fitting = FIT_NAME, .share = 0.38}};
+  if (json_array_size(rows) > 1)
+    write_rows(document,
+               words("GPU time by operator%s", field_true(layers, "each_step") ? ", for one step" : "").text,
+               "rrrrl", columns, rows);
+  else
+    json_decref(rows);
+}
+
 void write_diff(Document *document, const json_t *diff, bool all) {
   FOR_EACH_ITEM(loop, field(diff, "loops")) write_loop(document, loop);
   (field(diff, "step") ? write_lengths : write_run)(document, diff);
   write_compile_time(document, diff);
   write_caveats(document, field(diff, "before"), "Before");
   write_caveats(document, field(diff, "after"), "After");
-  write_findings(document, diff);
+  if (!field_count(diff, "findings")) document_paragraph(document, STYLE_PLAIN, "Neither run has a finding.");
+  write_findings(document, diff, "findings", "Findings");
+  write_findings(document, diff, "opportunities", "Ways to shorten the GPU's work");
   write_setup(document, diff);
+  write_layers(document, diff, all);
   write_table(document, diff, "lines", "Time by source line", all);
   write_table(document, diff, "kernels", "GPU time by kernel, graph or copy", all);
   write_table(document, diff, "apis", "Time in CUDA calls", all);

@@ -39,17 +39,10 @@ static void write_rows(Document *document, const json_t *whole, const char *key,
     json_decref(rows);
 }
 
-// Without operators, the table of kernels says the same.
-static bool has_operators(const json_t *report) {
-  FOR_EACH_ITEM(work, field(report, "top_gpu_work")) {
-    if (field(work, "operator")) return true;
-  }
-  return field_number(field(report, "gpu_time"), "backward_s") > 0;
-}
-
 void write_gpu_time(Document *document, const json_t *report) {
   const json_t *whole = field(report, "gpu_time");
-  if (!whole || !has_operators(report)) return;
+  // Without operators, the table of kernels says the same.
+  if (!field_true(whole, "has_operators")) return;
   document_heading(document, words("The GPU's %s%s", human_seconds(field_number(whole, "seconds")).text,
                                    field_true(whole, "each_step") ? " in a step" : "")
                                  .text);
@@ -81,6 +74,34 @@ static bool has_pool(const json_t *memory) {
   return false;
 }
 
+json_t *memory_holders(const json_t *memory) {
+  return field(memory, field(memory, "tensors") ? "tensors" : "holders");
+}
+
+json_t *memory_remarks(const json_t *memory) {
+  json_t *remarks = json_array();
+  double live = field_number(memory, "live_bytes"), pool = field_number(memory, "pool_bytes");
+  if (pool > 0)
+    json_array_append_new(
+        remarks,
+        json_formatted("Live tensors took up to %s of PyTorch's pool, and the other %s was only cached.",
+                       human_bytes(live).text, human_bytes(pool > live ? pool - live : 0).text));
+  if (!field(memory, "tensors") && has_pool(memory))
+    json_array_append_new(
+        remarks,
+        json_string(
+            pool > 0
+                ? "The lines are those that grew the pool. `cuwhy run --tensors` gives those that hold the "
+                  "tensors."
+                : "A framework keeps its arrays in a pool. Its lines are those that grew the pool, and "
+                  "part of that may be cached."));
+  if (field_number(memory, "elsewhere_bytes") > LEAST_SHARE * field_number(memory, "device_bytes"))
+    json_array_append_new(
+        remarks, json_formatted("Another %s was taken by other processes, or by this one's context and code.",
+                                human_bytes(field_number(memory, "elsewhere_bytes")).text));
+  return remarks;
+}
+
 void write_memory(Document *document, const json_t *report) {
   const json_t *memory = field(report, "memory");
   if (!memory) return;
@@ -88,24 +109,10 @@ void write_memory(Document *document, const json_t *report) {
                                    human_bytes(field_number(memory, "peak_bytes")).text,
                                    human_bytes(field_number(memory, "device_bytes")).text)
                                  .text);
-  double live = field_number(memory, "live_bytes"), pool = field_number(memory, "pool_bytes");
-  if (field(memory, "tensors"))
-    write_holders(document, field(memory, "tensors"), "tensors", "made at");
-  else
-    write_holders(document, field(memory, "holders"), "blocks", "obtained at");
-  if (pool > 0)
-    document_paragraph(document, STYLE_PLAIN,
-                       "Live tensors took up to %s of PyTorch's pool, and the other %s was only cached.",
-                       human_bytes(live).text, human_bytes(pool > live ? pool - live : 0).text);
-  if (!field(memory, "tensors") && has_pool(memory))
-    document_paragraph(
-        document, STYLE_PLAIN, "%s",
-        pool > 0 ? "The lines are those that grew the pool. `cuwhy run --tensors` gives those that hold the "
-                   "tensors."
-                 : "A framework keeps its arrays in a pool. Its lines are those that grew the pool, and "
-                   "part of that may be cached.");
-  if (field_number(memory, "elsewhere_bytes") > LEAST_SHARE * field_number(memory, "device_bytes"))
-    document_paragraph(document, STYLE_PLAIN,
-                       "Another %s was taken by other processes, or by this one's context and code.",
-                       human_bytes(field_number(memory, "elsewhere_bytes")).text);
+  bool are_tensors = field(memory, "tensors");
+  write_holders(document, memory_holders(memory), are_tensors ? "tensors" : "blocks",
+                are_tensors ? "made at" : "obtained at");
+  json_t *remarks = memory_remarks(memory);
+  FOR_EACH_ITEM(remark, remarks) document_paragraph(document, STYLE_PLAIN, "%s", json_string_value(remark));
+  json_decref(remarks);
 }

@@ -4,6 +4,7 @@
 #include "analyzer/job/verdict.h"
 #include "analyzer/job/words.h"
 #include "analyzer/render/finding_groups.h"
+#include "analyzer/render/gpu_text.h"
 #include "analyzer/render/page_views.h"
 #include "analyzer/render/source.h"
 #include "analyzer/util/fields.h"
@@ -18,6 +19,7 @@ EMBED(script_series, "analyzer/render/page/series.js");
 EMBED(script_tables, "analyzer/render/page/tables.js");
 EMBED(script_steps, "analyzer/render/page/steps.js");
 EMBED(script_flame, "analyzer/render/page/flame.js");
+EMBED(script_gpu, "analyzer/render/page/gpu.js");
 EMBED(script_report, "analyzer/render/page/report.js");
 
 // These keep the page small whatever the trace holds.
@@ -140,10 +142,19 @@ void write_html(const char *trace_path, json_t *report, const JobOptions *option
     label_rows(rows);
   }
   label_causes(field(report, "time"));
+  FOR_EACH_ITEM(row, field(field(report, "gpu_time"), "operators")) shorten(row, "name");
+  FOR_EACH_ITEM(row, field(field(report, "gpu_time"), "lines")) {
+    label_place(field(row, "location"));
+    json_t *library = field(row, "library_location");
+    if (library) json_object_set_new(library, "label", json_text(library_words(library).text));
+  }
+  json_t *memory = field(report, "memory");
+  FOR_EACH_ITEM(holder, memory_holders(memory)) label_place(field(holder, "location"));
+  if (memory) json_object_set_new(memory, "remarks", memory_remarks(memory));
   json_object_set_new(report, "each_device", json_text(devices_words(report).text));
   fprintf(out, "%s<style>\n%s</style>\n<script id=\"report\" type=\"application/json\">", page_head,
           page_style);
   json_dump_callback(report, write_escaped, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-  fprintf(out, "</script>\n<script>\n%s%s%s%s%s%s%s</script>\n", script_basics, script_lanes, script_series,
-          script_tables, script_steps, script_flame, script_report);
+  fprintf(out, "</script>\n<script>\n%s%s%s%s%s%s%s%s</script>\n", script_basics, script_lanes, script_series,
+          script_tables, script_steps, script_flame, script_gpu, script_report);
 }

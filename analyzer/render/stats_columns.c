@@ -20,7 +20,7 @@ static const struct {
     {"steps", KEY_NUMBER},       {"function", MINOR},         {"compiler", MINOR},
     {"max_ns", MINOR},           {"never_freed", MINOR},      {"loop", LEAST},
     {"min_ns", LEAST},           {"version", LEAST},          {"domain", LEAST},
-    {"first_launch", LEAST},
+    {"first_launch", LEAST},     {"optimizer_ns", MINOR},
 };
 
 static int rank_of(const char *name) {

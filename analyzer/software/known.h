@@ -39,11 +39,13 @@ enum {
   TRAIT_SPAWNING = 1 << 17,  // starts a worker process from a command line
   // Keeps its memory and streams to itself. A stack has this only from the frame that made the call.
   TRAIT_CLOSED = 1 << 18,
-  TRAIT_WRAPPING = 1 << 19,    // makes a context manager or a decorator of a function
-  TRAIT_ALGORITHMS = 1 << 20,  // a part of a framework that is a library built on it
-  TRAIT_WORKER = 1 << 21,      // a thread that runs what another has asked for
-  TRAIT_MODULE = 1 << 22,      // a model's forward pass, which its user can have compiled
-  TRAIT_PLANS = 1 << 23,       // plans its work once for each shape
+  TRAIT_WRAPPING = 1 << 19,      // makes a context manager or a decorator of a function
+  TRAIT_ALGORITHMS = 1 << 20,    // a part of a framework that is a library built on it
+  TRAIT_WORKER = 1 << 21,        // a thread that runs what another has asked for
+  TRAIT_MODULE = 1 << 22,        // a model's forward pass, which its user can have compiled
+  TRAIT_PLANS = 1 << 23,         // plans its work once for each shape
+  TRAIT_COMPILED = 1 << 24,      // runs a function that a toolkit has compiled as a whole
+  TRAIT_OWN_GRADIENT = 1 << 25,  // calls either half of a function that brings its own backward step
 };
 
 // Which of a kernel's pointers it writes.

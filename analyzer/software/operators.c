@@ -106,3 +106,12 @@ uint64_t key_of_forward_frame(const Frame *frame) {
   const char *plain = strrchr(name.text, ':');
   return plain ? key_of(plain, plain + strlen(plain)) : 0;
 }
+
+const Frame *caller_of_own_gradient(const Frame *frames, size_t count) {
+  for (size_t i = 1; i < count; i++) {
+    if (!frames[i - 1].python) continue;
+    if (frames[i - 1].traits.flags & (TRAIT_BACKWARD | TRAIT_MODULE)) break;
+    if (frames[i].traits.flags & TRAIT_OWN_GRADIENT) return &frames[i];
+  }
+  return NULL;
+}

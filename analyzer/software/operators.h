@@ -23,3 +23,7 @@ bool operator_converts_layout(const char *name);  // false for NULL
 // An operator and its backward step have the same key. Neither function gives one for any other name.
 uint64_t key_of_backward_operator(const char *name);
 uint64_t key_of_forward_frame(const Frame *frame);
+
+// The frame that calls the forward or backward half of a function with a gradient of its own, where the call
+// was made by that half and not by a model or a backward pass that it runs. NULL for none.
+const Frame *caller_of_own_gradient(const Frame *frames, size_t count);

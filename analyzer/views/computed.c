@@ -1,5 +1,6 @@
 #include "analyzer/views/computed.h"
 
+#include "analyzer/model/layers.h"
 #include "analyzer/model/rows.h"
 #include "analyzer/model/step_sums.h"
 #include "analyzer/trace/query.h"
@@ -17,8 +18,10 @@ typedef struct {
   Trace *trace;
   const Model *model;  // NULL where only stacks are wanted
   const AnalysisOptions *part;
-  sqlite3_stmt *insert, *insert_origin;
+  sqlite3_stmt *insert, *insert_origin, *insert_layer;
   Map origins;  // by operator and library site
+  Layers layers;
+  Map layer_ids;
   bool failed;
 } Filler;
 
@@ -78,6 +81,22 @@ static int64_t origin_id(Filler *filler, const char *operator_name, uint32_t lib
   return *id;
 }
 
+static int64_t layer_id(Filler *filler, uint32_t call) {
+  if (!op_is_work(&filler->model->ops.items[filler->model->calls.items[call].op])) return 0;
+  Layer layer = layer_of(&filler->layers, call);
+  uint32_t site = layer.library_site ? layer.library_site : layer.site;
+  int64_t *id =
+      map_slot(&filler->layer_ids, hash_mix((uintptr_t)layer.name, (uint64_t)site * PASSES + layer.pass));
+  if (*id) return *id;
+  *id = (int64_t)filler->layer_ids.count;
+  sqlite3_bind_int64(filler->insert_layer, 1, *id);
+  sqlite3_bind_text(filler->insert_layer, 2, pass_name(layer.pass), -1, SQLITE_STATIC);
+  sqlite3_bind_text(filler->insert_layer, 3, layer.name, -1, SQLITE_STATIC);
+  bind_site(filler->insert_layer, 4, filler->trace, site);
+  filler->failed |= !query_apply(filler->insert_layer);
+  return *id;
+}
+
 // The model keeps no ids of launches. It also drops the clean-up at exit, for which this gives 0.
 static uint32_t call_at(const Model *model, int64_t thread_id, int64_t start) {
   uint32_t thread = model_thread_by_id(model, thread_id);
@@ -94,7 +113,8 @@ static void take_call(void *context, Row row) {
   if (!begins_in_part(filler, start)) return;
   uint32_t call = call_at(model, row_int(row, 1), start);
   int64_t origin = origin_id(filler, call_operator(model, call), call_library_site(model, call));
-  insert_numbers(filler, (int64_t[]){row_int(row, 0), origin, model->calls.items[call].step}, 3);
+  insert_numbers(
+      filler, (int64_t[]){row_int(row, 0), origin, model->calls.items[call].step, layer_id(filler, call)}, 4);
 }
 
 static void take_stack(void *context, Row row) {
@@ -107,8 +127,10 @@ static void take_stack(void *context, Row row) {
 static void fill_details(Filler *filler, unsigned wanted) {
   sqlite3 *db = trace_db(filler->trace);
   filler->insert_origin = query_prepare(db, "INSERT INTO computed_origins VALUES (?, ?, ?, nullif(?, 0), ?)");
+  filler->insert_layer =
+      query_prepare(db, "INSERT INTO computed_layers VALUES (?, ?, ?, ?, nullif(?, 0), ?)");
   if (wanted & ~(STEPS | STACK_DETAILS)) {
-    prepare_insert(filler, "INSERT OR IGNORE INTO computed_calls VALUES (?, ?, ?)");
+    prepare_insert(filler, "INSERT OR IGNORE INTO computed_calls VALUES (?, ?, ?, ?)");
     filler->failed |= !rows_visit(db, "id, thread_id, start_ns", "call_log", take_call, filler);
   }
   if (wanted & ~(STEPS | CALL_DETAILS)) {
@@ -116,7 +138,10 @@ static void fill_details(Filler *filler, unsigned wanted) {
     filler->failed |= !rows_visit(db, "id", "stacks", take_stack, filler);
   }
   sqlite3_finalize(filler->insert_origin);
+  sqlite3_finalize(filler->insert_layer);
   map_free(&filler->origins);
+  map_free(&filler->layer_ids);
+  layers_free(&filler->layers);
 }
 
 static bool fill(Trace *trace, unsigned wanted, const void *part, Error *error) {
@@ -124,7 +149,7 @@ static bool fill(Trace *trace, unsigned wanted, const void *part, Error *error) 
   if (wanted != STACK_DETAILS && !(model = model_load(trace, &(ModelOptions){.parallel = true}, error)))
     return false;
   sqlite3 *db = trace_db(trace);
-  Filler filler = {trace, model, part, .failed = !query_run(db, "BEGIN")};
+  Filler filler = {trace, model, part, .layers.model = model, .failed = !query_run(db, "BEGIN")};
   if (model) fill_steps(&filler);
   fill_details(&filler, wanted);
   sqlite3_finalize(filler.insert);

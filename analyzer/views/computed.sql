@@ -10,7 +10,10 @@ CREATE TEMP TABLE computed_steps (
   launches INT, in_part INT, file TEXT, line INT, function TEXT
 );
 CREATE TEMP TABLE computed_origins (id INTEGER PRIMARY KEY, operator TEXT, file TEXT, line INT, function TEXT);
-CREATE TEMP TABLE computed_calls (call_id INTEGER PRIMARY KEY, origin_id INT, step_id INT);
+CREATE TEMP TABLE computed_layers (
+  id INTEGER PRIMARY KEY, pass TEXT, name TEXT, file TEXT, line INT, function TEXT
+);
+CREATE TEMP TABLE computed_calls (call_id INTEGER PRIMARY KEY, origin_id INT, step_id INT, layer_id INT);
 CREATE TEMP TABLE computed_stacks (stack_id INTEGER PRIMARY KEY, origin_id INT);
 
 -- Each turn of one of the program's main loops, apart from its warm-up.
@@ -59,26 +62,32 @@ SELECT
   0 AS in_graph,                        -- 1 for a node
   s.loop, s.number AS step, o.operator, o.file AS library_file, o.line AS library_line,
   o.function AS library_function,
-  e.call_id, e.device, e.thread_id, e.stream_id, e.stack_id, e.file, e.line, e.function
+  e.call_id, e.device, e.thread_id, e.stream_id, e.stack_id, e.file, e.line, e.function,
+  y.pass,                               -- forward, backward or optimizer
+  y.name AS layer,                      -- the forward operator or compiled function that caused it; else the work's name
+  y.file AS layer_file, y.line AS layer_line, y.function AS layer_function  -- where: the library's line, or else yours
 FROM enqueued e
 LEFT JOIN launch_shapes h ON h.id = e.object_id AND e.kind = 'launch'
 LEFT JOIN kernel_functions f ON f.id = h.function_id
 LEFT JOIN computed_calls c ON c.call_id = e.call_id
 LEFT JOIN computed_steps s ON s.id = c.step_id
 LEFT JOIN computed_origins o ON o.id = c.origin_id
+LEFT JOIN computed_layers y ON y.id = c.layer_id
 WHERE e.kind != 'graph-launch' OR coalesce(e.work_id, 0) NOT IN (SELECT work_id FROM node_runs WHERE work_id > 0)
 UNION ALL
 SELECT
   e.process, CASE r.kind WHEN 'kernel' THEN 'launch' ELSE r.kind END, f.name,
   r.start_ns, r.start_ns + r.duration_ns, r.duration_ns, e.launch_ns, NULL, 1,
   s.loop, s.number, coalesce(n.operator, o.operator), n.library_file, n.library_line, n.library_function,
-  e.call_id, e.device, e.thread_id, e.stream_id, coalesce(r.stack_id, e.stack_id), b.file, b.line, b.function
+  e.call_id, e.device, e.thread_id, e.stream_id, coalesce(r.stack_id, e.stack_id), b.file, b.line, b.function,
+  y.pass, y.name, y.file, y.line, y.function
 FROM node_runs r
 CROSS JOIN enqueued e ON e.work_id = r.work_id
 LEFT JOIN kernel_functions f ON f.id = r.function_id
 LEFT JOIN computed_calls c ON c.call_id = e.call_id
 LEFT JOIN computed_steps s ON s.id = c.step_id
 LEFT JOIN computed_origins o ON o.id = c.origin_id
+LEFT JOIN computed_layers y ON y.id = c.layer_id
 LEFT JOIN stack_details n ON n.stack_id = coalesce(r.stack_id, e.stack_id)
 LEFT JOIN stack_blame b ON b.stack_id = coalesce(r.stack_id, e.stack_id);
 

@@ -228,6 +228,15 @@ def test_the_flame_graph_leads_from_the_users_line_to_the_kernel(show, browser, 
     ]
 
 
+def test_backward_work_stands_under_its_forward_operator(show, stored):
+    recording = stored("real/resnet_train")
+    find, whole = show(recording.trace), recording.report["gpu_time"]
+    share = re.search(r"(\d+)%", matches(find, "aten::batch_norm"))
+    assert int(share[1]) == pytest.approx(100 * whole["operators"][0]["seconds"] / whole["seconds"], abs=2)
+    assert [cell.text for cell in find("section th")[:4]] == ["Operator", "Forward", "Backward", "Optimizer"]
+    assert any(title.text.startswith("GPU memory at its peak") for title in find("h2"))
+
+
 def test_a_search_sums_its_matches_once(show, training):
     find = show(training())
     assert matches(find, "VISION/") == "Matches: 8 ms a step, 80%"

@@ -39,8 +39,8 @@ def test_a_leak_is_at_the_line_whose_tensors_stay_not_the_one_that_grows_the_poo
     assert entry(record(sim, 20).report(), "leak")["location"]["line"] == SCRATCH
     report = record(sim, 20, "--tensors").report()
     assert entry(report, "leak")["location"]["line"] == KEPT
-    (holder,) = report["memory"]["tensors"]
-    assert (holder["location"]["line"], holder["blocks"], holder["bytes"]) == (KEPT, 20, 20 * GIB)
+    holders = [(row["location"]["line"], row["blocks"], row["bytes"]) for row in report["memory"]["tensors"]]
+    assert holders == [(KEPT, 19, 19 * GIB), (SCRATCH, 1, GIB)]
 
 
 def test_a_failed_allocation_has_all_who_hold_the_memory(sim):

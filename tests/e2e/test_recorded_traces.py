@@ -2,7 +2,14 @@
 
 import pytest
 from support.gpu import listed_programs
-from support.labels import SAVING_TOLERANCE, is_of, place_of
+from support.labels import (
+    OPPORTUNITY_RULES,
+    SAVING_TOLERANCE,
+    is_of,
+    judged_findings,
+    place_of,
+    saving_tolerance,
+)
 from support.sim import ROOT
 from support.stored import stored_names
 
@@ -25,19 +32,13 @@ def recorded(stored):
     return lambda name: (stored(name).truth, stored(name).reports)
 
 
-def findings(truth, report):
-    """Frameworks compile while they warm up, in both twins and outside the timed part."""
-    warm_up = ("slow-jit", "cold-start") if truth["file"].endswith(".py") else None
-    return [found for found in report["findings"] if (found["rule"], found["cause"]) != warm_up]
-
-
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_fault_is_found_at_its_line_and_the_fix_is_quiet(recorded, name):
     truth, reports = recorded(name)
-    assert [found["summary"] for found in findings(truth, reports["fixed"])] == []
+    assert [found["summary"] for found in judged_findings(truth, reports["fixed"])] == []
     if truth["rule"] == "none":
         return
-    found = findings(truth, reports["slow"])
+    found = judged_findings(truth, reports["slow"])
     assert is_of(found[0], truth["rule"])
     assert place_of(found[0]["location"]) in [(truth["file"], line) for line in truth["blame"]]
     assert not WRONG_RESULTS.intersection(other["rule"] for other in found) - {truth["rule"]}
@@ -75,7 +76,7 @@ def test_a_full_queue_of_kernels_that_nobody_times_is_a_note(cuwhy, stored, name
     ],
 )
 def test_the_fix_fits_the_fault(stored, name, words):
-    first = findings(stored(name).truth, stored(name).report)[0]
+    first = judged_findings(stored(name).truth, stored(name).report)[0]
     assert words in first["fix"]
     assert first["fix_in"] == "program"
 
@@ -85,8 +86,19 @@ def test_the_fix_fits_the_fault(stored, name, words):
 )
 def test_the_saving_of_a_cause_on_the_host_is_right(stored, name):
     truth = stored(name).truth
-    predicted = findings(truth, stored(name).report)[0]["recoverable_s"]
+    predicted = judged_findings(truth, stored(name).report)[0]["recoverable_s"]
     assert predicted == pytest.approx(truth["slow"] - truth["fixed"], rel=SAVING_TOLERANCE)
+
+
+def test_the_saving_of_each_opportunity_is_right(stored):
+    recordings = [
+        stored(name) for name in SAMPLES if stored(name).truth["rule"].startswith(OPPORTUNITY_RULES)
+    ]
+    assert {recording.truth["rule"].split("/")[0] for recording in recordings} == set(OPPORTUNITY_RULES)
+    for recording in recordings:
+        truth = recording.truth
+        predicted = judged_findings(truth, recording.report)[0]["recoverable_s"]
+        assert predicted == pytest.approx(truth["slow"] - truth["fixed"], rel=saving_tolerance(truth)), truth
 
 
 def test_savings_are_predicted(recorded):
@@ -94,7 +106,7 @@ def test_savings_are_predicted(recorded):
     for name in SAMPLES:
         truth, reports = recorded(name)
         if truth["saves_time"] == "yes":
-            predicted = findings(truth, reports["slow"])[0]["recoverable_s"]
+            predicted = judged_findings(truth, reports["slow"])[0]["recoverable_s"]
             ratios[name] = predicted / (truth["slow"] - truth["fixed"])
     misses = {name: ratio for name, ratio in ratios.items() if abs(ratio - 1) > SAVING_TOLERANCE}
     assert len(misses) <= (1 - SAVINGS_WITHIN_TOLERANCE) * len(ratios), misses

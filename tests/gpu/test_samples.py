@@ -5,7 +5,7 @@ import statistics
 
 import pytest
 from support.gpu import PROGRAMS, ROOT, each, listed_programs, printed, run
-from support.labels import SAVING_TOLERANCE, blamed_lines, is_of, place_of
+from support.labels import blamed_lines, is_of, judged_findings, place_of, saving_tolerance
 from support.sim import line_of
 
 SAMPLES = listed_programs(ROOT / "samples/cases.tsv")
@@ -21,9 +21,7 @@ def findings(gpu, sample, variant, mode="full"):
     assert trace.returncode == 0, trace.stderr
     report = trace.report()
     assert report["losses"] == []
-    # Frameworks compile while they warm up, in both twins.
-    warm_up = ("slow-jit", "cold-start") if sample["source"].suffix == ".py" else None
-    return [finding for finding in report["findings"] if (finding["rule"], finding["cause"]) != warm_up]
+    return judged_findings(sample, report)
 
 
 def blamed_places(sample):
@@ -57,7 +55,9 @@ def measured_saving(gpu, sample):
 def test_cause_line_and_saving(gpu, sample):
     finding = blamed_finding(sample, findings(gpu, sample, "slow"))
     if sample["saves_time"] == "yes":
-        assert finding["recoverable_s"] == pytest.approx(measured_saving(gpu, sample), rel=SAVING_TOLERANCE)
+        assert finding["recoverable_s"] == pytest.approx(
+            measured_saving(gpu, sample), rel=saving_tolerance(sample)
+        )
 
 
 @each("sample", [sample for sample in FAULTY if sample["rule"] in FOUND_BY_EVENTS])

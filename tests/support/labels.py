@@ -8,6 +8,8 @@ from support.sim import ROOT
 
 REAL = ROOT / "tests/gpu/real"
 SAVING_TOLERANCE = 0.25
+OPPORTUNITY_RULES = ("layout-conversion", "slow-matmul", "unfused-ops", "underfilled-gpu")
+OPPORTUNITY_TOLERANCE = 0.4
 MOST_UNEXPLAINED = 0.05
 # Its ranks share one GPU, and neither's trace shows the other's turn on it.
 UNEXPLAINED_PROGRAMS = {"ddp_gloo"}
@@ -40,6 +42,18 @@ def is_of(finding, kind):
 
 def place_of(location):
     return location and (Path(location["file"] or "").name, location["line"])
+
+
+def judged_findings(sample, report):
+    """What counts in a report on a sample: the findings, after any opportunities of the sample's own rule."""
+    # Frameworks compile while they warm up, in both twins and outside the timed part.
+    warm_up = "slow-jit/cold-start" if sample["file"].endswith(".py") else None
+    offered = [entry for entry in report["opportunities"] if entry["rule"] == sample["rule"].split("/")[0]]
+    return offered + [entry for entry in report["findings"] if kind_of(entry) != warm_up]
+
+
+def saving_tolerance(sample):
+    return OPPORTUNITY_TOLERANCE if sample["rule"].startswith(OPPORTUNITY_RULES) else SAVING_TOLERANCE
 
 
 def accusations(report):

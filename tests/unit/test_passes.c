@@ -77,12 +77,34 @@ WITH_TIMELINE(the_report_gives_an_operator_both_its_passes) {
   assert_float_equal(number_at(whole, "tied_backward_s"), 0.002, 1e-6);
 }
 
+#define OWN_GRADIENT \
+  { PACKAGES "torch/autograd/function.py", 317 }
+#define AUTOGRAD \
+  { PACKAGES "torch/autograd/graph.py", 800 }
+
+WITH_TIMELINE(a_function_with_its_own_gradient_is_one_step) {
+  for (int line = 10; line < 12; line++)
+    for (int inner = 1; inner < 3; inner++)
+      CALL(t, .kind = KIND_LAUNCH, .gpu = MS,
+           .stack = PYTHON_STACK(t, {PACKAGES "fast/rope.py", inner}, OWN_GRADIENT, {APP, line}));
+  forward(t, "mse_loss", 12);
+  backward(t, step_named(t, "MseLossBackward0"));
+  uint32_t first = PYTHON_STACK(t, {PACKAGES "fast/rope.py", 7}, OWN_GRADIENT, AUTOGRAD),
+           second = PYTHON_STACK(t, {PACKAGES "fast/rope.py", 8}, OWN_GRADIENT, AUTOGRAD);
+  for (int i = 0; i < 4; i++) backward(t, i % 2 ? second : first);
+  EXPECT_LINES(t, 12, 11, 11, 10, 10);
+  json_t *row = json_array_get(field(field(timeline_report(t), "gpu_time"), "operators"), 0);
+  assert_string_equal(field_text(row, "name"), "autograd function in rope.py");
+  assert_float_equal(number_at(row, "seconds"), 0.012, 1e-6);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(steps_go_back_through_the_operators_of_their_names),
       TIMELINE_TEST(steps_of_one_name_in_a_row_are_told_apart_by_their_stacks),
       TIMELINE_TEST(one_false_match_far_down_loses_nothing_above_it),
       TIMELINE_TEST(the_report_gives_an_operator_both_its_passes),
+      TIMELINE_TEST(a_function_with_its_own_gradient_is_one_step),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,8 +8,8 @@
 
 // clang-format off
 #define REPORTS(X) \
-  X(apis) X(kernels) X(lines) X(steps) X(operators) X(libraries) X(copies) X(latency) X(graphs) \
-  X(callbacks) X(allocations) X(memory) X(compiles) X(ranges) X(losses)
+  X(apis) X(kernels) X(lines) X(steps) X(operators) X(libraries) X(layers) X(copies) X(latency) \
+  X(graphs) X(callbacks) X(allocations) X(memory) X(compiles) X(ranges) X(losses)
 // clang-format on
 
 #define X(name) EMBED(name##_sql, "analyzer/trace/reports/" #name ".sql");

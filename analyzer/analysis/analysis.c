@@ -73,7 +73,7 @@ static json_t *ranked(json_t *entries) {
   json_t *result = json_array();
   for (int wrong = 1; wrong >= 0; wrong--) {
     FOR_EACH_ITEM(entry, entries) {
-      if (field_true(entry, "wrong_results") == wrong) json_array_append(result, entry);
+      if (finding_comes_first(entry) == wrong) json_array_append(result, entry);
     }
   }
   json_decref(entries);
@@ -222,4 +222,8 @@ json_t *analyze_process(Trace *trace, const AnalysisOptions *options, Error *err
   json_t *report = analyze(model);
   model_free(model);
   return report;
+}
+
+bool finding_comes_first(const json_t *finding) {
+  return field_true(finding, "wrong_results") || field_true(field(finding, "evidence"), "ran_out");
 }

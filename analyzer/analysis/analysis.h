@@ -15,3 +15,6 @@ typedef struct {
 // Returns the report of one process, as docs/report-json.md describes it, or NULL with `error` set.
 // Different traces may be analyzed on different threads at once.
 json_t *analyze_process(Trace *trace, const AnalysisOptions *options, Error *error);
+
+// Wrong results, and the leak that a program died of, come before any lost time.
+bool finding_comes_first(const json_t *finding);

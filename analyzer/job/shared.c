@@ -1,7 +1,8 @@
-#include "analyzer/job/shared.h"
+#include "analyzer/analysis/analysis.h"
 
 #include <math.h>
 
+#include "analyzer/analysis/analysis.h"
 #include "analyzer/job/straggler.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
@@ -139,7 +140,7 @@ static void rank_findings(json_t *findings) {
   sort_by_field(findings, "recoverable_s");
   json_t *timed = json_array();
   for (size_t i = 0; i < json_array_size(findings);) {
-    if (field_true(json_array_get(findings, i), "wrong_results")) {
+    if (finding_comes_first(json_array_get(findings, i))) {
       i++;
     } else {
       json_array_append(timed, json_array_get(findings, i));

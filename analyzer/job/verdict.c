@@ -215,6 +215,21 @@ static Words gain_words(const json_t *report) {
                human_seconds(total).text);
 }
 
+static const json_t *entry_with_cause(const json_t *report, const char *cause) {
+  for (const char *const *list = (const char *[]){"findings", "notes", NULL}; *list; list++)
+    FOR_EACH_ITEM(entry, field(report, *list)) {
+      if (field_is(entry, "cause", cause)) return entry;
+    }
+  return NULL;
+}
+
+// A job that dies matters more than one that is slow.
+static const char *memory_warning(const json_t *report) {
+  return entry_with_cause(report, "out-of-memory") ? "It ran out of GPU memory."
+         : entry_with_cause(report, "leak")        ? "Its GPU memory grows from step to step."
+                                                   : "";
+}
+
 static json_t *conclude_from_findings(const json_t *report) {
   static const char wrong[] = "It may compute or measure something wrong.";
   bool is_wrong = any_has(field(report, "findings"), "wrong_results");
@@ -222,6 +237,8 @@ static json_t *conclude_from_findings(const json_t *report) {
   Words gain = gain_words(report);
   if (*gain.text) return json_formatted("%s%s%s", is_wrong ? wrong : "", is_wrong ? " " : "", gain.text);
   if (is_wrong) return json_string(wrong);
+  if (count == 1 && field_is(json_array_get(field(report, "findings"), 0), "cause", "leak"))
+    return json_string("No lost time was found.");
   return json_formatted("It %s %zu finding%s.",
                         field_true(report, "gpu_bound") ? "is GPU-bound, and has" : "has", count,
                         count == 1 ? "" : "s");
@@ -295,10 +312,7 @@ static json_t *conclude_without_fault(const json_t *report) {
   if (noted >= NOTABLE_SHARE * wall && !finding_is_each_step(report, note))
     return json_formatted("No fault recurs, but %s of it went into %s%s.", human_seconds(noted).text,
                           cause_words(field_text(note, "rule")).text, at_words(field(note, "location")).text);
-  FOR_EACH_ITEM(shown, field(report, "notes")) {
-    if (field_is(shown, "cause", "leak"))
-      return json_string("No lost time was found, but its GPU memory keeps growing: see the note.");
-  }
+  if (entry_with_cause(report, "leak")) return json_string("No lost time was found.");
   if (2 * waiting > judged_seconds(report))
     return json_formatted("It looks healthy, and waits for input for %s of its time.",
                           percent_words(waiting, judged_seconds(report)).text);
@@ -347,7 +361,10 @@ static json_t *conclude(const json_t *report) {
 }
 
 static void add_sentences(json_t *report, json_t *run) {
-  json_t *conclusion = conclude(report);
+  json_t *on_time = conclude(report);
+  const char *warning = memory_warning(report);
+  json_t *conclusion = json_formatted("%s%s%s", warning, *warning ? " " : "", json_string_value(on_time));
+  json_decref(on_time);
   json_object_set_new(report, "verdict",
                       json_formatted("%s %s", json_string_value(run), json_string_value(conclusion)));
   json_object_set_new(report, "conclusion", conclusion);

@@ -5,6 +5,7 @@
 
 enum { MOST_ROWS = 6 };
 static const double LEAST_SHARE = 0.02, NEARLY_ALL = 0.9;
+static const double NEARLY_FULL = 0.8;  // JAX takes three quarters at its start
 
 static Words time_words(const json_t *row, const char *key) {
   return words("%s", field_number(row, key) > 0 ? human_seconds(field_number(row, key)).text : "");
@@ -102,9 +103,28 @@ json_t *memory_remarks(const json_t *memory) {
   return remarks;
 }
 
-void write_memory(Document *document, const json_t *report) {
+static void write_peak(Document *document, const json_t *memory) {
+  const json_t *largest = json_array_get(memory_holders(memory), 0);
+  Words live =
+      field_number(memory, "pool_bytes") > 0
+          ? words(", with up to %s in live tensors", human_bytes(field_number(memory, "live_bytes")).text)
+          : words("%s", "");
+  document_paragraph(
+      document, STYLE_PLAIN, "GPU memory peaked at %s of %s%s. %s %s%s.",
+      human_bytes(field_number(memory, "peak_bytes")).text,
+      human_bytes(field_number(memory, "device_bytes")).text, live.text,
+      field_true(largest, "pool") ? "A framework's pool grew most, by" : "The largest holder has",
+      human_bytes(field_number(largest, "bytes")).text, at_words(field(largest, "location")).text);
+}
+
+void write_memory(Document *document, const json_t *report, bool all) {
   const json_t *memory = field(report, "memory");
   if (!memory) return;
+  double peak = field_number(memory, "peak_bytes"), whole = field_number(memory, "device_bytes");
+  if (!all && (peak <= NEARLY_FULL * whole || !whole)) {
+    if (whole && peak >= LEAST_SHARE * whole) write_peak(document, memory);
+    return;
+  }
   document_heading(document, words("GPU memory at its peak: %s of %s",
                                    human_bytes(field_number(memory, "peak_bytes")).text,
                                    human_bytes(field_number(memory, "device_bytes")).text)

@@ -297,9 +297,7 @@ void write_report(Document *document, const json_t *report, bool all) {
     write_gpu_time(document, report);
     write_gpu_work(document, report);
   }
-  const json_t *memory = field(report, "memory");
-  if (all || 2 * field_number(memory, "peak_bytes") > field_number(memory, "device_bytes"))
-    write_memory(document, report);
+  write_memory(document, report, all);
   write_time(document, report, all);
   if (all && field_count(report, "processes") > 1) write_processes(document, report);
   document->in_list = false;

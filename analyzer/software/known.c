@@ -140,7 +140,7 @@ const Software KNOWN_SOFTWARE[] = {
           .text = "Let the optimizer update all parameters in a few kernels: create it with fused=True, or foreach=True."},
          {FOR_SLOW_LOADER, "*/torch/utils/data/*",
           .text = "Give the DataLoader more workers, as far as cores are free. Keep them between epochs, and have the "
-          "batches pinned. Where you create it, for instance:\n"
+          "batches pinned. Random augmentations are then drawn differently. Where you create it, for instance:\n"
           "DataLoader(..., num_workers=8, persistent_workers=True, pin_memory=True)"},
          {FOR_UNAIDED_LOADER, "*/torch/utils/data/*",
           .text = "Have worker processes load the batches ahead of time.\n"
@@ -148,9 +148,11 @@ const Software KNOWN_SOFTWARE[] = {
          {FOR_HOST_WORK, "c10d::ProcessGroupGloo::*",
           .text = "The gloo backend copies each tensor to the host, and combines the ranks' on the CPU. If each rank "
                   "has a GPU of its own, call init_process_group(\"nccl\"). If ranks share a GPU, run one process in "
-                  "their place, without DDP, and multiply its batch size by their number."},
+                  "their place, without DDP, and multiply its batch size by their number. Batch norm then sees "
+                  "the whole batch."},
          {FOR_PLANS_BY_SHAPE, "*run_cudnn_SDP*",
-          .text = "Use PyTorch's other attention kernels, which need no plan. Before the first step:\n"
+          .text = "Use PyTorch's other attention kernels, which need no plan. Their last digits differ. Before the "
+          "first step:\n"
           "torch.backends.cuda.enable_cudnn_sdp(False)"},
          {FOR_PLANS_BY_SHAPE, "*generate_and_filter_plans*", .text = BENCHMARK_ON_NEW_SHAPES},
          {FOR_PLANS_BY_SHAPE, "*time_sorted_plan*", .text = BENCHMARK_ON_NEW_SHAPES})},

@@ -87,7 +87,7 @@ def test_every_report_file_is_listed_and_documented(cuwhy):
 def test_all_reports_of_a_folder_form_one_array(cuwhy, trace):
     write_process(trace / "b.db", 2)
     rows = json.loads(cuwhy("stats", "--format", "json", trace).stdout)
-    assert {row["report"] for row in rows} - {"steps"} == {"apis", *EXPECTED} - {"losses"}
+    assert {row["report"] for row in rows} - {"steps", "layers"} == {"apis", *EXPECTED} - {"losses"}
     assert [row["total_ns"] for row in rows if row["report"] == "kernels"] == [1600, 400]
     assert [row["peak_bytes"] for row in rows if row["report"] == "memory"] == [2048, 2048]
 

@@ -67,7 +67,7 @@ def collecting_thread():
 
 def tokenize():
     if not FIXED:
-        sum(range(300_000))  # @slow
+        sum(range(1_000_000))  # @slow
 
 
 def slow_function():

@@ -11,13 +11,14 @@ static void work(long ns) {
     for (volatile int i = 0; i < 50000; i++) continue;  // @work
 }
 
+// A turn is no multiple of the kernel's tick, which would meet the same spots each time.
 static void two_gaps(void) {
   use_device(0);
   REPEAT(150) {
     SPIN(NULL, US);
-    work(6 * MS);  // @long-gap
+    work(6300 * US);  // @long-gap
     SPIN(NULL, US);
-    work(2 * MS);  // @short-gap
+    work(2100 * US);  // @short-gap
   }
 }
 

@@ -20,7 +20,10 @@ void channels_first_describe(Finding *finding, int64_t converting, int64_t slow,
   finding_advise(finding, ADVICE);
   evidence_seconds(finding, "converting_s", converting);
   finding_offer(
-      finding, "Results may differ in their last digits, and view() may need to become reshape().",
+      finding,
+      finding_traits(finding).toolkit == TOOLKIT_PYTORCH
+          ? "Results may differ in their last digits, and view() may need to become reshape()."
+          : "Results may differ in their last digits.",
       slow
           ? words("that they all go, and that batch norm gets %.1f times faster", CHANNELS_LAST_SPEED_UP).text
           : "that they all go");

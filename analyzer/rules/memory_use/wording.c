@@ -55,6 +55,7 @@ void leak_describe(Finding *finding, const Model *model, const Leak *leak, const
   relate_holders(finding, model, holders, 1, leak->of_tensors);
   evidence_number(finding, "bytes_each_step", leak->each_step);
   evidence_count(finding, "runs_out_in_step", (uint64_t)leak->last_step);
+  if (leak->ran_out) json_object_set_new(finding->evidence, "ran_out", json_true());
 }
 
 void out_of_memory_describe(Finding *finding, const Model *model, const Shortage *shortage) {

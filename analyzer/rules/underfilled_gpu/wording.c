@@ -19,6 +19,7 @@ void small_grid_describe(Finding *finding, const Model *model, uint32_t index, i
                 "Spread its work over %lld blocks or more: split each thread's loop among many threads, and "
                 "combine their results with atomics or a second kernel.",
                 units);
+  finding_fix_in_package(finding);
   evidence_count(finding, "blocks", (uint64_t)blocks);
   evidence_seconds(finding, "kernels_s", total);
   finding_offer(finding, "Sums are then added in another order, so their last digits may differ.",

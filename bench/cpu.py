@@ -60,6 +60,9 @@ def report(shape, build, folder, against=None):
     """The trace is made once, by the older build, and is read from the page cache."""
     if not (folder / "trace").exists():
         generate(against or build, folder / "trace", [f"--{name}={value}" for name, value in shape.items()])
+    if against:
+        # Memory that nobody has used of late is slow to get, so neither build may be the first to take it.
+        time_report(build, folder)
     figures = time_report(build, folder)
     if against:
         theirs = time_report(against, folder)

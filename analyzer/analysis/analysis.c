@@ -42,7 +42,7 @@ static void run_rules(Analysis *analysis, const json_t *losses) {
     const char *lack = unmet_need(analysis->model, losses, rule->needs);
     void (*run)(Analysis *, const Model *) = turn < count ? rule->run : rule->run_on_rest;
     progress_update("Looking for causes", turn, 2 * count);
-    if (lack && turn < count && !rule->offers) analysis_not_checked(analysis, lack);
+    if (lack && turn < count) analysis_not_checked(analysis, lack);
     if (!lack && run) run(analysis, analysis->model);
   }
 }

@@ -133,13 +133,23 @@ static json_t *predicted_saving(const Runs *runs, json_t *changes) {
                     : json_null();
 }
 
-static json_t *predicted_step_saving(const Runs *runs, const json_t *loop, json_t *changes) {
+static double step_saving(const Runs *runs, const json_t *loop, json_t *changes) {
   double saving = 0;
   FOR_EACH_ITEM(change, changes) {
     const json_t *before = field(change, "before"), *after = field(change, "after");
     if (has_shrunk(runs, change) && loop_of_findings(runs, before, after) == loop)
       saving += field_number(before, "step_recoverable_s") - field_number(after, "step_recoverable_s");
   }
+  return saving;
+}
+
+// An opportunity also changes with the program around it. It was taken only if the GPU now works less.
+static json_t *predicted_step_saving(const Runs *runs, const json_t *loop, json_t *findings,
+                                     json_t *opportunities) {
+  double saving = step_saving(runs, loop, findings), offered = step_saving(runs, loop, opportunities);
+  double spared =
+      field_number(field(loop, "before"), "gpu_step_s") - field_number(field(loop, "after"), "gpu_step_s");
+  if (spared > LEAST_CHANGE_SHARE * offered) saving += offered;
   return saving > 0 ? json_real(saving) : json_null();
 }
 
@@ -151,14 +161,15 @@ static json_t *loop_side(const json_t *loop) {
   return summary;
 }
 
-static json_t *diff_loops(const Runs *runs, json_t *changes) {
+static json_t *diff_loops(const Runs *runs, json_t *findings, json_t *opportunities) {
   json_t *loops = json_array();
   FOR_EACH_ITEM(pair, runs->loops) {
     const json_t *before = field(pair, "before"), *after = field(pair, "after");
-    json_array_append_new(loops, json_pack("{s:o,s:o,s:o,s:f}", "before", loop_side(before), "after",
-                                           loop_side(after), "predicted_saving_s",
-                                           predicted_step_saving(runs, pair, changes), "achieved_saving_s",
-                                           field_number(before, "step_s") - field_number(after, "step_s")));
+    json_array_append_new(
+        loops,
+        json_pack("{s:o,s:o,s:o,s:f}", "before", loop_side(before), "after", loop_side(after),
+                  "predicted_saving_s", predicted_step_saving(runs, pair, findings, opportunities),
+                  "achieved_saving_s", field_number(before, "step_s") - field_number(after, "step_s")));
   }
   return loops;
 }
@@ -174,12 +185,10 @@ json_t *diff_reports(const json_t *before, const json_t *after) {
                 field_number(before, "wall_s") - field_number(after, "wall_s"), "findings", findings, "setup",
                 diff_setup(before, after));
   json_object_update_new(diff, diff_totals(field(before, "totals"), field(after, "totals")));
-  json_t *changes = json_copy(findings);
-  json_array_extend(changes, opportunities);
+
   json_object_update_new(
-      diff, json_pack("{s:o,s:o,s:o}", "loops", diff_loops(&runs, changes), "opportunities", opportunities,
-                      "gpu_time", diff_layers(before, after)));
-  json_decref(changes);
+      diff, json_pack("{s:o,s:o,s:o}", "loops", diff_loops(&runs, findings, opportunities), "opportunities",
+                      opportunities, "gpu_time", diff_layers(before, after)));
   runs_free(&runs);
   return diff;
 }

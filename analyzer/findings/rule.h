@@ -27,7 +27,7 @@ typedef struct {
   void (*run)(Analysis *analysis, const Model *model);
   // For a cause that fits much: it runs after every rule's `run`, on the time that is left.
   void (*run_on_rest)(Analysis *analysis, const Model *model);
-  bool offers;  // opportunities only, so a run is not unchecked without it
+
 } Rule;
 
 typedef enum {

@@ -41,15 +41,39 @@ static json_t *pick(json_t *into, const json_t *report, const char *const *keys)
   return into;
 }
 
+// Which process is the main one shows only at the end. Until then each one's loops and layers are kept as
+// text, which takes a tenth of the memory.
+static json_t *pack_steps(const json_t *report) {
+  json_t *steps = pick(json_object(), report, (const char *[]){"loops", "gpu_time", NULL});
+  FOR_EACH_ITEM(loop, field(report, "loops")) {
+    if (loop == field(report, "loop"))
+      json_object_set_new(steps, "longest", json_integer((json_int_t)loop_index));
+  }
+  char *text = json_dumps(steps, JSON_COMPACT);
+  json_t *packed = json_pack("{s:s?}", "steps", text);
+  free(text);
+  json_decref(steps);
+  return packed;
+}
+
+static void unpack_steps(json_t *report, const json_t *details) {
+  json_t *steps = json_loads(field_text(details, "steps"), 0, NULL);
+  json_t *longest = field(steps, "longest")
+                        ? json_array_get(field(steps, "loops"), (size_t)field_int(steps, "longest"))
+                        : json_null();
+  json_object_set(report, "loop", longest);
+  pick(report, steps, (const char *[]){"loops", "gpu_time", NULL});
+  json_decref(steps);
+}
+
 void merge_add(Merge *merge, json_t *report) {
   shared_add(merge->findings, report, json_array_size(merge->processes));
   json_array_append(merge->processes,
                     pick(field(report, "process"), report,
                          (const char *[]){"wall_s", "gpu_busy_s", "recoverable_s", "time", NULL}));
-  json_array_append_new(merge->details,
-                        pick(json_object(), report,
-                             (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s", "loop", "loops",
-                                              "gpu_time", "memory", "not_checked", NULL}));
+  json_array_append_new(merge->details, pick(pack_steps(report), report,
+                                             (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s",
+                                                              "memory", "not_checked", NULL}));
   merge->gpu_work_s += field_number(report, "gpu_work_s");
   FOR_EACH_ITEM(work, field(report, "top_gpu_work")) add_gpu_work(merge->gpu_work, work);
   FOR_EACH_ITEM(loss, field(report, "losses")) add_row(merge->losses, field_text(loss, "kind"), loss);
@@ -143,8 +167,8 @@ static json_t *build_report(const Merge *merge) {
   shared_finish(merge->findings, &group, report);
   json_object_set_new(report, "losses", object_values(merge->losses));
   pick(report, json_array_get(merge->details, group.main),
-       (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s", "loop", "loops", "gpu_time", "memory",
-                        NULL});
+       (const char *[]){"devices", "replay", "gpu_bound", "gpu_copy_s", "memory", NULL});
+  unpack_steps(report, json_array_get(merge->details, group.main));
   json_object_set_new(report, "not_checked", not_checked(merge, &group));
   set_tables(report, merge, &group);
   set_processes(report, merge, &group);

@@ -340,7 +340,8 @@ static json_t *conclude(const json_t *report) {
     case STATUS_FINDINGS:
       return conclude_from_findings(report);
     case STATUS_EMPTY:
-      return json_string("There is nothing to judge.");
+      return json_string(*memory_warning(report) ? "That was before any GPU work."
+                                                 : "There is nothing to judge.");
     case STATUS_FAILED:
       return json_string("No lost time was found, but the run was not clean.");
     case STATUS_IMBALANCED:

@@ -1,8 +1,6 @@
 #include "analyzer/model/holdings.h"
 #include "analyzer/model/lookup.h"
 
-static const uint64_t LARGEST_BLOCK = UINT64_C(1) << 40;  // keeps a damaged trace's sums from overflowing
-
 static bool is_on_device(CallKind kind) {
   return kind == KIND_ALLOC_DEVICE || kind == KIND_ALLOC_POOL || kind == KIND_ALLOC_MAPPED;
 }
@@ -149,6 +147,10 @@ Peak holdings_peak(const Model *model, const Holdings *holdings) {
     if (begun->released == begun->obtained) continue;
     for (; next < ARRAY_END(ended) && next->released <= begun->obtained; next++)
       held[next->device] -= next->bytes;
+    int64_t time = model->calls.items[begun->obtained].start;
+    if (model->scope.count && time > ARRAY_END(model->scope)[-1].end) break;
+    // What was obtained before --from counts only if it is still held.
+    if (model->scope.count && time < model->scope.items[0].start) peak.bytes = held[peak.device];
     if ((held[begun->device] += begun->bytes) > peak.bytes)
       peak = (Peak){begun->obtained, begun->device, held[begun->device]};
   }

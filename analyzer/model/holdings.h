@@ -3,6 +3,8 @@
 
 #include "analyzer/model/model.h"
 
+#define LARGEST_BLOCK (UINT64_C(1) << 40)  // keeps a damaged trace's sums from overflowing
+
 typedef struct {
   uint64_t bytes;
   uint32_t obtained, released;  // calls; the latter 0 where it is kept to the end

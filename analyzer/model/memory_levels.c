@@ -10,6 +10,19 @@ static int64_t bytes_in(sqlite3_stmt *row, int column) {
   return sqlite3_column_type(row, column) == SQLITE_NULL ? -1 : later(0, sqlite3_column_int64(row, column));
 }
 
+uint64_t memory_not_yet_mapped(const Model *model, uint32_t call) {
+  int64_t bytes = 0;
+  for (uint32_t index = call; index; index = model->calls.items[index].previous) {
+    const Call *made = &model->calls.items[index];
+    const CallExtra *extra = call_extra(model, made);
+    bool creates = made->kind == KIND_VIRTUAL_MEMORY && extra->bytes && !extra->address;
+    if ((!creates && made->kind != KIND_ALLOC_MAPPED) || extra->bytes > LARGEST_BLOCK) break;
+    if (made->marks & MARK_FAILED) continue;
+    bytes += creates ? (int64_t)extra->bytes : -(int64_t)extra->bytes;
+  }
+  return (uint64_t)later(0, bytes);
+}
+
 MemoryLevel memory_level_at(const Model *model, const Holdings *holdings, uint32_t device, uint32_t call) {
   MemoryLevel level = {-1, -1, -1};
   uint32_t next = call_next(model, call);
@@ -26,8 +39,8 @@ MemoryLevel memory_level_at(const Model *model, const Holdings *holdings, uint32
   if (level.elsewhere < 0) return level;
   uint32_t after = call + 1;
   while (after > 1 && model->calls.items[after - 1].start > asked_at) after--;
-  level.elsewhere =
-      later(0, level.elsewhere - (int64_t)(holdings_bytes(holdings, device, after) & INT64_MAX));
+  uint64_t own = holdings_bytes(holdings, device, after) + memory_not_yet_mapped(model, after - 1);
+  level.elsewhere = later(0, level.elsewhere - (int64_t)(own & INT64_MAX));
   return level;
 }
 

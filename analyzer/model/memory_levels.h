@@ -14,3 +14,7 @@ MemoryLevel memory_level_at(const Model *model, const Holdings *holdings, uint32
 // The same, but with the most that the tensors and the pool took at any time.
 MemoryLevel memory_level_at_most(const Model *model, const Holdings *holdings, uint32_t device,
                                  uint32_t call);
+
+// An allocator creates all the pieces of a block before it maps any. These are the bytes of the pieces that
+// the thread has just created, up to `call`.
+uint64_t memory_not_yet_mapped(const Model *model, uint32_t call);

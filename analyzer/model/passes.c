@@ -161,6 +161,8 @@ static uint32_t follow_backward(Matcher *matcher, uint32_t call, uint64_t key) {
 static uint32_t *find_causes(const Model *model) {
   uint32_t *causes = allocate(model->calls.count, sizeof *causes);
   Matcher matcher = {.model = model};
+  bool has_optimized = false;
+  uint32_t optimized_step = 0;
   for (const Op *op = model->ops.items + 1; op < model->ops.items + model->ops.count; op++) {
     if (!op_is_work(op)) continue;
     StackFacts facts = facts_of(&matcher, op->call);
@@ -170,10 +172,18 @@ static uint32_t *find_causes(const Model *model) {
       matcher.key = matcher.matches = matcher.cause = 0;
       map_free(&matcher.absent);
       matcher.absent = (Map){0};
-      if (facts.pass == PASS_OPTIMIZER)
+      // Within a step, one network's optimizer may run before another's backward pass.
+      uint32_t step = model->calls.items[op->call].step;
+      if (has_optimized && step != optimized_step) {
         matcher.forward.count = 0;
-      else
+        has_optimized = false;
+      }
+      if (facts.pass == PASS_OPTIMIZER) {
+        has_optimized = true;
+        optimized_step = step;
+      } else {
         ARRAY_PUSH(matcher.forward, op->call);
+      }
     }
   }
   map_free(&matcher.numbers);

@@ -286,7 +286,12 @@ static void write_opportunities(Document *document, const json_t *report, bool a
 void write_report(Document *document, const json_t *report, bool all) {
   document_paragraph(document, STYLE_BOLD, "%s", field_text(report, "verdict"));
   write_alerts(document, report);
-  if (verdict_status(report) == STATUS_EMPTY) return;
+  if (verdict_status(report) == STATUS_EMPTY) {
+    FOR_EACH_ITEM(note, field(report, "notes")) {
+      if (field_true(note, "always_shown")) write_finding(document, report, note, "Note:");
+    }
+    return;
+  }
   size_t written = write_findings(document, report, EACH_STEP, 0, all);
   written = write_findings(document, report, BEYOND_REACH, written, all);
   write_loops(document, report);

@@ -10,10 +10,12 @@ static void find_channels_first(Analysis *analysis, const Model *model) {
   int64_t converting = 0, slow = 0, all = 0;
   for (uint32_t index = 1; index < model->ops.count; index++) {
     const Op *op = &model->ops.items[index];
-    if (!op_is_timed_kernel(op) || !call_in_scope(&model->calls.items[op->call])) continue;
+    if (!op_is_timed_kernel(op) || !call_in_scope(&model->calls.items[op->call]) ||
+        call_traits(model, op->call).flags & TRAIT_TUNING)
+      continue;
     unsigned flags = op_function(model, op)->sign.flags;
     all += op_duration(op);
-    if (flags & KERNEL_CONVERTS_LAYOUT && !(call_traits(model, op->call).flags & TRAIT_TUNING)) {
+    if (flags & KERNEL_CONVERTS_LAYOUT) {
       finding_shorten_op(finding, index, 0);
       converting += op_duration(op);
     } else if (flags & KERNEL_SLOW_LAYOUT) {
@@ -49,5 +51,4 @@ static void run(Analysis *analysis, const Model *model) {
   if (trace_traits(model->trace) & TRAIT_FRAMEWORK) find_copies(analysis, model);
 }
 
-const Rule layout_conversion_rule = {
-    .name = "layout-conversion", .needs = NEEDS_GPU_TIMES, .run = run, .offers = true};
+const Rule layout_conversion_rule = {.name = "layout-conversion", .needs = NEEDS_GPU_TIMES, .run = run};

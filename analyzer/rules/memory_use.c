@@ -11,9 +11,9 @@ static uint32_t fatal_allocation(const Model *model) {
        index--) {
     const Call *call = &model->calls.items[index];
     bool obtains = call_allocates(call) || call->kind == KIND_VIRTUAL_MEMORY;
-    if (obtains && call->kind != KIND_ALLOC_PINNED &&
-        call_extra(model, call)->result == RESULT_OUT_OF_MEMORY && call_in_scope(call))
-      return index;
+    if (!obtains || call->kind == KIND_ALLOC_PINNED) continue;
+    if (call_extra(model, call)->result == RESULT_OUT_OF_MEMORY && call_in_scope(call)) return index;
+    if (call_allocates(call) && !(call->marks & MARK_FAILED)) break;
   }
   return 0;
 }
@@ -45,6 +45,7 @@ static bool find_leak(Analysis *analysis, const Model *model, const Holdings *ho
     const Step *first = &model->steps.items[steps.items[0]],
                *last = &model->steps.items[steps.items[steps.count - 1]];
     Tally growing = {0};
+    leak.is_freed_later = !leak.ran_out;
     for (const Holding *held = holdings->items;
          held < ARRAY_END(*holdings) && held->obtained < last->first_call; held++) {
       if (held->device != device || held->obtained < first->first_call ||
@@ -53,15 +54,16 @@ static bool find_leak(Analysis *analysis, const Model *model, const Holdings *ho
       const Call *call = &model->calls.items[held->obtained];
       finding_add_at(finding, held->obtained, held->stack, (Interval){call->start, call->end});
       tally_add(&growing, model, held->obtained);
+      leak.is_freed_later &= held->released && !leak.of_tensors && !stack_grows_pool(model, held->stack);
     }
     Holders holders = holders_at(model, holdings, device, first->first_call, last->first_call - 1);
     double room =
         (double)model->devices.items[device].memory_bytes - (double)leak.held - (double)leak.elsewhere;
     leak.last_step = last->number + (leak.ran_out || room < 0 ? 0 : (int64_t)(room / leak.each_step));
-    finding->weighing =
-        leak.last_step <= SOON * (int64_t)last->number && model->devices.items[device].memory_bytes
-            ? WEIGH_FINDING
-            : WEIGH_NOTE;
+    finding->weighing = !leak.is_freed_later && leak.last_step <= SOON * (int64_t)last->number &&
+                                model->devices.items[device].memory_bytes
+                            ? WEIGH_FINDING
+                            : WEIGH_NOTE;
     finding->always_shown = finding->weighing == WEIGH_NOTE;
     if (growing.steps < LEAST_GROWING_STEPS || !holders.count)
       finding->count = 0;
@@ -100,17 +102,20 @@ static void run(Analysis *analysis, const Model *model) {
   bool leaks = false;
   // Across a pause, a block's free may have gone unseen. A pool for each stream grows too, and has its own
   // fix.
-  if (blocks.count + tensors.count > LEAST_GROWING_STEPS && !model->has_pauses &&
-      !analysis_has_found(analysis, "pool-per-stream")) {
-    Peak peak = holdings_peak(model, &blocks);
-    Leak leak = {.device = peak.device,
-                 .ran_out = failed,
+  bool may_leak = blocks.count + tensors.count > LEAST_GROWING_STEPS && !model->has_pauses &&
+                  !analysis_has_found(analysis, "pool-per-stream");
+  uint32_t full_device = model->streams.items[model->calls.items[failed].stream].device;
+  for (uint32_t device = 0; may_leak && device < model->devices.count; device++) {
+    Leak leak = {.device = device,
+                 .ran_out = failed && device == full_device,
                  .of_tensors = tensors.count,
-                 .elsewhere = later(0, memory_level_at(model, &blocks, peak.device, peak.call).elsewhere)};
+                 .elsewhere = later(
+                     0, memory_level_at(model, &blocks, device, (uint32_t)model->calls.count - 1).elsewhere)};
     // Beside tensors, a library can leak what it takes from the driver itself.
-    leaks = tensors.count && find_leak(analysis, model, &tensors, leak);
+    bool found = tensors.count && find_leak(analysis, model, &tensors, leak);
     leak.of_tensors = false;
-    leaks = leaks || find_leak(analysis, model, &blocks, leak);
+    found = found || find_leak(analysis, model, &blocks, leak);
+    leaks |= found && leak.ran_out;
   }
   if (failed) report_failure(analysis, model, &blocks, &tensors, failed, leaks);
   free(blocks.items);

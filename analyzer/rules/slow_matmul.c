@@ -48,4 +48,4 @@ static void run(Analysis *analysis, const Model *model) {
   report(analysis, model, "unaligned", KERNEL_ALIGNED_TO_1 | KERNEL_ALIGNED_TO_2 | KERNEL_ALIGNED_TO_4);
 }
 
-const Rule slow_matmul_rule = {.name = "slow-matmul", .needs = NEEDS_GPU_TIMES, .run = run, .offers = true};
+const Rule slow_matmul_rule = {.name = "slow-matmul", .needs = NEEDS_GPU_TIMES, .run = run};

@@ -91,5 +91,4 @@ static void run(Analysis *analysis, const Model *model) {
   for (uint32_t device = 0; device < model->devices.count; device++) search_device(analysis, model, device);
 }
 
-const Rule underfilled_gpu_rule = {
-    .name = "underfilled-gpu", .needs = NEEDS_GPU_TIMES, .run = run, .offers = true};
+const Rule underfilled_gpu_rule = {.name = "underfilled-gpu", .needs = NEEDS_GPU_TIMES, .run = run};

@@ -91,12 +91,24 @@ static void join_run(Fuser *fuser, uint32_t op) {
   ARRAY_PUSH(run->ops, op);
 }
 
+// Whether all the work since `first` now comes again, as when a function is called twice.
+static bool comes_again(const Model *model, const Op *first, const Op *op) {
+  if (op - first < 2 || op - first > ARRAY_END(model->ops) - op) return false;
+  for (const Op *again = op; first < op; first++, again++) {
+    const Call *a = &model->calls.items[first->call], *b = &model->calls.items[again->call];
+    if (a->stack != b->stack || a->object != b->object) return false;
+  }
+  return true;
+}
+
 // A loop that applies one kernel again and again is an iteration, which cannot be fused.
 static bool repeats_a_call(const Fuser *fuser, const Op *op) {
   const Call *calls = fuser->model->calls.items;
   const Indexes *ops = &fuser->run.ops;
+  if (!ops->count) return false;
+  const Op *first = &fuser->model->ops.items[ops->items[0]];
   if (op_function(fuser->model, op)->sign.convention)
-    return ops->count && calls[fuser->model->ops.items[ops->items[0]].call].step != calls[op->call].step;
+    return calls[first->call].step != calls[op->call].step || comes_again(fuser->model, first, op);
   for (size_t i = 0; i < ops->count; i++)
     if (calls[fuser->model->ops.items[ops->items[i]].call].stack == calls[op->call].stack) return true;
   return false;
@@ -143,5 +155,4 @@ static void run(Analysis *analysis, const Model *model) {
   map_free(&fuser.sizes);
 }
 
-const Rule unfused_ops_rule = {
-    .name = "unfused-ops", .needs = NEEDS_GPU_TIMES | NEEDS_ARGUMENTS, .run = run, .offers = true};
+const Rule unfused_ops_rule = {.name = "unfused-ops", .needs = NEEDS_GPU_TIMES | NEEDS_ARGUMENTS, .run = run};

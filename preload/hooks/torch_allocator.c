@@ -24,7 +24,10 @@ Report report_block __asm__(REPORT_SYMBOL) __attribute__((visibility("default"))
 
 static void write_tensor(const Thread *thread, int device, const void *address, int64_t bytes) {
   int64_t time_ns = now_ns();
-  uint32_t stack_id = bytes > 0 ? stack_capture(thread->stacks, thread->ring, (uintptr_t)bytes) : 0;
+  // One line's tensors often differ in size, but seldom by much.
+  uint32_t stack_id =
+      bytes > 0 ? stack_capture(thread->stacks, thread->ring, (uintptr_t)__builtin_clzll((uint64_t)bytes))
+                : 0;
   RING_ROW(thread->ring, TABLE_TENSOR_LOG, value_int(time_ns), value_id(thread->id), value_int(device),
            value_int((int64_t)(uintptr_t)address), value_int(bytes), value_id(stack_id));
   thread_own_time(thread, time_ns, "describe");
@@ -42,6 +45,6 @@ void report_block(void *address, int64_t bytes, size_t live_bytes, size_t pool_b
     host_leave(saved_errno);
   }
   Report *real = known;
-  if (!real) known = real = lookup_linked(__builtin_return_address(0), REPORT_SYMBOL);
+  if (!real) known = real = kept_loaded(lookup_linked(__builtin_return_address(0), REPORT_SYMBOL));
   if (real) real(address, bytes, live_bytes, pool_bytes, device);
 }

@@ -73,3 +73,11 @@ void *lookup_linked(const void *caller, const char *symbol) {
   errno = saved_errno;
   return function;
 }
+
+void *kept_loaded(void *address) {
+  int saved_errno = errno;
+  Dl_info info;
+  if (address && dladdr(address, &info)) library_if_loaded(info.dli_fname);
+  errno = saved_errno;
+  return address;
+}

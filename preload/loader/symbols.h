@@ -18,3 +18,6 @@ void *lookup_beside(const void *address, const char *symbol);
 
 // What a linked call from `caller` would have reached without cuwhy.
 void *lookup_linked(const void *caller, const char *symbol);
+
+// Returns the address, whose library can no longer be unloaded.
+void *kept_loaded(void *address);

@@ -1,5 +1,7 @@
 #include "analyzer/rules/memory_use/wording.h"
 
+#include <math.h>
+
 #include "analyzer/findings/advice.h"
 #include "analyzer/util/words.h"
 
@@ -46,12 +48,19 @@ void leak_describe(Finding *finding, const Model *model, const Leak *leak, const
           "Something keeps this line's device arrays from step to step. Create one before the loop, and "
           "reuse it."};
   finding->stack = holders->items[0].stack;
-  finding_summary(finding, "GPU memory grows by %s in each step, and has reached %s.",
+  Words whose = model->devices.count > 1
+                    ? words("The memory of GPU %lld", (long long)model->devices.items[leak->device].ordinal)
+                    : words("GPU memory");
+  finding_summary(finding, "%s grows by %s in each step, and has reached %s.", whose.text,
                   human_bytes(leak->each_step).text, human_bytes((double)leak->held).text);
   if (model->devices.items[leak->device].memory_bytes)
     finding_summary(finding, "%s It %s in step %s.", finding->summary,
                     leak->ran_out ? "ran out" : "would run out", human_count(leak->last_step).text);
   finding_advise(finding, ADVICE);
+  if (leak->is_freed_later)
+    finding_fix(finding,
+                "The program frees it all after the loop. If it does not need all until then, free each "
+                "buffer sooner.");
   relate_holders(finding, model, holders, 1, leak->of_tensors);
   evidence_number(finding, "bytes_each_step", leak->each_step);
   evidence_count(finding, "runs_out_in_step", (uint64_t)leak->last_step);
@@ -61,17 +70,22 @@ void leak_describe(Finding *finding, const Model *model, const Leak *leak, const
 void out_of_memory_describe(Finding *finding, const Model *model, const Shortage *shortage) {
   const Call *call = &model->calls.items[shortage->call];
   const MemoryLevel *level = &shortage->level;
-  double wanted = (double)call_extra(model, call)->bytes, held = (double)shortage->held;
+  double wanted =
+             (double)call_extra(model, call)->bytes + (double)memory_not_yet_mapped(model, shortage->call),
+         held = (double)shortage->held;
   double total = (double)model->devices.items[model->streams.items[call->stream].device].memory_bytes;
-  double cached = level->pool > level->live ? (double)level->pool - (double)level->live : 0;
+  // The allocator gives back what it can before it fails, and does not say so.
+  double cached = fmax(0, fmin((double)level->pool, held) - (double)level->live);
   // An older trace lacks the driver's word, but what did not fit must have met something.
   double elsewhere = level->elsewhere >= 0 ? (double)level->elsewhere : total - held - wanted;
   finding_summary(finding, "%s could not get %s. This process held %s of the GPU's %s.",
                   call_name(model, shortage->call), human_bytes(wanted).text, human_bytes(held).text,
                   human_bytes(total).text);
   if (level->pool > 0)
-    finding_summary(finding, "%s Live tensors took %s, and %s was cached in pieces too small to use.",
-                    finding->summary, human_bytes((double)level->live).text, human_bytes(cached).text);
+    finding_summary(
+        finding, "%s Live tensors took %s, and %s.", finding->summary, human_bytes((double)level->live).text,
+        cached > 0 ? words("%s was cached in pieces too small to use", human_bytes(cached).text).text
+                   : "nothing was cached");
   bool is_shared = elsewhere > total / 20 && !model->has_pauses;
   if (is_shared)
     finding_summary(finding, "%s %s %s was taken otherwise, mostly by other processes.", finding->summary,

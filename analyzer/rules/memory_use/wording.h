@@ -10,6 +10,7 @@ typedef struct {
   int64_t last_step;  // in which memory would run out, or did
   int64_t elsewhere;  // bytes that are not this process's to take
   bool ran_out, of_tensors;
+  bool is_freed_later;  // the program frees all of it after the loop
 } Leak;
 
 typedef struct {

@@ -57,7 +57,7 @@ def cuwhy(build_dir):
 @pytest.fixture(scope="session")
 def dist():
     """The folder that `make dist` fills."""
-    installation.require_tools("integration-tools", "packagers")
+    installation.require_tools("integration-tools", "packagers", "package-checkers")
     installation.make("dist")
     return ROOT / "dist"
 

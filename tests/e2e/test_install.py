@@ -4,9 +4,10 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from support.installation import ROOT, make, pip_install, require_tools, run
+from support.installation import ROOT, VERSION, make, pip_install, require_tools, run
 from support.sim import Sim, line_of
 
 pytestmark = pytest.mark.unsanitized
@@ -78,6 +79,15 @@ def test_pip_installs_from_source(sim, source, tmp_path):
 
 
 @pytest.mark.integration
+def test_pip_installs_the_sdist(
+    sim: Sim, dist: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("CFLAGS", "-O0")  # it shows as well that no file is missing, in less time
+    sdist = dist / f"cuwhy-{VERSION}.tar.gz"
+    assert_records_with_lines(sim, pip_install(sdist, tmp_path / "env"))
+
+
+@pytest.mark.integration
 def test_the_wheel_records(sim, installed):
     assert_records_with_lines(sim, installed)
 
@@ -91,7 +101,7 @@ def test_the_wheel_needs_no_more_than_glibc_2_28(dist):
 
 @pytest.fixture
 def unpacked(dist, tmp_path):
-    (tarball,) = dist.glob("*.tar.gz")
+    (tarball,) = dist.glob("*-linux-x86_64.tar.gz")
     run("tar", "-xf", tarball, "-C", tmp_path)
     (prefix,) = tmp_path.glob("cuwhy-*")
     return prefix

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+VERSION = subprocess.check_output([ROOT / "scripts/version"], text=True).strip()
 
 
 def require_tools(*names):

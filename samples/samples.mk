@@ -5,7 +5,8 @@ SAMPLE_ARCH ?= native
 SAMPLE_FLAGS = -O2 -g -arch=$(SAMPLE_ARCH) -Xcompiler -fno-crossjumping,-fno-tree-tail-merge
 
 .PHONY: samples
-samples: $(patsubst %.cu,$(BUILD)/%,$(wildcard samples/*.cu))
+# cuDNN is no part of the toolkit, so its samples are built only when named.
+samples: $(patsubst %.cu,$(BUILD)/%,$(filter-out samples/cudnn_%,$(wildcard samples/*.cu)))
 
 $(BUILD)/samples/%: samples/%.cu $(wildcard samples/*.h) samples/cases.tsv
 	@mkdir -p $(@D)

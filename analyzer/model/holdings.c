@@ -147,7 +147,7 @@ Peak holdings_peak(const Model *model, const Holdings *holdings) {
     if (begun->released == begun->obtained) continue;
     for (; next < ARRAY_END(ended) && next->released <= begun->obtained; next++)
       held[next->device] -= next->bytes;
-    int64_t time = model->calls.items[begun->obtained].start;
+    int64_t time = model->calls.items[begun->obtained].end;
     if (model->scope.count && time > ARRAY_END(model->scope)[-1].end) break;
     // What was obtained before --from counts only if it is still held.
     if (model->scope.count && time < model->scope.items[0].start) peak.bytes = held[peak.device];

@@ -6,6 +6,7 @@ void tally_add_step(Tally *tally, uint32_t step) {
   tally->count++;
   if (step <= tally->last_step) return;
   tally->steps++;
+  tally->step_before = tally->last_step;
   tally->last_step = step;
 }
 
@@ -17,7 +18,8 @@ void tally_add(Tally *tally, const Model *model, uint32_t call) {
 
 bool tally_recurs(const Model *model, const Tally *tally) {
   if (!model->main_loop_count) return tally->count >= LEAST_TIMES;
-  const Step *last = &model->steps.items[tally->last_step];
+  // What has died out may come once more, as for a last batch of another size.
+  const Step *last = &model->steps.items[tally->steps >= LEAST_STEPS ? tally->step_before : tally->last_step];
   const Loop *loop = &model->loops.items[last->loop];
   if (!tally->steps || tally->steps < earlier(LEAST_STEPS, loop->count)) return false;
   // Steps that a fault makes slow may be few of the loop's, and yet most of its time.

@@ -8,7 +8,7 @@ typedef struct {
   uint32_t first, last;  // calls
   uint64_t count;
   uint32_t steps;  // how many of the steps they fall in
-  uint32_t last_step;
+  uint32_t last_step, step_before;
 } Tally;
 
 void tally_add(Tally *tally, const Model *model, uint32_t call);

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.gpu_work import check_operators
 
 RESNET = "real/resnet_train"
 
@@ -52,3 +53,14 @@ def test_a_diff_says_which_operators_got_faster(cuwhy, stored):
         diff["loops"][0]["achieved_saving_s"], rel=0.1
     )
     assert "GPU time by operator, for one step" in cuwhy("diff", *paths).stdout
+
+
+def test_operators_agree_with_torch_profiler(stored):
+    recording = stored("programs/resnet_operators")
+    check_operators(recording.report, recording.truth["profiled"])
+
+
+def test_a_diff_predicts_nothing_for_an_opportunity_that_was_not_taken(cuwhy, stored):
+    paths = [stored("cublas_host_scalar").traces[variant].path for variant in ("slow", "fixed")]
+    (loop,) = json.loads(cuwhy("diff", "--json", *paths).stdout)["loops"]
+    assert loop["predicted_saving_s"] == pytest.approx(loop["achieved_saving_s"], rel=0.1)

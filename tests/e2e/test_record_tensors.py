@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from support.gpu_work import entry
 from support.sim import line_of
 
 GIB = 1 << 30
@@ -14,11 +15,6 @@ def record(sim, steps, *options, others=0):
     pool.parent.mkdir(exist_ok=True)
     subprocess.run(["objcopy", "--strip-debug", sim.program("libraries/tensor_pool.so"), pool], check=True)
     return sim.run("tensors", pool, str(steps), options=("-q", *options), env={"SIM_OTHERS_GIB": str(others)})
-
-
-def entry(report, cause):
-    (only,) = [each for each in report["findings"] + report["notes"] if each["cause"] == cause]
-    return only
 
 
 @pytest.mark.parametrize("options", [(), ("--tensors",), ("--tensors", "--paused"), ("--mode", "light")])
@@ -53,3 +49,18 @@ def test_a_failed_allocation_has_all_who_hold_the_memory(sim):
 def test_a_pause_records_no_tensors(sim):
     trace = record(sim, 20, "--tensors", "--paused")
     assert trace.count("tensor_log") == trace.count("memory_levels") == 0
+
+
+def test_the_allocators_library_may_be_loaded_again(sim):
+    pool = sim.program("libraries/tensor_pool.so")
+    assert sim.run("shortages", "reloaded_allocator", env={"POOL": pool}).stdout == "done\n"
+
+
+def test_running_out_before_any_work_is_explained(sim):
+    text = " ".join(sim.run("shortages", "before_any_work", env={"SIM_OTHERS_GIB": "70"}).text().split())
+    assert "It ran out of GPU memory" in text and "Another 70 GiB" in text
+
+
+def test_a_leak_is_found_on_any_gpu(sim):
+    leak = entry(sim.run("shortages", "on_the_emptier_gpu", env={"SIM_DEVICES": "2"}).report(), "leak")
+    assert leak["summary"].startswith("The memory of GPU 1 grows by 256 MiB")

@@ -193,3 +193,7 @@ def test_a_librarys_timer_around_the_users_work_is_the_users(stored):
 def test_warps_kernels_are_blamed_on_the_lines_that_launch_them(stored):
     costliest = stored("public/warp_sph").report["top_gpu_work"][:2]
     assert [place_of(work["location"]) for work in costliest] == [("example_sph.py", n) for n in (330, 323)]
+
+
+def test_plans_for_a_few_shapes_and_a_last_smaller_batch_are_one_offs(stored):
+    assert [found["loop"] for found in stored("real/compile_varlen").report["findings"]] == [None] * 3

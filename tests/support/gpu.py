@@ -105,6 +105,8 @@ class Gpu:
         architecture = [] if "-gencode" in flags else ["-arch=native"]
         draft = binary.with_suffix(f".{os.getpid()}")
         built = run([*NVCC, *architecture, *flags, source, "-o", draft])
+        if "cudnn.h: No such file" in built.stderr:
+            pytest.skip("nvcc finds no cuDNN")
         assert built.returncode == 0, built.stderr
         draft.replace(binary)
 

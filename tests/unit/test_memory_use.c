@@ -66,6 +66,27 @@ WITH_TIMELINE(a_failure_that_the_program_gets_over_is_none) {
   assert_null(failing_to_get(t, 60 * GIB, true));
 }
 
+WITH_TIMELINE(nor_is_one_after_which_less_is_asked_for) {
+  steps_of(t, GIB, 2);
+  CALL(t, .kind = KIND_ALLOC_DEVICE, .line = 20, .bytes = 60 * GIB, .result = 2);
+  CALL(t, .kind = KIND_ALLOC_DEVICE, .line = 20, .bytes = GIB, .address = BLOCK(100));
+  expect_silence_of(t, "memory-use");
+}
+
+WITH_TIMELINE(what_the_allocator_gave_back_is_not_cached) {
+  timeline_sql(t, "INSERT INTO memory_levels VALUES (%lld, 0, NULL, %lld, %lld)", (long long)TIMELINE_ORIGIN,
+               (long long)(21 * GIB), (long long)(70 * GIB));
+  expect_text(failing_to_get(t, 60 * GIB, false), "summary",
+              "Live tensors took 21 GiB, and 1 GiB was cached");
+}
+
+WITH_TIMELINE(buffers_that_are_all_freed_after_the_loop_get_only_a_note) {
+  steps_of(t, GIB, STEPS);
+  for (int step = 1; step <= STEPS; step++)
+    CALL(t, .kind = KIND_FREE_DEVICE, .line = 30, .address = BLOCK(step));
+  expect_text(report_entry(timeline_report(t), "notes", "memory-use"), "fix", "frees it all after the loop");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(a_leak_is_at_its_line_with_the_step_that_runs_out),
@@ -75,6 +96,9 @@ int main(void) {
       TIMELINE_TEST(a_failed_allocation_says_who_holds_the_memory),
       TIMELINE_TEST(what_this_process_cannot_account_for_is_anothers),
       TIMELINE_TEST(a_failure_that_the_program_gets_over_is_none),
+      TIMELINE_TEST(nor_is_one_after_which_less_is_asked_for),
+      TIMELINE_TEST(what_the_allocator_gave_back_is_not_cached),
+      TIMELINE_TEST(buffers_that_are_all_freed_after_the_loop_get_only_a_note),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,10 +33,21 @@ WITH_TIMELINE(a_kernel_that_waits_for_a_flag_is_small_on_purpose) {
   expect_no_opportunity(t);
 }
 
+WITH_TIMELINE(a_packages_kernel_is_not_the_users_to_rewrite) {
+  uint32_t stack = PYTHON_STACK(t, {PACKAGES "vision/boxes.py", 48}, {APP, LINE});
+  for (int step = 0; step < STEPS; step++) {
+    CALL(t, .kind = KIND_LAUNCH, .stack = stack, .kernel = "search(float*)", .blocks = 1, .gpu = 4 * MS);
+    timeline_launch(t, LINE + 1, 0, 4 * MS);
+  }
+  expect_text(report_entry(timeline_report(t), "opportunities", "underfilled-gpu"), "fix",
+              "report vision/boxes.py:48");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TIMELINE_TEST(one_block_alone_leaves_the_gpu_empty),
       TIMELINE_TEST(other_work_may_fill_it),
+      TIMELINE_TEST(a_packages_kernel_is_not_the_users_to_rewrite),
       TIMELINE_TEST(a_block_for_each_multiprocessor_does),
       TIMELINE_TEST(a_kernel_that_waits_for_a_flag_is_small_on_purpose),
   };

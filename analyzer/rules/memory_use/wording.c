@@ -78,9 +78,10 @@ void out_of_memory_describe(Finding *finding, const Model *model, const Shortage
   double cached = fmax(0, fmin((double)level->pool, held) - (double)level->live);
   // An older trace lacks the driver's word, but what did not fit must have met something.
   double elsewhere = level->elsewhere >= 0 ? (double)level->elsewhere : total - held - wanted;
-  finding_summary(finding, "%s could not get %s. This process held %s of the GPU's %s.",
-                  call_name(model, shortage->call), human_bytes(wanted).text, human_bytes(held).text,
-                  human_bytes(total).text);
+  finding_summary(finding, "%s could not get %s%s. This process held %s of the GPU's %s.",
+                  call_name(model, shortage->call),
+                  wanted > (double)call_extra(model, call)->bytes ? "a block of at least " : "",
+                  human_bytes(wanted).text, human_bytes(held).text, human_bytes(total).text);
   if (level->pool > 0)
     finding_summary(
         finding, "%s Live tensors took %s, and %s.", finding->summary, human_bytes((double)level->live).text,

@@ -62,7 +62,8 @@ static int64_t take_from(Ledger *ledger, int64_t start) {
   Interval piece = {later(start, ledger->left.start), ledger->left.end};
   if (!length_of(piece)) return 0;
   ledger->left.end = piece.start;
-  return intervals_overlap(ledger->scope, piece) - intervals_overlap(&ledger->peer_waits, piece);
+  return intervals_overlap(ledger->scope, piece) -
+         (ledger->peer_waits.count ? intervals_overlap(&ledger->peer_waits, piece) : 0);
 }
 
 static void add_loose(Ledger *ledger, unsigned owner, int64_t ns) {
@@ -258,7 +259,9 @@ Accounts account_time(const Analysis *analysis, const Intervals *scope, uint32_t
   accounts->wall = intervals_length(scope);
   know_rules(&ledger, loop);
   uint32_t *starters = find_starters(model, busy);
-  for (size_t i = 0; i <= busy->count; i++) {
+  size_t first = scope->count ? intervals_after(busy, scope->items[0].start) : 0,
+         last = scope->count ? intervals_after(busy, ARRAY_END(*scope)[-1].end) : 0;
+  for (size_t i = first; i <= last; i++) {
     Interval idle = {i ? busy->items[i - 1].end : model->start,
                      i < busy->count ? busy->items[i].start : model->end};
     accounts->peer_wait += intervals_overlap(&ledger.peer_waits, idle);

@@ -30,7 +30,7 @@ Holdings holdings_from_driver(const Model *model) {
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
     const CallExtra *extra = call_extra(model, call);
-    if ((call->marks & MARK_FAILED) || (call->flags & CALL_CAPTURED)) continue;
+    if (!call->extra || (call->marks & MARK_FAILED) || (call->flags & CALL_CAPTURED)) continue;
     if (call_frees(call)) release(&holdings, &live, extra);
     if (is_on_device(call->kind) && extra->bytes && extra->bytes <= LARGEST_BLOCK)
       obtain(

@@ -47,7 +47,7 @@ struct Replay {
   int64_t finish, recorded_so_far;  // of the steps that have been played
 };
 
-static void reach(Replay *replay, uint32_t call, int64_t replayed, int64_t recorded) {
+static inline void reach(Replay *replay, uint32_t call, int64_t replayed, int64_t recorded) {
   const Model *model = replay->model;
   replay->finish = later(replay->finish, replayed);
   replay->recorded_so_far = later(replay->recorded_so_far, recorded);

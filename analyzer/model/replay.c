@@ -145,9 +145,18 @@ static int64_t gap_cut(const Replay *replay, uint32_t call) {
   return replay->changes.call_flags[call] & CHANGE_CUT ? (int64_t)replay->changes.calls[call].gap_cut : 0;
 }
 
+// A thread that only serves or watches is told to clean up when the steps are over, however soon that is.
+static bool begins_clean_up(const Model *model, const Call *call) {
+  if (call->step || !call->previous || !model->run_count || model->threads.items[call->thread].enqueues)
+    return false;
+  int64_t steps_end = model->steps.items[model->steps.count - 1].when.end;
+  return model->calls.items[call->previous].end < steps_end && steps_end <= call->start;
+}
+
 static int64_t call_start(const Replay *replay, uint32_t index) {
   const Model *model = replay->model;
   const Call *call = &model->calls.items[index];
+  if (begins_clean_up(model, call)) return call->start - (replay->recorded_so_far - replay->finish);
   // Unrecorded work fills a pause, so nothing can overlap it. It only moves up by what has been saved so far.
   if (call->marks & MARK_AFTER_PAUSE)
     return earlier(

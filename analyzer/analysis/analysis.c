@@ -1,6 +1,7 @@
 #include "analyzer/analysis/analysis.h"
 
 #include "analyzer/analysis/accounting.h"
+#include "analyzer/analysis/arrivals.h"
 #include "analyzer/analysis/coverage.h"
 #include "analyzer/analysis/layers.h"
 #include "analyzer/analysis/loops.h"
@@ -180,7 +181,7 @@ static bool all_calls_succeeded(const Model *model) {
   return !model->damaged;
 }
 
-static json_t *analyze(const Model *model) {
+static json_t *analyze(const Model *model, Arrivals *arrivals) {
   Analysis analysis = {.model = model,
                        .replay = replay_new(model),
                        .call_owners = allocate(model->calls.count, 1),
@@ -193,6 +194,7 @@ static json_t *analyze(const Model *model) {
   analysis.ranges = users_ranges(model);
   json_t *losses = trace_losses(model);
   run_rules(&analysis, losses);
+  if (arrivals) find_arrivals(&analysis, losses, arrivals);
   for (size_t i = 0; i < analysis.fixes.count; i++) free(analysis.fixes.items[i].items);
   analysis.fixes.count = 0;
   Accounts *accounts = allocate(model->main_loop_count + 1, sizeof *accounts);
@@ -219,7 +221,7 @@ json_t *analyze_process(Trace *trace, const AnalysisOptions *options, Error *err
   ModelOptions selection = {options->from_s, options->to_s, options->range, options->parallel};
   Model *model = model_load(trace, &selection, error);
   if (!model) return NULL;
-  json_t *report = analyze(model);
+  json_t *report = analyze(model, options->arrivals);
   model_free(model);
   return report;
 }

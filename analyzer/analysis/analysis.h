@@ -6,10 +6,11 @@
 #include "analyzer/trace/trace.h"
 
 typedef struct {
-  double from_s;      // counted from the process's first CUDA call
-  double to_s;        // 0 for the end
-  const char *range;  // only the time inside NVTX ranges of this name; NULL for all
-  bool parallel;      // whether a second thread may be used
+  double from_s;              // counted from the process's first CUDA call
+  double to_s;                // 0 for the end
+  const char *range;          // only the time inside NVTX ranges of this name; NULL for all
+  bool parallel;              // whether a second thread may be used
+  struct Arrivals *arrivals;  // is filled in where it is not NULL
 } AnalysisOptions;
 
 // Returns the report of one process, as docs/report-json.md describes it, or NULL with `error` set.

@@ -26,7 +26,7 @@ json_t *trace_losses(const Model *model) {
 }
 
 // Losses of GPU times, stacks or names leave the sequence of calls whole.
-static bool lost_calls(const json_t *losses) {
+bool lost_calls(const json_t *losses) {
   static const char *const HARMLESS[] = {"gpu", "cupti", "stack", "python", "source", "name", "nvtx"};
   for (size_t i = 0; i < json_array_size(losses); i++) {
     size_t word = 0;

@@ -11,3 +11,5 @@ const char *unmet_need(const Model *model, const json_t *losses, unsigned needs)
 
 // Lists what no rule can see, where the program has the memory that it concerns.
 void list_blind_spots(const Model *model, json_t *not_checked);
+
+bool lost_calls(const json_t *losses);

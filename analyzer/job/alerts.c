@@ -2,13 +2,15 @@
 
 #include <signal.h>
 
+#include "analyzer/job/hang.h"
+#include "analyzer/job/unfinished.h"
 #include "analyzer/job/verdict.h"
 #include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"
 
-static const double BLOCKED_SECONDS = 2;
+static const double LEAST_LATE_SHARE = 0.1;
 enum { MOST_OF_A_KIND = 5 };
 
 typedef struct {
@@ -54,13 +56,6 @@ static Words signal_words(long long number) {
   return named ? words("%s", names[number]) : words("signal %lld", number);
 }
 
-// Leaving through _exit is no fault: Python's multiprocessing ends every worker so.
-static bool ended_badly(const json_t *process) {
-  if (field_int(process, "signal") || field_int(process, "exit_status")) return true;
-  return field_is(process, "ending", "cut-short") && !field(process, "left_by") &&
-         !field(process, "exit_status");
-}
-
 static void add_ending(Alerts *alerts) {
   const json_t *process = alerts->process;
   long long signal = field_int(process, "signal"), status = field_int(process, "exit_status");
@@ -76,7 +71,7 @@ static void add_ending(Alerts *alerts) {
   } else if (status) {
     add(alerts, topic,
         json_formatted("It exited with status %lld%s.", status, cut_short ? "; the trace is cut short" : ""));
-  } else if (ended_badly(process)) {
+  } else if (process_ended_badly(process)) {
     topic.failure = !field_is(process, "role", "helper");
     add(alerts, topic,
         json_string("It ended without a normal exit, by a signal or a crash; the trace is cut short."));
@@ -91,7 +86,8 @@ static void add_ending(Alerts *alerts) {
 static void add_first_error(Alerts *alerts) {
   const json_t *error = field(alerts->process, "first_error"), *launch = field(error, "last_launch");
   bool provoked = field_true(error, "provoked");
-  if (!error || (provoked && (!ended_badly(alerts->process) || field_is(alerts->process, "role", "helper"))))
+  if (!error ||
+      (provoked && (!process_ended_badly(alerts->process) || field_is(alerts->process, "role", "helper"))))
     return;
   Words name = field(error, "name")
                    ? words("%s (%s)", field_text(error, "name"), field_text(error, "meaning"))
@@ -130,10 +126,10 @@ static void add_unfinished(Alerts *alerts) {
   bool running = field_is(alerts->process, "ending", "running");
   FOR_EACH_ITEM(row, field(alerts->process, "unfinished")) {
     double seconds = field_number(row, "seconds");
-    if (seconds < BLOCKED_SECONDS && !ended_badly(alerts->process) &&
+    if (seconds < STUCK_SECONDS && !process_ended_badly(alerts->process) &&
         !(running && field_true(row, "deadlock")))
       continue;
-    if (!running && !ended_badly(alerts->process)) continue;
+    if (!running && !process_ended_badly(alerts->process)) continue;
     const char *subject =
         field_is(row, "what", "callback") ? "the callback enqueued" : field_text(row, "call");
     add(alerts, (Topic){running ? "blocked" : "in-flight", running, field(row, "location"), subject},
@@ -142,7 +138,7 @@ static void add_unfinished(Alerts *alerts) {
                        subject, at_words(field(row, "location")).text, human_seconds(seconds).text,
                        awaited_words(row).text));
   }
-  FOR_EACH_ITEM(work, ended_badly(alerts->process) ? field(alerts->process, "queued") : NULL) {
+  FOR_EACH_ITEM(work, process_ended_badly(alerts->process) ? field(alerts->process, "queued") : NULL) {
     add(alerts, (Topic){.kind = "in-flight", .location = field(work, "location")},
         json_formatted("In flight: %s%s was the last work on its stream, and was not seen to finish.",
                        kernel_words(field_text(work, "name")).text, at_words(field(work, "location")).text));
@@ -165,18 +161,48 @@ static void add_command_ending(Alerts *alerts, const json_t *report) {
   }
 }
 
+static Words lateness_words(const json_t *late) {
+  Words at = at_words(field(late, "location"));
+  if (field_is(late, "cause", "gpu-work"))
+    return words("its GPU works longer%s: it has more to do, or is slower", at.text);
+  if (field_is(late, "cause", "outside-input")) return words("it waits longer for its input%s", at.text);
+  if (field_is(late, "cause", "host-work"))
+    return words("it spends longer in its own code on the CPU%s", at.text);
+  return words("%s%s", field_text(late, "cause"), at.text);
+}
+
+// One alert for each cause and line, largest first.
+static void add_late_in_turn(Alerts *alerts, const json_t *report) {
+  if (!field(report, "late_in_turn_s")) return;
+  json_t *by_cause = json_object();
+  FOR_EACH_ITEM(late, field(field(report, "collectives"), "late")) {
+    json_t *sum = field_object(by_cause, lateness_words(late).text);
+    if (!field(sum, "names")) json_object_update_new(sum, json_pack("{s:O,s:[]}", "late", late, "names"));
+    json_array_append(field(sum, "names"), field(late, "process"));
+    field_add_number(sum, "behind_s", field_number(late, "behind_s"));
+  }
+  json_t *sums = object_values(by_cause);
+  sort_by_field(sums, "behind_s");
+  FOR_EACH_ITEM(sum, sums) {
+    double behind = field_number(sum, "behind_s");
+    if (sum_index && behind < LEAST_LATE_SHARE * field_number(report, "late_in_turn_s")) break;
+    const json_t *late = field(sum, "late");
+    add(alerts, (Topic){.kind = "straggler", .location = field(late, "location")},
+        json_formatted("Late in turn: %s kept the others waiting, for %s in all. Cause: %s.",
+                       processes_words(report, field(sum, "names")).text, human_seconds(behind).text,
+                       lateness_words(late).text));
+  }
+  json_decref(sums);
+  json_decref(by_cause);
+}
+
 static void add_straggler(Alerts *alerts, const json_t *straggler) {
   if (!straggler) return;
-  Words cause = words("%s%s", field_text(straggler, "cause"), at_words(field(straggler, "location")).text);
-  if (field_is(straggler, "cause", "gpu-work"))
-    cause = words("its GPU works longer: it has more to do, or is slower");
-  if (field_is(straggler, "cause", "outside-input")) cause = words("it waits longer for its input");
-  if (field_is(straggler, "cause", "host-work")) cause = words("it spends longer in its own code on the CPU");
   add(alerts, (Topic){.kind = "straggler", .location = field(straggler, "location")},
       json_formatted(
           "Straggler: rank %lld on %s needs %s more than a typical rank, and holds the job up. Cause: %s.",
           field_int(straggler, "rank"), field_text(straggler, "host"),
-          human_seconds(field_number(straggler, "behind_s")).text, cause.text));
+          human_seconds(field_number(straggler, "behind_s")).text, lateness_words(straggler).text));
 }
 
 static void add_missing_data(Alerts *alerts, const json_t *report) {
@@ -225,6 +251,8 @@ static json_t *list_alerts(json_t *by_key, const json_t *report) {
 
 json_t *report_alerts(const json_t *report) {
   Alerts alerts = {.by_key = json_object()};
+  const json_t *stuck = json_array_get(field(field(report, "hang"), "waiting"), 0);
+  if (stuck) add(&alerts, (Topic){"hang", true, field(stuck, "location"), ""}, hang_text(report));
   add_command_ending(&alerts, report);
   void (*const of_a_process[])(Alerts *) = {add_ending, add_first_error, add_unfinished};
   for (size_t i = 0; i < COUNT_OF(of_a_process); i++) {
@@ -235,6 +263,7 @@ json_t *report_alerts(const json_t *report) {
   }
   alerts.process = NULL;
   add_straggler(&alerts, field(report, "straggler"));
+  add_late_in_turn(&alerts, report);
   add_missing_data(&alerts, report);
   json_t *list = list_alerts(alerts.by_key, report);
   json_decref(alerts.by_key);

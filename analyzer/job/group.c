@@ -7,6 +7,7 @@
 
 // A process without a rank of its own is a helper below this share of the main one's time.
 static const double HELPER_SHARE = 0.05;
+static const double OUT_OF_STEP_SHARE = 0.1;
 
 double process_time(const json_t *process, const char *cause) {
   FOR_EACH_ITEM(row, field(process, "time")) {
@@ -62,6 +63,25 @@ static void mark_helpers(Group *group) {
   }
 }
 
+static double steady_time(const Member *member) {
+  return member->wall_s - process_time(member->process, "start-up");
+}
+
+// A launcher also numbers tasks that have nothing to do with each other. Waiting need not show in a trace,
+// but ranks that do wait for each other take equally long.
+static bool go_their_own_ways(const Group *group) {
+  const Member *main = &group->members[group->main];
+  bool differ = false;
+  for (size_t i = 0; i < group->count; i++) {
+    const Member *member = &group->members[i];
+    if (member->helper) continue;
+    if (!json_is_false(field(member->process, "communicates"))) return false;
+    differ |= fmin(main->wall_s - member->wall_s, steady_time(main) - steady_time(member)) >
+              OUT_OF_STEP_SHARE * main->wall_s;
+  }
+  return differ;
+}
+
 // Ranks form one phase whatever their start times say: the clocks of different hosts need not agree.
 static void time_ranks(Group *group) {
   group->phase_count = 1;
@@ -115,6 +135,7 @@ Group group_processes(json_t *processes) {
   choose_main(&group);
   if (group.ranks) {
     time_ranks(&group);
+    group.ranks = !go_their_own_ways(&group);
   } else {
     mark_helpers(&group);
     time_phases(&group);

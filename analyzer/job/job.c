@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "analyzer/job/meetings.h"
 #include "analyzer/job/merge.h"
 #include "analyzer/job/process.h"
 #include "analyzer/job/verdict.h"
@@ -33,11 +34,13 @@ static bool take_file(Job *job, size_t *index) {
 }
 
 // Merging in the order of the files makes the report the same whichever worker is faster.
-static void merge_in_turn(Job *job, size_t index, json_t *report, bool out_of_scope, const Error *error) {
+static void merge_in_turn(Job *job, size_t index, json_t *report, Arrivals *arrivals, bool out_of_scope,
+                          const Error *error) {
   pthread_mutex_lock(&job->lock);
   while (job->merged != index) pthread_cond_wait(&job->merged_one, &job->lock);
   if (report) {
     merge_add(&job->merge, report);
+    meetings_add(job->merge.meetings, arrivals);
   } else {
     if (!job->first_error.message[0]) job->first_error = *error;
     if (!out_of_scope) merge_add_unreadable(&job->merge, error->message);
@@ -46,6 +49,7 @@ static void merge_in_turn(Job *job, size_t index, json_t *report, bool out_of_sc
   if (job->files.count > 1) progress_update("Analyzing processes", job->merged, job->files.count);
   pthread_cond_broadcast(&job->merged_one);
   json_decref(report);
+  arrivals_free(arrivals);
   pthread_mutex_unlock(&job->lock);
 }
 
@@ -54,8 +58,10 @@ static void *work(void *argument) {
   for (size_t index; take_file(job, &index);) {
     Error error = {0};
     bool out_of_scope = false;
-    json_t *report = process_report(job->files.paths[index], &job->options, &out_of_scope, &error);
-    merge_in_turn(job, index, report, out_of_scope, &error);
+    Arrivals arrivals = {0};
+    json_t *report = process_report(job->files.paths[index], &job->options,
+                                    job->files.count > 1 ? &arrivals : NULL, &out_of_scope, &error);
+    merge_in_turn(job, index, report, &arrivals, out_of_scope, &error);
   }
   return NULL;
 }

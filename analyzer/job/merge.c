@@ -1,5 +1,7 @@
 #include "analyzer/job/merge.h"
 
+#include "analyzer/job/collectives.h"
+#include "analyzer/job/hang.h"
 #include "analyzer/job/shared.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
@@ -14,7 +16,8 @@ void merge_begin(Merge *merge) {
                    .losses = json_object(),
                    .totals = json_object(),
                    .setup = json_object(),
-                   .unreadable = json_array()};
+                   .unreadable = json_array(),
+                   .meetings = allocate(1, sizeof(Meetings))};
 }
 
 // The first row under a key stays, and later ones add their count and seconds to it.
@@ -164,6 +167,8 @@ static json_t *build_report(const Merge *merge) {
   Group group = group_processes(merge->processes);
   json_t *report = json_pack("{s:i,s:n,s:n}", "format", REPORT_FORMAT, "status", "verdict");
   set_time(report, &group);
+  json_object_set_new(report, "collectives", collectives_describe(merge->meetings, &group));
+  json_object_set_new(report, "hang", hang_describe(merge->meetings, &group));
   shared_finish(merge->findings, &group, report);
   json_object_set_new(report, "losses", object_values(merge->losses));
   pick(report, json_array_get(merge->details, group.main),
@@ -181,6 +186,8 @@ json_t *merge_finish(Merge *merge) {
   json_t *parts[] = {merge->processes, merge->details, merge->findings, merge->gpu_work,
                      merge->losses,    merge->totals,  merge->setup,    merge->unreadable};
   for (size_t i = 0; i < COUNT_OF(parts); i++) json_decref(parts[i]);
+  meetings_free(merge->meetings);
+  free(merge->meetings);
   return report;
 }
 
@@ -193,6 +200,7 @@ json_t *merge_nothing(void) {
                                       "time",       "devices", "top_gpu_work", "processes",
                                       "unreadable", "loops",   "opportunities"};
   for (size_t i = 0; i < COUNT_OF(lists); i++) json_object_set_new(report, lists[i], json_array());
-  json_object_update_new(report, json_pack("{s:n,s:n}", "gpu_time", "memory"));
+  json_object_update_new(report, json_pack("{s:n,s:n,s:n,s:n,s:n}", "gpu_time", "memory", "collectives",
+                                           "hang", "late_in_turn_s"));
   return report;
 }

@@ -14,6 +14,7 @@ typedef struct {
   json_t *setup;       // by key: the set of values
   json_t *unreadable;  // messages
   double gpu_work_s;
+  struct Meetings *meetings;  // the caller adds to it along with each merge_add
 } Merge;
 
 void merge_begin(Merge *merge);

@@ -99,12 +99,18 @@ static json_t *name_the_file(const char *file, Error *error) {
   return NULL;
 }
 
-json_t *process_report(const char *file, const JobOptions *options, bool *out_of_scope, Error *error) {
+json_t *process_report(const char *file, const JobOptions *options, Arrivals *arrivals, bool *out_of_scope,
+                       Error *error) {
   Trace *trace = trace_open(file, &options->trace, error);
   if (!trace) return name_the_file(file, error);
-  json_t *report = analyze_process(trace, &options->analysis, error);
+  AnalysisOptions analysis = options->analysis;
+  analysis.arrivals = trace_meta(trace, "rank") ? arrivals : NULL;
+  json_t *report = analyze_process(trace, &analysis, error);
   *out_of_scope = !report && (options->analysis.range || options->analysis.from_s > 0);
   if (report) json_object_set_new(report, "process", describe_process(trace, file, options, report));
+  if (report)
+    json_object_set_new(field(report, "process"), "communicates",
+                        analysis.arrivals ? json_boolean(arrivals->communicates) : json_null());
   if (report && options->totals) {
     json_object_set_new(report, "totals", process_totals(trace, &options->analysis));
     json_object_set_new(report, "setup", process_setup(trace));

@@ -1,9 +1,10 @@
-#include "analyzer/analysis/analysis.h"
+#include "analyzer/job/shared.h"
 
 #include <math.h>
 
 #include "analyzer/analysis/analysis.h"
 #include "analyzer/job/straggler.h"
+#include "analyzer/job/verdict.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 
@@ -63,7 +64,29 @@ static double *costs_of(const json_t *entry, const Group *group) {
   return costs;
 }
 
-// MPI waits by spinning, which one process cannot tell from work. Ranks that idle at one line for no longer
+static bool is_exchange(const json_t *entry) {
+  return field(field(field(entry, "worst"), "evidence"), "waits_for_ranks_s");
+}
+
+// What the rank that waits least in MPI or gloo loses there is the exchange itself. Where that is the smaller
+// part, the others are waiting for that rank.
+static bool exchanges_are_waits(json_t *shared, const Group *group) {
+  double *sums = allocate(group->count, sizeof *sums), least = INFINITY, most = 0;
+  FOR_EACH_FIELD(identity, entry, shared) {
+    FOR_EACH_ITEM(share, is_exchange(entry) ? field(entry, "shares") : NULL) {
+      sums[share_process(share)] += json_number_value(json_array_get(share, 1));
+    }
+  }
+  for (size_t i = 0; i < group->count; i++) {
+    if (group->members[i].helper) continue;
+    least = fmin(least, sums[i]);
+    most = fmax(most, sums[i]);
+  }
+  free(sums);
+  return group->ranks && 2 * least < most;
+}
+
+// Without samples, spinning in MPI looks like work. Ranks that idle at one line for no longer
 // than the others lose to findings of their own are waiting there for those others.
 static bool is_wait_for_peers(const json_t *entry, const Group *group, const double *costs) {
   const json_t *worst = field(entry, "worst");
@@ -84,9 +107,10 @@ static bool is_wait_for_peers(const json_t *entry, const Group *group, const dou
 
 // Moves such waits from what the ranks could recover to their waiting time.
 static void discount_waits(json_t *shared, Group *group, double *recoverable) {
+  bool uneven = exchanges_are_waits(shared, group);
   FOR_EACH_FIELD(identity, entry, shared) {
     double *costs = costs_of(entry, group);
-    if (is_wait_for_peers(entry, group, costs)) {
+    if (is_exchange(entry) ? uneven : is_wait_for_peers(entry, group, costs)) {
       json_object_set_new(entry, "is_wait", json_true());
       for (size_t i = 0; i < group->count; i++) {
         group->members[i].waiting_s += costs[i];
@@ -111,10 +135,25 @@ static void describe_sharing(json_t *finding, const json_t *entry, const Group *
   json_t *own_cost = field(finding, "recoverable_s");
   json_object_set(finding, "process_recoverable_s", own_cost ? own_cost : json_null());
   field_copy(finding, entry, "count");
+  double *costs = costs_of(entry, group), all = 0;
+  for (size_t i = 0; i < group->count; i++) all += costs[i];
+  free(costs);
+  json_object_set_new(finding, "all_processes_recoverable_s", own_cost ? json_real(all) : json_null());
+}
+
+// Ranks that are late in turn lose their time one after another, and not side by side.
+static double saving_in_turn(const json_t *finding, const json_t *report) {
+  double behind = 0;
+  FOR_EACH_ITEM(late, field(report, "late_in_turn_s") ? field(field(report, "collectives"), "late") : NULL) {
+    if (!field_is(late, "cause", "gpu-work") &&
+        json_equal(field(late, "location"), field(finding, "location")))
+      behind += field_number(late, "behind_s");
+  }
+  return fmin(behind, field_number(finding, "all_processes_recoverable_s"));
 }
 
 // Prices the finding for the job. Returns whether it is still worth acting on.
-static bool price(json_t *finding, const json_t *entry, const Group *group) {
+static bool price(json_t *finding, const json_t *entry, const Group *group, const json_t *report) {
   bool is_finding = field_true(entry, "is_finding"), wrong = field_true(finding, "wrong_results");
   bool in_helper = group->members[field_int(entry, "worst_process")].helper;
   if (field_true(entry, "is_wait")) {
@@ -126,9 +165,16 @@ static bool price(json_t *finding, const json_t *entry, const Group *group) {
   }
   if (!field(finding, "recoverable_s")) return is_finding && (wrong || !in_helper);
   double own_cost = field_number(finding, "recoverable_s"), *costs = costs_of(entry, group);
-  double saving = group_saving(group, costs);
+  double saving = fmax(group_saving(group, costs), saving_in_turn(finding, report));
   free(costs);
   if (group->workers > 1 && !in_helper) json_object_set_new(finding, "recoverable_s", json_real(saving));
+  if (saving > own_cost && own_cost > 0 && field(report, "late_in_turn_s") && field(finding, "loop_share")) {
+    double factor = saving / own_cost;
+    json_object_set_new(finding, "loop_share",
+                        json_real(fmin(1, factor * field_number(finding, "loop_share"))));
+    json_object_set_new(finding, "step_recoverable_s",
+                        json_real(factor * field_number(finding, "step_recoverable_s")));
+  }
   if (!is_finding || wrong) return is_finding;
   return !in_helper && (group->workers == 1 || field(finding, "loop_share") ||
                         fmax(saving, own_cost) >= WORTH_ACTING_SHARE * group->wall_s);
@@ -168,12 +214,12 @@ static json_t *distinctive_finding(json_t *shared, const Group *group, size_t me
   return best;
 }
 
-static json_t *find_straggler(json_t *shared, const Group *group) {
+static json_t *find_straggler(json_t *shared, const Group *group, const json_t *collectives) {
   size_t member;
-  if (!straggler_find(group, &member)) return json_null();
+  if (!straggler_find(group, collectives, &member)) return json_null();
   json_t *suspect = distinctive_finding(shared, group, member);
-  json_t *straggler =
-      straggler_describe(group, member, field(suspect, "finding"), field_number(suspect, "excess_s"));
+  json_t *straggler = straggler_describe(group, collectives, member, field(suspect, "finding"),
+                                         field_number(suspect, "excess_s"));
   json_decref(suspect);
   return straggler;
 }
@@ -183,15 +229,18 @@ void shared_finish(json_t *shared, Group *group, json_t *report) {
   for (size_t i = 0; i < group->count; i++)
     recoverable[i] = field_number(group->members[i].process, "recoverable_s");
   discount_waits(shared, group, recoverable);
+  json_object_set_new(report, "straggler", find_straggler(shared, group, field(report, "collectives")));
+  double in_turn = field(report, "straggler") ? 0 : lateness_of_all(group, field(report, "collectives"));
+  json_object_set_new(report, "late_in_turn_s", in_turn > 0 ? json_real(in_turn) : json_null());
 
   json_t *findings = json_array(), *notes = json_array(), *opportunities = json_array();
   FOR_EACH_FIELD(identity, entry, shared) {
     json_t *finding = json_copy(field(entry, "worst"));
     describe_sharing(finding, entry, group);
     bool is_offer = !json_object_del(finding, "opportunity");
-    json_array_append_new(price(finding, entry, group) ? findings
-                          : is_offer                   ? opportunities
-                                                       : notes,
+    json_array_append_new(price(finding, entry, group, report) ? findings
+                          : is_offer                           ? opportunities
+                                                               : notes,
                           finding);
   }
   if (group->count > 1) {
@@ -200,11 +249,13 @@ void shared_finish(json_t *shared, Group *group, json_t *report) {
     sort_by_field(notes, "recoverable_s");
   }
   double saving = json_array_size(findings) ? group_saving(group, recoverable) : 0;
+  FOR_EACH_ITEM(finding, findings) {
+    if (finding_is_recoverable(finding)) saving = fmax(saving, saving_in_turn(finding, report));
+  }
   json_object_set_new(report, "recoverable_s", json_real(saving));
   json_object_set_new(report, "findings", findings);
   json_object_set_new(report, "notes", notes);
   sort_by_field(opportunities, "recoverable_s");
   json_object_set_new(report, "opportunities", opportunities);
-  json_object_set_new(report, "straggler", find_straggler(shared, group));
   free(recoverable);
 }

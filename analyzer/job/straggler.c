@@ -33,28 +33,60 @@ static double excess(const Group *group, size_t member, const char *cause) {
   return more;
 }
 
-bool straggler_find(const Group *group, size_t *member) {
+static bool stands_out(const Group *group, size_t member) {
+  double behind = excess(group, member, NULL);
+  return behind >= LEAST_SECONDS && behind >= LEAST_SHARE * group->wall_s;
+}
+
+double lateness_of_all(const Group *group, const json_t *collectives) {
+  double sum = 0;
+  FOR_EACH_ITEM(late, field(collectives, "late")) sum += field_number(late, "behind_s");
+  const Member *main = &group->members[group->main];
+  double working = main->wall_s - process_time(main->process, "start-up");
+  return sum >= LEAST_SECONDS && sum >= LEAST_SHARE * working ? sum : 0;
+}
+
+static const json_t *lateness_of(const Group *group, const json_t *collectives, size_t member) {
+  FOR_EACH_ITEM(late, field(collectives, "late")) {
+    if (json_equal(field(late, "process"), field(group->members[member].process, "name"))) return late;
+  }
+  return NULL;
+}
+
+bool straggler_find(const Group *group, const json_t *collectives, size_t *member) {
   if (!group->ranks) return false;
+  const json_t *latest = json_array_get(field(collectives, "late"), 0),
+               *next = json_array_get(field(collectives, "late"), 1);
+  double all = lateness_of_all(group, collectives);
+  for (*member = 0; all > 0 && *member < group->count; ++*member) {
+    if (lateness_of(group, collectives, *member) == latest)
+      return field_number(latest, "behind_s") - field_number(next, "behind_s") >= all / 2;
+  }
   *member = group->main;
   for (size_t i = 0; i < group->count; i++) {
     if (!group->members[i].helper && own_time(&group->members[i]) > own_time(&group->members[*member]))
       *member = i;
   }
-  double behind = excess(group, *member, NULL);
-  return behind >= LEAST_SECONDS && behind >= LEAST_SHARE * group->wall_s;
+  return stands_out(group, *member);
 }
 
-json_t *straggler_describe(const Group *group, size_t member, const json_t *finding, double excess_s) {
+json_t *straggler_describe(const Group *group, const json_t *collectives, size_t member,
+                           const json_t *finding, double excess_s) {
   const json_t *process = group->members[member].process;
-  double behind = excess(group, member, NULL), on_gpu = excess(group, member, "gpu-busy");
-  bool by_finding = finding && excess_s >= behind / 3 && excess_s >= on_gpu;
+  const json_t *late =
+      lateness_of_all(group, collectives) > 0 ? lateness_of(group, collectives, member) : NULL;
+  double behind = late ? field_number(late, "behind_s") : excess(group, member, NULL);
+  double on_gpu = excess(group, member, "gpu-busy");
+  bool by_finding =
+      finding && excess_s >= behind / 3 && excess_s >= on_gpu && !field_is(late, "cause", "gpu-work");
   const char *cause = on_gpu >= behind / 2 ? "gpu-work" : "host-work";
   if (excess(group, member, "outside-input") >= behind / 2) cause = "outside-input";
+  if (late) cause = field_text(late, "cause");
   if (by_finding) cause = field_text(finding, "rule");
   json_t *straggler =
       json_pack("{s:O,s:f,s:s}", "process", field(process, "name"), "behind_s", behind, "cause", cause);
   field_copy(straggler, process, "rank");
   field_copy(straggler, process, "host");
-  field_copy(straggler, by_finding ? finding : NULL, "location");
+  field_copy(straggler, by_finding ? finding : late, "location");
   return straggler;
 }

@@ -140,3 +140,10 @@ void describe_unfinished(Trace *trace, json_t *process) {
   json_object_set_new(process, "unfinished", rows);
   json_object_set_new(process, "queued", queued);
 }
+
+// Leaving through _exit is no fault: Python's multiprocessing ends every worker so.
+bool process_ended_badly(const json_t *process) {
+  if (field_int(process, "signal") || field_int(process, "exit_status")) return true;
+  return field_is(process, "ending", "cut-short") && !field(process, "left_by") &&
+         !field(process, "exit_status");
+}

@@ -7,3 +7,5 @@
 
 // Sets the keys `unfinished` and `queued` of an item of `processes`.
 void describe_unfinished(Trace *trace, json_t *process);
+
+bool process_ended_badly(const json_t *process);

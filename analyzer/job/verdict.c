@@ -86,7 +86,7 @@ static Status judge(const json_t *report) {
   if ((!used_gpu && !any_has(processes, "compiled")) || field_number(report, "wall_s") <= 0)
     return STATUS_EMPTY;
   if (any_has(field(report, "alerts"), "failure")) return STATUS_FAILED;
-  if (field(report, "straggler")) return STATUS_IMBALANCED;
+  if (field(report, "straggler") || field(report, "late_in_turn_s")) return STATUS_IMBALANCED;
   if (peer_wait_share(report) >= LEAST_PEER_WAIT_SHARE) return STATUS_COMMUNICATION_BOUND;
   if (!used_gpu || field_number(report, "gpu_busy_s") <= 0 || field_count(report, "losses") ||
       field_count(report, "unreadable") || skipped_a_rule(report) ||
@@ -192,7 +192,7 @@ static Words gain_words(const json_t *report) {
       in_loop += field_number(finding, "recoverable_s");
   }
   double untraced = field_number(loop, "untraced_step_s"), fixed = field_number(loop, "fixed_step_s");
-  if (loop && in_loop > 0 && fixed < untraced) {
+  if (loop && in_loop > 0 && fixed < untraced && !field(report, "late_in_turn_s")) {
     Words plain = untraced < 0.95 * field_number(loop, "step_s")
                       ? words(", against about %s untraced", human_seconds(untraced).text)
                       : words("%s", "");
@@ -343,8 +343,12 @@ static json_t *conclude(const json_t *report) {
       return json_string(*memory_warning(report) ? "That was before any GPU work."
                                                  : "There is nothing to judge.");
     case STATUS_FAILED:
+      if (field(report, "hang")) return json_string("No lost time was found before that.");
       return json_string("No lost time was found, but the run was not clean.");
     case STATUS_IMBALANCED:
+      if (!field(report, "straggler"))
+        return json_formatted("It is imbalanced: now one rank is late and now another, which costs %s.",
+                              human_seconds(field_number(report, "late_in_turn_s")).text);
       return json_formatted("It is imbalanced: rank %lld sets the pace.",
                             field_int(field(report, "straggler"), "rank"));
     case STATUS_COMMUNICATION_BOUND:
@@ -364,6 +368,7 @@ static json_t *conclude(const json_t *report) {
 static void add_sentences(json_t *report, json_t *run) {
   json_t *on_time = conclude(report);
   const char *warning = memory_warning(report);
+  if (!*warning && field(report, "hang")) warning = "It got stuck in a collective.";
   json_t *conclusion = json_formatted("%s%s%s", warning, *warning ? " " : "", json_string_value(on_time));
   json_decref(on_time);
   json_object_set_new(report, "verdict",

@@ -8,7 +8,7 @@ typedef enum {
   STATUS_FINDINGS,
   STATUS_EMPTY,                // no work for the GPU and no compile
   STATUS_FAILED,               // no findings, but the program failed or is blocked
-  STATUS_IMBALANCED,           // no findings, but a straggler
+  STATUS_IMBALANCED,           // no findings, but a straggler, or ranks that are late in turn
   STATUS_COMMUNICATION_BOUND,  // no findings, but every rank spends much of its time in NCCL kernels
   STATUS_INCOMPLETE,           // no findings, but too little data to call it healthy
   STATUS_GPU_BOUND,

@@ -5,6 +5,7 @@
 #include "analyzer/job/devices.h"
 #include "analyzer/job/verdict.h"
 #include "analyzer/job/words.h"
+#include "analyzer/render/collective_text.h"
 #include "analyzer/render/finding_groups.h"
 #include "analyzer/render/gpu_text.h"
 #include "analyzer/render/loop_text.h"
@@ -17,7 +18,7 @@ enum { MOST_FRAMES = 12, MOST_PROCESSES = 16 };
 static const double LEAST_TIME_SHARE = 0.005;
 // Where the GPU works for less of the run, its costliest kernels are of no interest.
 static const double LEAST_GPU_SHARE = 0.01;
-static const double LEAST_NOTE_SHARE = 0.01, LEAST_PLACE_SHARE = 0.08;
+static const double LEAST_NOTE_SHARE = 0.01, LEAST_PLACE_SHARE = 0.08, MOSTLY = 0.8;
 
 void write_alerts(Document *document, const json_t *report) {
   FOR_EACH_ITEM(alert, field(report, "alerts")) {
@@ -65,6 +66,14 @@ static void write_sharing(Document *document, const json_t *report, const json_t
                    json_equal(json_array_get(names, 0), field(report_main_process(report), "name"));
   if (only_main && field_is(report_main_process(report), "role", "worker")) return;
   double own = field_number(finding, "process_recoverable_s");
+  if (json_array_size(names) > 1 && own > MOSTLY * field_number(finding, "all_processes_recoverable_s") &&
+      field(finding, "all_processes_recoverable_s")) {
+    json_t *worst = json_pack("[O]", field(finding, "process"));
+    document_detail(document, STYLE_PLAIN, "Mostly in %s, which loses %s.",
+                    processes_words(report, worst).text, human_seconds(own).text);
+    json_decref(worst);
+    return;
+  }
   Words cost = words("%s", "");
   if (own > 0)
     cost = words(json_array_size(names) > 1 ? ", each losing up to %s" : ", which loses %s",
@@ -295,6 +304,7 @@ void write_report(Document *document, const json_t *report, bool all) {
   size_t written = write_findings(document, report, EACH_STEP, 0, all);
   written = write_findings(document, report, BEYOND_REACH, written, all);
   write_loops(document, report);
+  write_collectives(document, report, all);
   write_findings(document, report, ONE_OFFS, written, all);
   write_opportunities(document, report, all);
   write_notes(document, report, all);

@@ -9,7 +9,7 @@
 typedef struct {
   Tally tally;
   Longest longest;
-  int64_t by_cause[CAUSES];
+  int64_t total, by_cause[CAUSES];
   GapSamples sampled;  // with the stacks of its latest gap that has any
   Cause cause;
 } GapSite;
@@ -47,6 +47,8 @@ static Cause main_cause(const GapSite *site) {
   Cause best = COMPUTING;
   for (Cause cause = 0; cause < CAUSES; cause++)
     if (site->by_cause[cause] > site->by_cause[best]) best = cause;
+  // However a rank waits for others, by spinning, sleeping or on a socket, the cause is the same.
+  if (2 * site->sampled.time[EXCHANGING] > site->total) return EXCHANGING;
   // A loader that reads files on this thread has the same fix as one that computes.
   if (best > READING && !site->sampled.time[REMEDIED]) return best;
   Cause sampled = COMPUTING;
@@ -63,6 +65,7 @@ static void count_gap(Gaps *gaps, uint32_t index, const HostWork *work) {
   GapSite *site = sites_count_at(&gaps->sites, place_of(gaps->model, index), index);
   count_samples(gaps, site, index);
 
+  site->total += work->total;
   site->by_cause[COMPUTING] += work->total;
   for (int kind = 0; kind < WAIT_KINDS; kind++) {
     site->by_cause[CAUSE_OF[kind]] += work->waited[kind];
@@ -144,7 +147,10 @@ static void report(Gaps *gaps, Cause cause) {
     finding_add_at(finding, gap->call, stack,
                    (Interval){call->start - earlier(work, gap->idle), call->start});
     if (cause == LOADING) finding_was(finding, "gpu-idle", idle_cause_name(READING), gap->call);
-    if (cause == REMEDIED) finding_was(finding, "gpu-idle", idle_cause_name(PRODUCER), gap->call);
+    if (cause == REMEDIED || cause == EXCHANGING)
+      finding_was(finding, "gpu-idle", idle_cause_name(PRODUCER), gap->call);
+    if (cause == EXCHANGING) finding_was(finding, "gpu-idle", idle_cause_name(READING), gap->call);
+    if (cause == EXCHANGING) finding_was(finding, "gpu-idle", idle_cause_name(SLEEPING), gap->call);
     if (cause == GIL) finding_was(finding, "gpu-idle", idle_cause_name(COMPUTING), gap->call);
     if (gap->work < 2 * work) finding_claim_gap(finding, gap->call);
     edit_shorten_gap(&finding->edits, gap->call, work);

@@ -120,6 +120,8 @@ const Software KNOWN_SOFTWARE[] = {
                     {"*/torch/nn/modules/module.py", TRAIT_MODULE},
                     {"torch::autograd::*Engine::thread_init*", TRAIT_WORKER | TRAIT_BACKWARD},
                     {"*/torch/_dynamo/convert_frame.py", TRAIT_COMPILING},
+                    {"*ProcessGroupGloo::*", TRAIT_COMMUNICATING},
+                    {"*/torch/distributed/distributed_c10d.py", TRAIT_COMMUNICATING},
                     {"*/torch/cuda/graphs.py", TRAIT_GRAPH_CAPTURE},
                     {"*/torch/utils/data/*", TRAIT_LOADING},
                     {"*/torch/autograd/function.py", TRAIT_OWN_GRADIENT},
@@ -240,10 +242,13 @@ const Software KNOWN_SOFTWARE[] = {
     {HANDLE_LIBRARY("NCCL", "nccl", "communicator"),
      .signs = SIGNS(HANDLE_SIGNS("nccl"), {"ncclCommInit*", TRAIT_HANDLE_LIFETIME}),
      .kernels = KERNELS({"nccl*", .flags = KERNEL_COLLECTIVE}),
+     .collectives = LIST("AllReduce", "ReduceScatter", "AllGather", "Broadcast", "Reduce"),
+     .pairwise_kernels = LIST("nccl*SendRecv*"),
      .nvtx_domain = "NCCL"},
     {"an NVIDIA library", .traits = TRAIT_CLOSED, .binaries = LIST("libcufile*", "libnpp*", "libnvinfer*", "libnvshmem*")},
     {"ONNX Runtime", .traits = TRAIT_CLOSED, .packages = LIST("onnxruntime/*"), .binaries = LIST("libonnxruntime*")},
-    {"MPI", .traits = TRAIT_CLOSED, .binaries = LIST("libmpi.*", "libmpi_*", "libuc[mpst][._]*")},
+    {"MPI", .traits = TRAIT_CLOSED | TRAIT_COMMUNICATING, .packages = LIST("mpi4py/*"),
+     .binaries = LIST("libmpi.*", "libmpi_*", "libmpich*", "libuc[mpst][._]*")},
     {0},
 };
 // clang-format on

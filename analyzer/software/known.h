@@ -39,13 +39,14 @@ enum {
   TRAIT_SPAWNING = 1 << 17,  // starts a worker process from a command line
   // Keeps its memory and streams to itself. A stack has this only from the frame that made the call.
   TRAIT_CLOSED = 1 << 18,
-  TRAIT_WRAPPING = 1 << 19,      // makes a context manager or a decorator of a function
-  TRAIT_ALGORITHMS = 1 << 20,    // a part of a framework that is a library built on it
-  TRAIT_WORKER = 1 << 21,        // a thread that runs what another has asked for
-  TRAIT_MODULE = 1 << 22,        // a model's forward pass, which its user can have compiled
-  TRAIT_PLANS = 1 << 23,         // plans its work once for each shape
-  TRAIT_COMPILED = 1 << 24,      // runs a function that a toolkit has compiled as a whole
-  TRAIT_OWN_GRADIENT = 1 << 25,  // calls either half of a function that brings its own backward step
+  TRAIT_WRAPPING = 1 << 19,       // makes a context manager or a decorator of a function
+  TRAIT_ALGORITHMS = 1 << 20,     // a part of a framework that is a library built on it
+  TRAIT_WORKER = 1 << 21,         // a thread that runs what another has asked for
+  TRAIT_MODULE = 1 << 22,         // a model's forward pass, which its user can have compiled
+  TRAIT_PLANS = 1 << 23,          // plans its work once for each shape
+  TRAIT_COMPILED = 1 << 24,       // runs a function that a toolkit has compiled as a whole
+  TRAIT_OWN_GRADIENT = 1 << 25,   // calls either half of a function that brings its own backward step
+  TRAIT_COMMUNICATING = 1 << 26,  // exchanges data with other ranks through the host
 };
 
 // Which of a kernel's pointers it writes.
@@ -140,6 +141,8 @@ typedef struct {
   Patterns overloads;            // the ends of an operator's name that only say which form it is
   const char *backward_mark;     // ends the name of an operator in that of its backward step
   Patterns layout_operators;     // that only copy into another layout
+  Patterns collectives;          // what its kernels' names call them. The first that a name holds counts
+  Patterns pairwise_kernels;     // in which only some of the ranks meet
   const char *nvtx_domain;       // of the ranges around its own insides
   const Remedy *remedies;
   CompileCache cache;

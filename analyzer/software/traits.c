@@ -95,6 +95,16 @@ KernelSign kernel_sign(const char *name) {
   return found;
 }
 
+const char *collective_operation(const char *kernel) {
+  for (const Software *known = KNOWN_SOFTWARE; known->name; known++) {
+    if (matches_any(kernel, known->pairwise_kernels)) return NULL;
+    for (Patterns name = known->collectives; name && *name; name++)
+      if (strstr(kernel, *name)) return *name;
+  }
+  static const char unnamed[] = "a collective";
+  return unnamed;
+}
+
 bool is_internal_nvtx_domain(const char *domain) {
   for (const Software *known = KNOWN_SOFTWARE; known->name; known++)
     if (known->nvtx_domain && !strcmp(known->nvtx_domain, domain)) return true;

@@ -15,6 +15,9 @@ const Remedy *frames_remedy(const Frame *frames, size_t count, Situation situati
 const Software *toolkit_software(Toolkit toolkit);                                    // NULL for CUDA itself
 
 KernelSign kernel_sign(const char *name);  // zeroes for a kernel of no known software
+// "AllReduce", for a kernel with KERNEL_COLLECTIVE; NULL where only some ranks meet in it. Equal names have
+// equal pointers.
+const char *collective_operation(const char *kernel);
 bool is_internal_nvtx_domain(const char *domain);
 
 // One text for each toolkit. Where one is missing, PyTorch's serves for Triton and Inductor, else CUDA's.

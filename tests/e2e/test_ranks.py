@@ -1,14 +1,16 @@
 """Jobs of several ranks, started by the real launchers."""
 
 import contextlib
+import functools
 import importlib.util
 import shutil
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
-from support.sim import Trace, line_of
+from support.sim import TIMEOUT_S, Trace, line_of
 
 RANKS = 3
 
@@ -117,6 +119,22 @@ def test_a_job_with_a_straggler_is_not_healthy_and_check_names_it(sim):
     trace = under_slurm(sim, "one_has_more_work")
     assert trace.report()["status"] == "imbalanced"
     assert "Straggler: rank 1" in trace.cuwhy("check", trace.path)
+
+
+@pytest.mark.parametrize("mode", ["full", "events", "light"])
+def test_a_running_job_says_which_rank_a_collective_lacks(sim, mode):
+    job = {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_NTASKS": 2}
+    start = functools.partial(sim.start, "ranks", "one_never_comes", mode=mode, output=sim.folder / "job")
+    with start(env=job | {"SLURM_PROCID": 0}), start(env=job | {"SLURM_PROCID": 1}) as absent:
+        trace = absent.finish()
+        deadline = time.monotonic() + TIMEOUT_S
+        while not (hang := trace.report()["hang"]) and time.monotonic() < deadline:
+            time.sleep(0.5)
+        assert "Possible hang: Rank 0 waited" in trace.text()
+    assert [(row["operation"], row["number"], row["ranks"]) for row in hang["waiting"]] == [
+        ("AllReduce", 4, [0])
+    ]
+    assert [(row["state"], row["ranks"]) for row in hang["absent"]] == [("exited", [1])]
 
 
 def test_a_missing_rank_is_pointed_out(sim):

@@ -43,4 +43,14 @@ static void one_has_more_work(void) {
   SYNC();
 }
 
-SCENARIOS(SCENARIO(all_recompile), SCENARIO(one_recompiles), SCENARIO(one_has_more_work))
+static void one_never_comes(void) {
+  use_device(0);
+  REPEAT(3) all_reduce(US);
+  SYNC();
+  if (rank() == STRAGGLER) return;
+  all_reduce(600000L * MS);
+  SYNC();
+}
+
+SCENARIOS(SCENARIO(one_never_comes), SCENARIO(all_recompile), SCENARIO(one_recompiles),
+          SCENARIO(one_has_more_work))

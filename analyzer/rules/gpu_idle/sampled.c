@@ -16,6 +16,11 @@ static bool has_remedy(Sampled *sampled, uint32_t stack) {
   return *known > 0;
 }
 
+static Cause library_cause(Sampled *sampled, uint32_t stack) {
+  if (stack_traits(sampled->model, stack).flags & TRAIT_COMMUNICATING) return EXCHANGING;
+  return has_remedy(sampled, stack) ? REMEDIED : IN_LIBRARY;
+}
+
 // Work inside the very library call that launches is no piece that could be done ahead, unless it makes
 // input.
 static Cause cause_of(Sampled *sampled, uint32_t stack, uint32_t index) {
@@ -23,7 +28,8 @@ static Cause cause_of(Sampled *sampled, uint32_t stack, uint32_t index) {
   const Call *call = &model->calls.items[index];
   ResolvedStack resolved = *trace_resolve(model->trace, stack);
   if (resolved.traits.flags & TRAIT_LOADING) return LOADING;
-  if (has_remedy(sampled, stack)) return REMEDIED;
+  Cause known = library_cause(sampled, stack);
+  if (known != IN_LIBRARY) return known;
   if ((resolved.traits.flags & TRAIT_OPTIMIZER) && ends_in_library(model, &resolved)) return IN_LIBRARY;
   bool same_line =
       resolved.site == call_site(model, index) || resolved.site == call_site(model, call->previous);
@@ -41,7 +47,7 @@ GapSamples gap_samples(Sampled *sampled, uint32_t call) {
   // On a library's own thread, no sample is needed to know, and only one in the user's code says otherwise.
   if (call_is_delegated(model, call) &&
       (!count || trace_stack_is_foreign(model->trace, samples[count / 2].stack))) {
-    found.time[has_remedy(sampled, model->calls.items[call].stack) ? REMEDIED : IN_LIBRARY] = length_of(gap);
+    found.time[library_cause(sampled, model->calls.items[call].stack)] = length_of(gap);
     return found;
   }
   Map weights[CAUSES] = {0};

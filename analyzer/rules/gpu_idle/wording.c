@@ -15,6 +15,9 @@ static const struct {
                     "None that cuwhy knows from outside: this is the framework's own work for each call. "
                     "Larger batches spread it over more items."},
     [REMEDIED] = {"host-work", "is inside a library", ""},
+    [EXCHANGING] = {"host-work", "waits for other ranks",
+                    "Exchange less or less often, or start the exchange without blocking and give the GPU "
+                    "other work until it is done."},
     [LOADING] = {"host-work", "loads data on the thread that feeds the GPU",
                  "Have workers load the batches ahead of time."},
     [SLEEPING] = {"sleep", "sleeps or waits",
@@ -36,7 +39,8 @@ static void advise(Finding *finding, Cause cause, const Gap *example, uint32_t o
   finding_fix(finding, "%s", TEXTS[cause].fix);
   if (cause == PRODUCER) finding_remedy(finding, example->wait_stack, FOR_SLOW_LOADER);
   if (cause == LOADING) finding_remedy(finding, finding_stack(finding), FOR_UNAIDED_LOADER);
-  if (cause == REMEDIED && !finding_remedy(finding, finding_stack(finding), FOR_HOST_WORK))
+  if ((cause == REMEDIED || cause == EXCHANGING) &&
+      !finding_remedy(finding, finding_stack(finding), FOR_HOST_WORK))
     finding_remedy(finding, own_stack, FOR_HOST_WORK);
   if (cause == IN_LIBRARY && !finding_unfixable_in_package(finding)) finding->fix_in = FIX_NOWHERE;
 }
@@ -74,6 +78,7 @@ void idle_describe(Finding *finding, const Model *model, Cause cause, const Gap 
                 finding->fix);
   evidence_seconds(finding, "host_work_s", sum->work);
   evidence_seconds(finding, "gpu_idle_s", sum->idle);
+  if (cause == EXCHANGING) evidence_seconds(finding, "waits_for_ranks_s", sum->work);
   if (cause >= SLEEPING && !example->stack)
     finding_relate(finding, "where the host waits", example->wait_stack);
   finding_relate_other_sites(finding, example->stack ? "also takes such time" : "also ends such a gap");

@@ -3,9 +3,20 @@
 
 #include "analyzer/findings/rule.h"
 
-// Samples tell the first four apart: the program's own work, a library's without and with a known remedy, and
-// a data loader's.
-typedef enum { COMPUTING, IN_LIBRARY, REMEDIED, LOADING, SLEEPING, READING, PRODUCER, GIL, CAUSES } Cause;
+// Samples tell the first five apart: the program's own work, a library's without and with a known remedy, an
+// exchange with other ranks, and a data loader's work.
+typedef enum {
+  COMPUTING,
+  IN_LIBRARY,
+  REMEDIED,
+  EXCHANGING,
+  LOADING,
+  SLEEPING,
+  READING,
+  PRODUCER,
+  GIL,
+  CAUSES
+} Cause;
 
 typedef struct {
   uint32_t call;   // that ends it

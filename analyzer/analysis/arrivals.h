@@ -1,0 +1,44 @@
+// One rank's side of its collectives: how long it spent in each, and what it did on the way there.
+#pragma once
+
+#include "analyzer/findings/state.h"
+
+// Time that went into one line. Places are indexes into Arrivals.places.
+typedef struct {
+  float seconds;
+  uint32_t place : 24;
+  uint32_t owner : 8;
+} Errand;
+
+// What was done since the launch of the collective before.
+typedef struct {
+  Errand gpu;      // all the GPU's work, at the line of its longest piece
+  Errand host[3];  // the lines that left the GPU idle longest
+} Approach;
+
+typedef struct {
+  const char *operation;  // equal ones have equal pointers, in all traces
+  uint32_t place;
+  bool timed;       // and in scope
+  bool recurs;      // ranks always start at different times, so only these are judged
+  float seconds;    // in its kernel; for one without times, from its launch to the trace's end
+  float exposed_s;  // the part in which the GPU did no other work
+  Approach approach;
+} Arrival;
+
+typedef struct Arrivals {
+  ARRAY(Arrival) list;  // in the order of their launches
+  size_t finished;      // how many it is known to have got through
+  bool has_holes;       // some may not have been recorded
+  bool communicates;    // anything shows that it talks to other ranks
+  json_t *places;       // locations; the first is null
+  uint32_t last_place;  // where it was last seen
+} Arrivals;
+
+void find_arrivals(const Analysis *analysis, const json_t *losses, Arrivals *arrivals);
+void arrivals_free(Arrivals *arrivals);
+
+const char *host_errand_cause(Errand errand);  // a rule, "outside-input" or "host-work"
+
+// Whatever has waited for this long is taken to be stuck.
+#define STUCK_SECONDS 2.0

@@ -1,0 +1,136 @@
+#include "analyzer/job/collectives.h"
+
+#include <math.h>
+
+#include "analyzer/util/fields.h"
+#include "analyzer/util/words.h"
+
+enum { MOST_OPERATIONS = 10 };
+// Kernels differ in length for other reasons too, as where ranks share a GPU. So a rank is late only
+// where its own work accounts for this much of the others' waiting.
+static const double LEAST_EXPLAINED = 1.0 / 3;
+
+// Of a mean rank.
+typedef struct {
+  double waiting, exposed_waiting, transfer, exposed_transfer;
+} Split;
+
+typedef struct {
+  long long count;
+  double behind_s;
+  Map excess_ns;  // over the first rank to come, by excess_key
+} Lateness;
+
+// The transfer is as exposed as it is in the last rank: the others are idle for having been early.
+static Split split_of(const Meeting *meeting, double ranks) {
+  Split split = {.transfer = meeting->shortest_s,
+                 .waiting = fmax(0, meeting->sum_s / ranks - meeting->shortest_s)};
+  double exposed = meeting->exposed_sum_s / ranks;
+  split.exposed_waiting = fmin(split.waiting, fmax(0, exposed - meeting->last_exposed_s));
+  split.exposed_transfer = exposed - split.exposed_waiting;
+  return split;
+}
+
+static void add_split(json_t *row, Split split) {
+  field_add_int(row, "count", 1);
+  field_add_number(row, "seconds", split.waiting + split.transfer);
+  field_add_number(row, "waiting_s", split.waiting);
+  field_add_number(row, "exposed_waiting_s", split.exposed_waiting);
+  field_add_number(row, "transfer_s", split.transfer);
+  field_add_number(row, "exposed_transfer_s", split.exposed_transfer);
+}
+
+static json_t *operation_row(json_t *rows, const Meetings *meetings, const Meeting *meeting) {
+  json_t *row = field_object(rows, words("%s %u", meeting->operation, meeting->place).text);
+  if (!field(row, "operation"))
+    json_object_update_new(row, json_pack("{s:s,s:O?}", "operation", meeting->operation, "location",
+                                          meetings_location(meetings, meeting->place)));
+  return row;
+}
+
+static uint64_t excess_key(Errand errand, bool on_gpu) {
+  return (uint64_t)errand.place << 9 | (uint64_t)errand.owner << 1 | on_gpu;
+}
+
+static void add_excess(Lateness *late, const Meeting *meeting, uint64_t key, double seconds) {
+  seconds = fmin(seconds, meeting->longest_s - meeting->shortest_s);
+  if (seconds > 0) *map_slot(&late->excess_ns, key) += (int64_t)(seconds * 1e9);
+}
+
+static double host_seconds_at(const Approach *approach, uint32_t place) {
+  for (size_t i = 0; i < COUNT_OF(approach->host); i++)
+    if (approach->host[i].place == place) return approach->host[i].seconds;
+  return 0;
+}
+
+static void blame(Lateness *late, const Meeting *meeting, double behind_s) {
+  const Approach *own = &meeting->of_last, *other = &meeting->of_first;
+  late->count += meeting->longest_s > meeting->shortest_s;
+  late->behind_s += behind_s;
+  add_excess(late, meeting, excess_key(own->gpu, true), own->gpu.seconds - other->gpu.seconds);
+  for (size_t i = 0; i < COUNT_OF(own->host); i++)
+    add_excess(late, meeting, excess_key(own->host[i], false),
+               own->host[i].seconds - host_seconds_at(other, own->host[i].place));
+}
+
+static json_t *late_row(const Lateness *late, const Meetings *meetings, const json_t *process) {
+  const MapEntry *most = NULL;
+  int64_t explained = 0;
+  for (const MapEntry *entry = late->excess_ns.entries; entry < map_end(&late->excess_ns); entry++) {
+    if (!entry->used) continue;
+    explained += entry->value;
+    if (!most || entry->value > most->value) most = entry;
+  }
+  if (!most || late->behind_s <= 0 || to_seconds(explained) < LEAST_EXPLAINED * late->behind_s) return NULL;
+  Errand errand = {.place = (uint32_t)(most->key >> 9), .owner = (uint8_t)(most->key >> 1)};
+  return json_pack("{s:O?,s:O?,s:O?,s:I,s:f,s:s,s:O?}", "rank", field(process, "rank"), "host",
+                   field(process, "host"), "process", field(process, "name"), "count", late->count,
+                   "behind_s", late->behind_s, "cause",
+                   most->key & 1 ? "gpu-work" : host_errand_cause(errand), "location",
+                   meetings_location(meetings, errand.place));
+}
+
+static bool all_ranks_take_part(const Meetings *meetings, const Group *group) {
+  if (!group->ranks || meetings->processes.count != group->count) return false;
+  for (size_t i = 0; i < group->count; i++)
+    if (group->members[i].helper != !meetings->processes.items[i].launched) return false;
+  return true;
+}
+
+static long long most_unmatched(const Meetings *meetings) {
+  size_t most = 0;
+  for (size_t i = 0; i < meetings->processes.count; i++)
+    if (meetings->processes.items[i].launched > most) most = meetings->processes.items[i].launched;
+  return (long long)(most - meetings->matched.count);
+}
+
+json_t *collectives_describe(const Meetings *meetings, const Group *group) {
+  if (!all_ranks_take_part(meetings, group)) return json_null();
+  double ranks = (double)group->workers;
+  json_t *whole = json_object(), *by_operation = json_object(), *late = json_array();
+  Lateness *lateness = allocate(group->count, sizeof *lateness);
+  for (size_t i = 0; i < meetings->matched.count; i++) {
+    const Meeting *meeting = &meetings->matched.items[i];
+    if (!meeting->timed || !meeting->recurs) continue;
+    Split split = split_of(meeting, ranks);
+    add_split(whole, split);
+    add_split(operation_row(by_operation, meetings, meeting), split);
+    blame(&lateness[meeting->last], meeting, split.exposed_waiting * ranks / (ranks - 1));
+  }
+  for (size_t i = 0; i < group->count; i++) {
+    json_t *row = late_row(&lateness[i], meetings, group->members[i].process);
+    if (row) json_array_append_new(late, row);
+    map_free(&lateness[i].excess_ns);
+  }
+  free(lateness);
+  json_t *operations = object_values(by_operation);
+  json_decref(by_operation);
+  sort_by_field(operations, "seconds");
+  while (json_array_size(operations) > MOST_OPERATIONS) json_array_remove(operations, MOST_OPERATIONS);
+  sort_by_field(late, "behind_s");
+  json_object_update_new(whole, json_pack("{s:I,s:o,s:o}", "unmatched", most_unmatched(meetings),
+                                          "operations", operations, "late", late));
+  if (field(whole, "count")) return whole;
+  json_decref(whole);
+  return json_null();
+}

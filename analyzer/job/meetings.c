@@ -1,0 +1,106 @@
+#include "analyzer/job/meetings.h"
+
+#include <math.h>
+
+#include "analyzer/util/fields.h"
+
+// The job's number for each of the process's places. The caller frees it.
+static uint32_t *share_places(Meetings *meetings, json_t *places) {
+  if (!meetings->places) {
+    meetings->places = json_pack("[n]");
+    meetings->place_indexes = json_object();
+  }
+  uint32_t *shared = allocate(json_array_size(places) + 1, sizeof *shared);
+  FOR_EACH_ITEM(place, places) {
+    if (json_is_null(place)) continue;
+    char *key = json_dumps(place, JSON_COMPACT);
+    if (!field(meetings->place_indexes, key)) {
+      field_add_int(meetings->place_indexes, key, (long long)json_array_size(meetings->places));
+      json_array_append(meetings->places, place);
+    }
+    shared[place_index] = (uint32_t)field_int(meetings->place_indexes, key);
+    free(key);
+  }
+  return shared;
+}
+
+static Approach with_places(Approach approach, const uint32_t *places) {
+  approach.gpu.place = places[approach.gpu.place];
+  for (size_t i = 0; i < COUNT_OF(approach.host); i++)
+    approach.host[i].place = places[approach.host[i].place];
+  return approach;
+}
+
+static Visit visit_of(const Arrival *arrival, const uint32_t *places) {
+  return (Visit){arrival->operation, places[arrival->place], arrival->seconds};
+}
+
+static void join(Meeting *meeting, const Arrival *arrival, uint32_t process, const uint32_t *places) {
+  meeting->timed &= arrival->timed;
+  meeting->recurs |= arrival->recurs;
+  meeting->sum_s += arrival->seconds;
+  meeting->exposed_sum_s += arrival->exposed_s;
+  if (arrival->seconds < meeting->shortest_s) {
+    meeting->shortest_s = arrival->seconds;
+    meeting->last_exposed_s = arrival->exposed_s;
+    meeting->last = process;
+    meeting->of_last = with_places(arrival->approach, places);
+  }
+  if (arrival->seconds > meeting->longest_s) {
+    meeting->longest_s = arrival->seconds;
+    meeting->of_first = with_places(arrival->approach, places);
+  }
+}
+
+static void match(Meetings *meetings, const Arrivals *arrivals, const uint32_t *places) {
+  uint32_t process = (uint32_t)meetings->processes.count;
+  const Arrival *list = arrivals->list.items;
+  if (!meetings->takers++) {
+    meetings->first_taker = process;
+    for (size_t i = 0; i < arrivals->list.count; i++)
+      ARRAY_PUSH(meetings->matched, (Meeting){.operation = list[i].operation,
+                                              .place = places[list[i].place],
+                                              .timed = true,
+                                              .shortest_s = INFINITY});
+  }
+  size_t agreed = 0, most = meetings->matched.count;
+  for (; agreed < most && agreed < arrivals->list.count; agreed++) {
+    Meeting *meeting = &meetings->matched.items[agreed];
+    if (meeting->operation != list[agreed].operation) break;
+    join(meeting, &list[agreed], process, places);
+  }
+  if (agreed == most) return;
+  const Meeting *next = &meetings->matched.items[agreed];
+  meetings->matched.count = agreed;
+  meetings->parting = agreed == arrivals->list.count
+                          ? (Parting){0}
+                          : (Parting){{meetings->first_taker, process},
+                                      {{next->operation, next->place, 0}, visit_of(&list[agreed], places)}};
+}
+
+void meetings_add(Meetings *meetings, const Arrivals *arrivals) {
+  uint32_t *places = share_places(meetings, arrivals->places);
+  Attendance attendance = {.launched = arrivals->list.count,
+                           .last_place = places[arrivals->last_place],
+                           .has_holes = arrivals->has_holes};
+  // A stream holds no more, so any before these have only lost their times.
+  size_t first = arrivals->finished;
+  if (attendance.launched - first > QUEUE_DEPTH) first = attendance.launched - QUEUE_DEPTH;
+  for (size_t i = first; i < attendance.launched; i++)
+    ARRAY_PUSH(attendance.open, visit_of(&arrivals->list.items[i], places));
+  if (attendance.launched) match(meetings, arrivals, places);
+  ARRAY_PUSH(meetings->processes, attendance);
+  free(places);
+}
+
+void meetings_free(Meetings *meetings) {
+  for (size_t i = 0; i < meetings->processes.count; i++) free(meetings->processes.items[i].open.items);
+  free(meetings->processes.items);
+  free(meetings->matched.items);
+  json_decref(meetings->places);
+  json_decref(meetings->place_indexes);
+}
+
+json_t *meetings_location(const Meetings *meetings, uint32_t place) {
+  return place ? json_array_get(meetings->places, place) : NULL;
+}

@@ -1,0 +1,40 @@
+#include "analyzer/render/collective_text.h"
+
+#include "analyzer/job/words.h"
+#include "analyzer/util/fields.h"
+
+static Words seconds_words(const json_t *row, const char *key) {
+  return words("%s", human_seconds(field_number(row, key)).text);
+}
+
+static void write_operations(Document *document, const json_t *collectives) {
+  json_t *rows = json_array();
+  TABLE_ROW(rows, "runs", "waiting", "exposed", "transfer", "exposed", "operation", "launched at");
+  FOR_EACH_ITEM(row, field(collectives, "operations")) {
+    TABLE_ROW(rows, human_count(field_int(row, "count")).text, seconds_words(row, "waiting_s").text,
+              seconds_words(row, "exposed_waiting_s").text, seconds_words(row, "transfer_s").text,
+              seconds_words(row, "exposed_transfer_s").text, field_text(row, "operation"),
+              place_words(field(row, "location")).text);
+  }
+  document_heading(document, "Collectives, for a mean rank");
+  document_table(document, "rrrrrll", rows);
+}
+
+void write_collectives(Document *document, const json_t *report, bool all) {
+  const json_t *whole = field(report, "collectives");
+  if (!whole) return;
+  Words unmatched = field_int(whole, "unmatched")
+                        ? words(" A rank has up to %s more that could not be matched.",
+                                human_count(field_int(whole, "unmatched")).text)
+                        : words("%s", "");
+  document_paragraph(
+      document, STYLE_PLAIN,
+      "In %s collectives, a mean rank waits %s for the last rank and transfers for %s. Its GPU has no other "
+      "work for %s of the waiting and %s of the transfer.%s",
+      human_count(field_int(whole, "count")).text, seconds_words(whole, "waiting_s").text,
+      seconds_words(whole, "transfer_s").text,
+      percent_words(field_number(whole, "exposed_waiting_s"), field_number(whole, "waiting_s")).text,
+      percent_words(field_number(whole, "exposed_transfer_s"), field_number(whole, "transfer_s")).text,
+      unmatched.text);
+  if (all) write_operations(document, whole);
+}

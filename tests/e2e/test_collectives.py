@@ -1,0 +1,285 @@
+"""Collectives matched across ranks: on written traces, and on recordings of NCCL and gloo."""
+
+import json
+
+import pytest
+from pytest import approx
+from support.ranks import (
+    ALL_REDUCE,
+    BROADCAST,
+    COMPUTE,
+    LAUNCH,
+    LOAD,
+    MS,
+    REDUCE,
+    SAVE,
+    SYNC,
+    train,
+    written_ranks,
+)
+
+STEPS = 24
+SPLIT = ("waiting_s", "exposed_waiting_s", "transfer_s", "exposed_transfer_s")
+
+
+@pytest.fixture
+def report_of(cuwhy, tmp_path):
+    def report(*options):
+        result = cuwhy("report", "--json", *options, tmp_path)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    return report
+
+
+def alerts(report, kind):
+    return [alert["text"] for alert in report["alerts"] if alert["kind"] == kind]
+
+
+def split_ms(report):
+    """Of one collective."""
+    whole = report["collectives"]
+    return approx([1000 * whole[key] / whole["count"] for key in SPLIT], abs=0.01)
+
+
+def blame(late):
+    return late["rank"], late["cause"], late["location"]["line"]
+
+
+def test_a_real_rank_that_is_slow_on_the_host_is_named(stored):
+    recording = stored("jobs/nccl_two_ranks")
+    report, whole = recording.report, recording.report["collectives"]
+    assert blame(report["straggler"]) == (1, "gpu-idle", 19)
+    assert (whole["count"], whole["unmatched"]) == (116, 0)
+    assert [whole[key] for key in SPLIT] == approx([0.638, 0.638, 0.421, 0.416], abs=0.001)
+    assert [(blame(late), late["count"]) for late in whole["late"]] == [((1, "host-work", 19), 116)]
+    (finding,) = report["findings"]
+    assert finding["step_recoverable_s"] == approx(0.021, abs=0.001)
+    assert "Mostly in rank 1" in recording.trace.text()
+    assert "communication" not in report["verdict"]
+    assert report["hang"] is None
+
+
+def test_real_ranks_that_wait_in_gloo_are_waiting(stored):
+    finding = stored("real/ddp_gloo").report["findings"][0]
+    assert "the host waits for other ranks" in finding["summary"]
+    assert 'init_process_group("nccl")' in finding["fix"]
+
+
+def test_a_job_in_balance_only_transfers(tmp_path, report_of):
+    with written_ranks(tmp_path, 4) as ranks:
+        train(ranks, STEPS)
+    report = report_of()
+    assert split_ms(report) == [0, 0, 2, 2]
+    assert (report["alerts"], report["collectives"]["late"]) == ([], [])
+    (row,) = report["collectives"]["operations"]
+    assert (row["operation"], row["location"]["line"]) == ("AllReduce", REDUCE)
+
+
+def test_a_long_transfer_is_communication(tmp_path, report_of):
+    with written_ranks(tmp_path, 4) as ranks:
+        train(ranks, STEPS, transfer_ms=30)
+    assert report_of()["status"] == "communication-bound"
+
+
+def test_a_transfer_behind_other_work_is_not_exposed(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        train(ranks, STEPS, transfer_ms=8, hidden_ms=6)
+    assert split_ms(report_of()) == [0, 0, 8, 2]
+
+
+def test_waiting_and_transfer_are_each_split(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        train(ranks, STEPS, gpu_ms=lambda rank, _: 10 + 20 * rank, transfer_ms=8, hidden_ms=6)
+    report = report_of()
+    assert split_ms(report) == [10, 10, 8, 2]
+    assert blame(report["straggler"]) == (1, "gpu-work", COMPUTE)
+    assert report["straggler"]["behind_s"] == approx(0.02 * report["collectives"]["count"], rel=1e-3)
+
+
+def test_a_cost_that_all_ranks_have_is_not_the_late_ones_cause(tmp_path, report_of):
+    with written_ranks(tmp_path, 3) as ranks:
+        train(ranks, STEPS, host_ms=lambda *_: 40, gpu_ms=lambda rank, _: 25 if rank == 2 else 10)
+    assert blame(report_of()["straggler"]) == (2, "gpu-work", COMPUTE)
+
+
+def test_ranks_that_are_late_in_turn_each_get_their_own_cause(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        train(
+            ranks,
+            STEPS,
+            host_ms=lambda rank, step: 30 * (rank == step % 2 == 0),
+            gpu_ms=lambda rank, step: 10 + 30 * (rank == step % 2 == 1),
+        )
+    report = report_of()
+    late = sorted(map(blame, report["collectives"]["late"]))
+    assert late == [(0, "host-work", LOAD), (1, "gpu-work", COMPUTE)]
+    assert report["straggler"] is None
+    assert report["late_in_turn_s"] == approx(0.03 * report["collectives"]["count"], rel=1e-3)
+    assert len(alerts(report, "straggler")) == 2
+
+
+def test_the_costs_of_ranks_that_are_late_in_turn_add_up(tmp_path, report_of):
+    with written_ranks(tmp_path, 3) as ranks:
+        train(ranks, STEPS, host_ms=lambda rank, step: 100 * (rank == step % 3))
+    report = report_of()
+    assert report["findings"][0]["location"]["line"] == LOAD
+    assert report["findings"][0]["recoverable_s"] == approx(0.1 * STEPS, rel=0.1)
+    assert report["findings"][0]["step_recoverable_s"] == approx(0.1, rel=0.1)
+    assert report["recoverable_s"] == report["findings"][0]["recoverable_s"]
+
+
+def test_128_ranks_of_which_another_is_late_in_each_step(tmp_path, report_of):
+    with written_ranks(tmp_path, 128) as ranks:
+        train(ranks, STEPS, host_ms=lambda rank, step: 50 * (rank == 100 + step))
+    report = report_of()
+    count = report["collectives"]["count"]
+    assert count >= STEPS - 2
+    assert split_ms(report) == [50 * 127 / 128, 50 * 127 / 128, 2, 2]
+    assert (report["status"], report["straggler"]) == ("imbalanced", None)
+    late = sorted(map(blame, report["collectives"]["late"]))
+    assert late == [(rank, "host-work", LOAD) for rank in range(100 + STEPS - count, 100 + STEPS)]
+    (alert,) = alerts(report, "straggler")
+    assert f"ranks {late[0][0]}-{late[-1][0]} kept the others waiting" in alert
+
+
+def test_kernels_that_differ_for_no_reason_in_the_rank_blame_nobody(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        for step in range(STEPS):
+            for rank in ranks:
+                at = step * 20 * MS
+                rank.launch("compute", COMPUTE, at, (at + LAUNCH, at + 10 * MS))
+                rank.launch(ALL_REDUCE, REDUCE, at + LAUNCH, (at + (10 + 8 * rank.number) * MS, at + 19 * MS))
+                rank.sync(at + 2 * LAUNCH, at + 20 * MS - LAUNCH)
+    report = report_of()
+    assert split_ms(report) == [4, 4, 1, 1]
+    assert (report["collectives"]["late"], report["late_in_turn_s"]) == ([], None)
+
+
+def test_ranks_with_other_sequences_are_matched_only_as_far_as_they_agree(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        now = train(ranks, STEPS)
+        for rank, name in zip(ranks, (ALL_REDUCE, BROADCAST), strict=True):
+            rank.launch(name, SAVE, now, (now + LAUNCH, now + 3000 * MS))
+    report = report_of()
+    assert (report["collectives"]["unmatched"], report["hang"]) == (1, None)
+
+
+def stop(rank, now, kernel, seconds=30, **ending):
+    """Launches a collective that never ends."""
+    rank.launch(kernel, REDUCE if kernel == ALL_REDUCE else SAVE, now)
+    rank.end(now + int(seconds * 1000) * MS, **{"ending": "cut-short", "signal": 9} | ending)
+
+
+def test_a_hang_names_the_rank_that_never_came(tmp_path, report_of):
+    with written_ranks(tmp_path, 128) as ranks:
+        now = train(ranks, 4)
+        absent = ranks.pop(77)
+        for rank in ranks:
+            stop(rank, now, ALL_REDUCE)
+        absent.run_at(absent.stacks[LOAD], now, now + 30_000 * MS)
+        absent.end(now + 30_000 * MS, ending="cut-short", signal=9)
+    report = report_of()
+    assert report["status"] == "failed"
+    assert "It got stuck in a collective." in report["verdict"]
+    assert alerts(report, "hang") == [
+        "Hang: Ranks 0-76, 78-127 waited up to 30.0 s in AllReduce at train.py:12, collective number 5. "
+        "Rank 77 never came, and was last seen at train.py:10."
+    ]
+    assert [row["ranks"] for row in report["hang"]["absent"]] == [[77]]
+
+
+def test_a_hang_that_a_timeout_ended_and_a_rank_that_had_left(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        now = train(ranks, 4)
+        ranks[0].launch(ALL_REDUCE, REDUCE, now, (now + LAUNCH, now + LAUNCH + 20_000 * MS))
+        ranks[0].end(now + 21_000 * MS, ending="cut-short", signal=6)
+    assert alerts(report_of(), "hang") == [
+        "Hang: Rank 0 waited 20.0 s in AllReduce at train.py:12, collective number 5. "
+        f"Rank 1 exited without coming, and was last seen at train.py:{SYNC}."
+    ]
+
+
+def test_ranks_that_call_different_collectives_are_named(tmp_path, report_of):
+    with written_ranks(tmp_path, 3) as ranks:
+        now = train(ranks, 4)
+        for rank in ranks:
+            stop(rank, now, BROADCAST if rank.number == 1 else ALL_REDUCE)
+    report = report_of()
+    waiting = [(row["operation"], row["number"], row["ranks"]) for row in report["hang"]["waiting"]]
+    assert waiting == [("AllReduce", 5, [0, 2]), ("Broadcast", 5, [1])]
+    assert alerts(report, "hang")[0].endswith(
+        "different collectives: number 5 is AllReduce at train.py:12 in rank 0, "
+        "and Broadcast at train.py:14 in rank 1."
+    )
+
+
+def test_a_hang_in_which_all_ranks_are_present(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        now = train(ranks, 4)
+        for rank in ranks:
+            stop(rank, now, ALL_REDUCE)
+    assert "No rank in this trace is missing" in alerts(report_of(), "hang")[0]
+
+
+def test_times_that_died_with_the_process_do_not_move_the_hang(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        now = train(ranks, 4)
+        for rank in ranks:
+            stop(rank, now, ALL_REDUCE)
+        stop(ranks[0], now + MS, BROADCAST)
+    hang = report_of()["hang"]
+    assert [(row["operation"], row["number"]) for row in hang["waiting"]] == [("Broadcast", 6)]
+    assert [row["ranks"] for row in hang["absent"]] == [[1]]
+
+
+def test_a_job_that_is_killed_at_work_does_not_hang(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        stop(ranks[0], train(ranks, 4), ALL_REDUCE, seconds=0.1)
+    assert report_of()["hang"] is None
+
+
+def test_a_trace_that_stopped_recording_shows_no_hang(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        stop(ranks[0], train(ranks, 4), ALL_REDUCE)
+        ranks[1].trace.add("loss_log", kind="size-limit", count=1)
+    assert report_of()["hang"] is None
+
+
+def work_alone(rank, step_ms, gpu_ms, host_stack=None):
+    for step in range(STEPS):
+        at = step * step_ms * MS
+        rank.launch("compute", COMPUTE, at, (at + LAUNCH, at + gpu_ms * MS))
+        rank.sync(at + LAUNCH, at + gpu_ms * MS + LAUNCH)
+        if host_stack:
+            rank.run_at(host_stack, at + gpu_ms * MS + LAUNCH, at + step_ms * MS)
+
+
+def test_tasks_that_share_nothing_are_workers(tmp_path, report_of):
+    with written_ranks(tmp_path, 3) as ranks:
+        for rank, length in zip(ranks, (10, 10, 40), strict=True):
+            work_alone(rank, length + 0.1, length)
+    report = report_of()
+    assert [process["role"] for process in report["processes"]] == ["worker"] * 3
+    assert (report["straggler"], report["alerts"]) == (None, [])
+    assert report["wall_s"] == approx(0.04 * STEPS, rel=0.01)
+
+
+def test_ranks_that_wait_in_mpi_for_a_slower_one_are_not_computing(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as (fast, slow):
+        work_alone(fast, 41, 10, fast.mpi_stack())
+        work_alone(slow, 41, 40, slow.mpi_stack())
+    report = report_of()
+    assert (report["findings"], report["status"]) == ([], "imbalanced")
+    assert (report["straggler"]["rank"], report["straggler"]["cause"]) == (1, "gpu-work")
+    assert "waiting-for-ranks" in [note["cause"] for note in report["notes"]]
+
+
+def test_an_exchange_that_all_ranks_wait_for_is_a_finding(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        for rank in ranks:
+            work_alone(rank, 40, 10, rank.mpi_stack())
+    (finding,) = report_of()["findings"]
+    assert (finding["rule"], finding["location"]["line"]) == ("gpu-idle", REDUCE)
+    assert "the host waits for other ranks" in finding["summary"]
+    assert finding["fix"].startswith("Exchange less")

@@ -175,6 +175,10 @@ static bool price(json_t *finding, const json_t *entry, const Group *group, cons
     json_object_set_new(finding, "step_recoverable_s",
                         json_real(factor * field_number(finding, "step_recoverable_s")));
   }
+  // What is rare in each rank may happen in every step of the job.
+  if (!field(field(entry, "worst"), "opportunity") &&
+      2 * saving_in_turn(finding, report) > field_number(report, "late_in_turn_s"))
+    return true;
   if (!is_finding || wrong) return is_finding;
   return !in_helper && (group->workers == 1 || field(finding, "loop_share") ||
                         fmax(saving, own_cost) >= WORTH_ACTING_SHARE * group->wall_s);

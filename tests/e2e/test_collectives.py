@@ -129,6 +129,14 @@ def test_the_costs_of_ranks_that_are_late_in_turn_add_up(tmp_path, report_of):
     assert report["recoverable_s"] == report["findings"][0]["recoverable_s"]
 
 
+def test_what_is_rare_in_each_rank_is_a_finding_of_the_job(tmp_path, report_of):
+    with written_ranks(tmp_path, 16) as ranks:
+        train(ranks, 128, host_ms=lambda rank, step: 50 * (rank == step % 16))
+    (finding,) = report_of()["findings"]
+    assert (finding["rule"], finding["location"]["line"]) == ("gpu-idle", LOAD)
+    assert finding["step_recoverable_s"] == approx(0.05, rel=0.05)
+
+
 def test_128_ranks_of_which_another_is_late_in_each_step(tmp_path, report_of):
     with written_ranks(tmp_path, 128) as ranks:
         train(ranks, STEPS, host_ms=lambda rank, step: 50 * (rank == 100 + step))

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.sim import MB, cuda_library, line_of
+from support.sim import MB, cuda_lib, cuda_library, line_of
 
 
 def test_linked_nvrtc_is_recorded_with_source_options_and_result(sim):
@@ -23,7 +23,7 @@ def test_linked_nvrtc_is_recorded_with_source_options_and_result(sim):
 
 def test_compiles_are_recorded_without_a_driver(sim):
     trace = sim.run(
-        "header_probing", cuda_library("nvrtc"), env={"LD_LIBRARY_PATH": None, "CUWHY_CUPTI": None}
+        "header_probing", cuda_library("nvrtc"), env={"LD_LIBRARY_PATH": cuda_lib(), "CUWHY_CUPTI": None}
     )
     assert trace.column("SELECT result != 0 FROM compiles ORDER BY start_ns") == [1] * 30 + [0]
     assert trace.column("SELECT input_count FROM compile_log ORDER BY call_id") == list(range(31))

@@ -13,6 +13,7 @@ CHURNS = (
 )
 # These depend on how long calls take.
 TIMED_TABLES = {
+    "host_samples",
     "own_time",
     "waits",
     "driver_spans",

@@ -4,7 +4,7 @@ machine the host really does keep the GPU waiting."""
 from typing import NamedTuple
 
 import pytest
-from support.sim import cuda_library, line_of
+from support.sim import cuda_lib, cuda_library, line_of
 
 OLD_GPU = {"SIM_CALLBACK_DELAY_US": 2000}
 
@@ -162,7 +162,7 @@ def test_each_gpu_is_accounted_for_alone(sim):
 
 
 def test_header_probing_is_found_without_a_driver(sim):
-    env = {"LD_LIBRARY_PATH": None, "CUWHY_CUPTI": None}
+    env = {"LD_LIBRARY_PATH": cuda_lib(), "CUWHY_CUPTI": None}
     trace = sim.run("header_probing", cuda_library("nvrtc"), env=env, options=[])
     (finding,) = trace.report()["findings"]
     assert (finding["rule"], finding["cause"]) == ("slow-jit", "header-probing")

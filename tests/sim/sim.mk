@@ -17,3 +17,11 @@ $(SIM)/libcuda.so.1: $(call objects,tests/sim/driver)
 
 $(SIM)/libcupti.so.13: $(call objects,tests/sim/cupti) $(SIM)/libcuda.so.1
 	@$(SIM_LINK) -Wl,-rpath,'$$ORIGIN'
+
+# NVRTC from a wheel finds its other half only on the library path, which the tests point at this folder.
+NVRTC_BUILTINS := $(notdir $(wildcard $(CUDA_LIB)/libnvrtc-builtins.so.*))
+TEST_PREREQUISITES += $(NVRTC_BUILTINS:%=$(SIM)/%)
+
+$(SIM)/libnvrtc-builtins.so.%:
+	@mkdir -p $(@D)
+	@ln -sf "$(abspath $(CUDA_LIB))/$(@F)" $@

@@ -1,5 +1,7 @@
 #include "analyzer/analysis/arrivals.h"
 
+#include <signal.h>
+
 #include "analyzer/analysis/accounting.h"
 #include "analyzer/analysis/coverage.h"
 #include "analyzer/findings/host_gaps.h"
@@ -7,10 +9,21 @@
 #include "analyzer/model/samples.h"
 #include "analyzer/util/fields.h"
 
+enum { LEAST_RECURRENCES = 4 };
+static const int64_t UNKNOWN = INT64_MAX;
+
+// What shows that an op has ended.
+typedef struct {
+  int64_t by;    // the earliest moment at which it is known to have, or UNKNOWN
+  bool awaited;  // a call that waits for it has returned
+} Ending;
+
 typedef struct {
   const Analysis *analysis;
   const Model *model;
   Arrivals *arrivals;
+  int64_t trace_end;
+  Ending *endings;  // by op
   Map place_by_site;
   Indexes ops;  // of the arrivals
   // Since the last collective:
@@ -113,41 +126,116 @@ static Approach take_approach(Walk *walk) {
   return approach;
 }
 
-static void arrive(Walk *walk, const Call *call, const char *operation, int64_t trace_end) {
+static void end_by(Ending *ending, Ending proof) {
+  ending->by = earlier(ending->by, proof.by);
+  ending->awaited |= proof.awaited;
+}
+
+// The moment by which all that the op follows had ended, or UNKNOWN.
+static int64_t ready_by(const Model *model, const Ending *endings, uint32_t index) {
+  const Op *op = &model->ops.items[index];
+  int64_t ready = later(model->calls.items[op->call].start, endings[op->previous].by);
+  size_t count;
+  const Edge *edges = op_edges(model, index, &count);
+  while (count--) ready = later(ready, endings[edges[count].from].by);
+  return ready;
+}
+
+// GPU times can be missing, but an op has also ended once anything that follows it has. The caller frees it.
+static Ending *find_endings(const Model *model) {
+  const Op *ops = model->ops.items;
+  Ending *endings = allocate(model->ops.count, sizeof *endings);
+  for (size_t i = 1; i < model->ops.count; i++) endings[i].by = ops[i].timed ? ops[i].end : UNKNOWN;
+  for (size_t i = 1; i < model->calls.count; i++)
+    end_by(&endings[model->calls.items[i].awaited], (Ending){model->calls.items[i].end, true});
+  for (uint32_t i = (uint32_t)model->ops.count; i-- > 1;) {
+    end_by(&endings[ops[i].previous], endings[i]);
+    size_t count;
+    const Edge *edges = op_edges(model, i, &count);
+    while (count--) end_by(&endings[edges[count].from], endings[i]);
+  }
+  for (uint32_t i = 1; i < model->ops.count; i++)
+    if (ops[i].kind == OP_MARKER && model->calls.items[ops[i].call].kind != KIND_STREAM_WAIT_VALUE)
+      endings[i].by = earlier(endings[i].by, ready_by(model, endings, i));
+  return endings;
+}
+
+static void arrive(Walk *walk, const Call *call, const char *operation) {
   const Model *model = walk->model;
   const Op *op = &model->ops.items[call->op];
-  Interval when = op->timed ? (Interval){op->start, op->end} : (Interval){call->start, trace_end};
+  int64_t start = op->timed ? op->start : ready_by(model, walk->endings, call->op);
+  Interval when = {start == UNKNOWN ? op->start : start, op->timed ? op->end : walk->trace_end};
+  int64_t end = walk->endings[call->op].by;
+  walk->arrivals->quiet_s =
+      (float)to_seconds(length_of((Interval){end == UNKNOWN ? call->start : end, walk->trace_end}));
   ARRAY_PUSH(walk->ops, call->op);
   ARRAY_PUSH(walk->arrivals->list,
              (Arrival){.operation = operation,
                        .place = place_of(walk, call->blamed_stack),
+                       .step = call->step,
                        .timed = op->timed && call_in_scope(call),
                        .recurs = model->main_loop_count ? call->step : call->marks & MARK_RECURS,
+                       .began = start != UNKNOWN,
                        .seconds = (float)to_seconds(length_of(when)),
                        .exposed_s = op->timed ? (float)to_seconds(idle_during(model, call, when)) : 0,
                        .approach = take_approach(walk)});
 }
 
-// Without GPU times, only a sync that has returned shows that a collective has ended.
-static uint32_t last_awaited_op(const Model *model) {
-  uint32_t last = 0;
-  for (size_t i = 1; !model->timed_work_count && i < model->calls.count; i++)
-    if (model->calls.items[i].awaited > last) last = model->calls.items[i].awaited;
-  return last;
+static bool died(Trace *trace) {
+  int64_t signal = trace_meta_int(trace, "signal", 0);
+  return signal ? signal != SIGINT : trace_meta_int(trace, "exit_status", 0) != 0;
+}
+
+// A timeout ends a kernel too. That one is far longer than usual, and the process dies without going on.
+static size_t before_timeout(const Walk *walk, size_t ended) {
+  const Model *model = walk->model;
+  if (!died(model->trace)) return ended;
+  size_t last = model->ops.count - 1;
+  while (last && !op_is_work(&model->ops.items[last])) last--;
+  int64_t last_launch = model->calls.items[model->ops.items[last].call].start;
+  float usual = 0;
+  for (size_t i = 0; i < ended; i++) {
+    const Arrival *arrival = &walk->arrivals->list.items[i];
+    const Op *op = &model->ops.items[walk->ops.items[i]];
+    if (!op->timed) continue;
+    if (!walk->endings[walk->ops.items[i]].awaited && op->end > last_launch &&
+        arrival->seconds >= STUCK_SECONDS + 2 * usual && walk->trace_end - op->end < op_duration(op))
+      return i;
+    if (arrival->recurs && arrival->seconds > usual) usual = arrival->seconds;
+  }
+  return ended;
 }
 
 static size_t count_finished(const Walk *walk) {
-  const Op *ops = walk->model->ops.items;
-  const Indexes *own = &walk->ops;
-  if (!own->count) return 0;
-  size_t finished = own->count;
-  uint32_t awaited = last_awaited_op(walk->model);
-  while (finished && !ops[own->items[finished - 1]].timed && own->items[finished - 1] > awaited) finished--;
-  // A timeout ends a kernel too. It is then a long one, after which no other was launched.
-  int64_t last_launch = walk->model->calls.items[ops[own->items[own->count - 1]].call].start;
-  for (size_t i = finished; i-- > 0 && ops[own->items[i]].end > last_launch;)
-    if (to_seconds(op_duration(&ops[own->items[i]])) >= STUCK_SECONDS) finished = i;
-  return finished;
+  size_t ended = walk->ops.count;
+  while (ended && walk->endings[walk->ops.items[ended - 1]].by == UNKNOWN) ended--;
+  return ended ? before_timeout(walk, ended) : 0;
+}
+
+int64_t longest_recurring(Durations *delays, size_t steps) {
+  while (delays->count < steps) ARRAY_PUSH(*delays, 0);
+  if (!delays->count) return 0;
+  int64_t median = median_of(delays);
+  return 2 *
+         (delays->count < 2 * LEAST_RECURRENCES ? median : delays->items[delays->count - LEAST_RECURRENCES]);
+}
+
+static float one_off_waiting(const Arrivals *arrivals) {
+  Durations steps = {0};
+  int64_t once = 0;
+  for (size_t i = 0; i < arrivals->list.count; i++) {
+    const Arrival *arrival = &arrivals->list.items[i];
+    if (!arrival->timed) continue;
+    if (arrival->recurs && (!steps.count || !arrival->step || arrival->step != arrival[-1].step))
+      ARRAY_PUSH(steps, 0);
+    *(arrival->recurs ? &steps.items[steps.count - 1] : &once) += (int64_t)(arrival->exposed_s * 1e9);
+  }
+  // Many collectives, of which none is in a step, belong to a loop that was not found.
+  if (!steps.count && (!arrivals->steps || arrivals->list.count >= LEAST_RECURRENCES)) return 0;
+  int64_t recurring = longest_recurring(&steps, arrivals->steps);
+  for (size_t i = 0; i < steps.count; i++) once += later(0, steps.items[i] - recurring);
+  free(steps.items);
+  return (float)to_seconds(once);
 }
 
 static uint32_t last_stack(const Model *model) {
@@ -175,18 +263,29 @@ static bool may_communicate(const Model *model) {
   return trace_traits(model->trace) & TRAIT_COMMUNICATING;
 }
 
+// Only samples show a rank that spins in MPI, and a graph hides its kernels.
+static bool would_show_communication(const Model *model) {
+  const char *sampling = trace_meta(model->trace, "sampling");
+  return sampling && !strcmp(sampling, "on") && !model->kind_counts[KIND_GRAPH_LAUNCH];
+}
+
 void find_arrivals(const Analysis *analysis, const json_t *losses, Arrivals *arrivals) {
   const Model *model = analysis->model;
   *arrivals = (Arrivals){.places = json_pack("[n]"),
+                         .steps = model->main_loop_count ? model->steps.count - 1 : 0,
                          .has_holes = model->has_pauses || lost_calls(losses),
                          .communicates = may_communicate(model)};
-  Walk walk = {.analysis = analysis, .model = model, .arrivals = arrivals};
+  arrivals->would_show = !arrivals->has_holes && would_show_communication(model);
+  Walk walk = {.analysis = analysis,
+               .model = model,
+               .arrivals = arrivals,
+               .trace_end = model_time(model, trace_meta_int(model->trace, "ended_ns", 0))};
   const char **operations = allocate(model->functions.count, sizeof *operations);
   bool any = false;
   for (size_t i = 1; i < model->functions.count; i++)
     if (model->functions.items[i].sign.flags & KERNEL_COLLECTIVE)
       any |= (operations[i] = collective_operation(model->functions.items[i].name)) != NULL;
-  int64_t trace_end = model_time(model, trace_meta_int(model->trace, "ended_ns", 0));
+  if (any) walk.endings = find_endings(model);
   for (uint32_t index = 1; any && index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
     if (!model->threads.items[call->thread].enqueues) continue;
@@ -195,11 +294,13 @@ void find_arrivals(const Analysis *analysis, const json_t *losses, Arrivals *arr
     const Op *op = &model->ops.items[call->op];
     const char *operation =
         op->waits_for_peer ? operations[op_function(model, op) - model->functions.items] : NULL;
-    if (operation) arrive(&walk, call, operation, trace_end);
+    if (operation) arrive(&walk, call, operation);
   }
   arrivals->finished = count_finished(&walk);
+  arrivals->once_s = one_off_waiting(arrivals);
   arrivals->last_place = place_of(&walk, last_stack(model));
   free(operations);
+  free(walk.endings);
   free(walk.ops.items);
   free(walk.errands.items);
   map_free(&walk.place_by_site);

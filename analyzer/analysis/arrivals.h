@@ -19,9 +19,11 @@ typedef struct {
 typedef struct {
   const char *operation;  // equal ones have equal pointers, in all traces
   uint32_t place;
+  uint32_t step;    // 0 for none
   bool timed;       // and in scope
   bool recurs;      // ranks always start at different times, so only these are judged
-  float seconds;    // in its kernel; for one without times, from its launch to the trace's end
+  bool began;       // the work queued before it is known to have ended; otherwise `seconds` is only a limit
+  float seconds;    // in its kernel; for one without times, up to the trace's end
   float exposed_s;  // the part in which the GPU did no other work
   Approach approach;
 } Arrival;
@@ -29,14 +31,22 @@ typedef struct {
 typedef struct Arrivals {
   ARRAY(Arrival) list;  // in the order of their launches
   size_t finished;      // how many it is known to have got through
+  size_t steps;         // of its main loops
   bool has_holes;       // some may not have been recorded
   bool communicates;    // anything shows that it talks to other ranks
+  bool would_show;      // the trace is such that talking would show in it
+  float quiet_s;        // from the last sign of a collective to the trace's end
+  float once_s;         // exposed time in collectives that does not recur
   json_t *places;       // locations; the first is null
   uint32_t last_place;  // where it was last seen
 } Arrivals;
 
 void find_arrivals(const Analysis *analysis, const json_t *losses, Arrivals *arrivals);
 void arrivals_free(Arrivals *arrivals);
+
+// The longest delay that recurs: several steps must have one of half its length. `delays` has one for each
+// step with collectives, and is filled up to `steps` and sorted.
+int64_t longest_recurring(Durations *delays, size_t steps);
 
 const char *host_errand_cause(Errand errand);  // a rule, "outside-input" or "host-work"
 

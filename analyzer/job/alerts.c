@@ -252,7 +252,8 @@ static json_t *list_alerts(json_t *by_key, const json_t *report) {
 json_t *report_alerts(const json_t *report) {
   Alerts alerts = {.by_key = json_object()};
   const json_t *stuck = json_array_get(field(field(report, "hang"), "waiting"), 0);
-  if (stuck) add(&alerts, (Topic){"hang", true, field(stuck, "location"), ""}, hang_text(report));
+  if (stuck)
+    add(&alerts, (Topic){"hang", hang_is_certain(report), field(stuck, "location"), ""}, hang_text(report));
   add_command_ending(&alerts, report);
   void (*const of_a_process[])(Alerts *) = {add_ending, add_first_error, add_unfinished};
   for (size_t i = 0; i < COUNT_OF(of_a_process); i++) {

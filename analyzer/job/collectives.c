@@ -31,6 +31,32 @@ static Split split_of(const Meeting *meeting, double ranks) {
   return split;
 }
 
+static int ascending(const void *a, const void *b) { return COMPARE(*(const float *)a, *(const float *)b); }
+
+// How long the median of the other ranks stood idle for the last.
+static double behind_of(const Meeting *meeting, size_t ranks) {
+  Split split = split_of(meeting, (double)ranks);
+  if (!meeting->timed || split.waiting <= 0) return 0;
+  float some[SAMPLED_RANKS];
+  size_t count = ranks < SAMPLED_RANKS ? ranks : SAMPLED_RANKS;
+  memcpy(some, meeting->some_s, sizeof some);
+  qsort(some, count, sizeof *some, ascending);
+  size_t last = some[0] <= meeting->shortest_s;
+  return (some[last + (count - last) / 2] - meeting->shortest_s) * split.exposed_waiting / split.waiting;
+}
+
+// Returns the end of the step that begins with this meeting, and what lateness cost in it.
+static size_t step_end(const Meeting *meetings, size_t first, size_t count, size_t ranks, int64_t *delay) {
+  size_t end = first;
+  *delay = 0;
+  do {
+    *delay += (int64_t)(behind_of(&meetings[end++], ranks) * 1e9);
+  } while (end < count && meetings[first].step && meetings[end].step == meetings[first].step);
+  return end;
+}
+
+static bool is_judged(const Meeting *meeting) { return meeting->timed && meeting->recurs; }
+
 static void add_split(json_t *row, Split split) {
   field_add_int(row, "count", 1);
   field_add_number(row, "seconds", split.waiting + split.transfer);
@@ -90,33 +116,56 @@ static json_t *late_row(const Lateness *late, const Meetings *meetings, const js
                    meetings_location(meetings, errand.place));
 }
 
-static bool all_ranks_take_part(const Meetings *meetings, const Group *group) {
-  if (!group->ranks || meetings->processes.count != group->count) return false;
-  for (size_t i = 0; i < group->count; i++)
-    if (group->members[i].helper != !meetings->processes.items[i].launched) return false;
-  return true;
+// After a hole in a trace, nothing says which collective is which.
+static size_t count_trusted(const Meetings *meetings, const Group *group) {
+  if (!group->ranks || meetings->processes.count != group->count) return 0;
+  for (size_t i = 0; i < group->count; i++) {
+    const Attendance *process = &meetings->processes.items[i];
+    if (group->members[i].helper ? process->launched > 0 : !process->launched || process->has_holes) return 0;
+  }
+  size_t count = 0;
+  while (count < meetings->matched.count && !meetings->matched.items[count].shifted) count++;
+  return count;
 }
 
-static long long most_unmatched(const Meetings *meetings) {
+static long long most_launched(const Meetings *meetings) {
   size_t most = 0;
   for (size_t i = 0; i < meetings->processes.count; i++)
     if (meetings->processes.items[i].launched > most) most = meetings->processes.items[i].launched;
-  return (long long)(most - meetings->matched.count);
+  return (long long)most;
+}
+
+// Only for delays that recur in the job, whichever rank causes them.
+static void share_blame(const Meeting *meetings, size_t count, size_t steps, size_t ranks,
+                        Lateness *lateness) {
+  Durations delays = {0};
+  int64_t delay;
+  for (size_t first = 0, end; first < count; first = end) {
+    end = step_end(meetings, first, count, ranks, &delay);
+    if (is_judged(&meetings[first])) ARRAY_PUSH(delays, delay);
+  }
+  int64_t recurring = longest_recurring(&delays, steps);
+  free(delays.items);
+  for (size_t first = 0, end; first < count; first = end) {
+    end = step_end(meetings, first, count, ranks, &delay);
+    for (const Meeting *meeting = &meetings[first]; delay <= recurring && meeting < &meetings[end]; meeting++)
+      if (is_judged(meeting)) blame(&lateness[meeting->last], meeting, behind_of(meeting, ranks));
+  }
 }
 
 json_t *collectives_describe(const Meetings *meetings, const Group *group) {
-  if (!all_ranks_take_part(meetings, group)) return json_null();
-  double ranks = (double)group->workers;
+  size_t count = count_trusted(meetings, group);
+  if (!count) return json_null();
   json_t *whole = json_object(), *by_operation = json_object(), *late = json_array();
-  Lateness *lateness = allocate(group->count, sizeof *lateness);
-  for (size_t i = 0; i < meetings->matched.count; i++) {
+  for (size_t i = 0; i < count; i++) {
     const Meeting *meeting = &meetings->matched.items[i];
-    if (!meeting->timed || !meeting->recurs) continue;
-    Split split = split_of(meeting, ranks);
+    if (!is_judged(meeting)) continue;
+    Split split = split_of(meeting, (double)group->workers);
     add_split(whole, split);
     add_split(operation_row(by_operation, meetings, meeting), split);
-    blame(&lateness[meeting->last], meeting, split.exposed_waiting * ranks / (ranks - 1));
   }
+  Lateness *lateness = allocate(group->count, sizeof *lateness);
+  share_blame(meetings->matched.items, count, meetings->steps, group->workers, lateness);
   for (size_t i = 0; i < group->count; i++) {
     json_t *row = late_row(&lateness[i], meetings, group->members[i].process);
     if (row) json_array_append_new(late, row);
@@ -128,8 +177,9 @@ json_t *collectives_describe(const Meetings *meetings, const Group *group) {
   sort_by_field(operations, "seconds");
   while (json_array_size(operations) > MOST_OPERATIONS) json_array_remove(operations, MOST_OPERATIONS);
   sort_by_field(late, "behind_s");
-  json_object_update_new(whole, json_pack("{s:I,s:o,s:o}", "unmatched", most_unmatched(meetings),
-                                          "operations", operations, "late", late));
+  json_object_update_new(
+      whole, json_pack("{s:I,s:o,s:o}", "unmatched", most_launched(meetings) - (long long)count, "operations",
+                       operations, "late", late));
   if (field(whole, "count")) return whole;
   json_decref(whole);
   return json_null();

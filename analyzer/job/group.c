@@ -85,11 +85,10 @@ static bool go_their_own_ways(const Group *group) {
 // Ranks form one phase whatever their start times say: the clocks of different hosts need not agree.
 static void time_ranks(Group *group) {
   group->phase_count = 1;
+  for (size_t i = 0; i < group->count; i++)
+    group->in_nccl |= process_time(group->members[i].process, "peer-wait") > 0;
   // Ranks that do not meet in NCCL kernels meet on sockets, where they seem to wait for input.
-  const char *waiting = "outside-input";
-  for (size_t i = 0; i < group->count; i++) {
-    if (process_time(group->members[i].process, "peer-wait") > 0) waiting = "peer-wait";
-  }
+  const char *waiting = group->in_nccl ? "peer-wait" : "outside-input";
   for (size_t i = 0; i < group->count; i++) {
     Member *member = &group->members[i];
     if (member->helper) continue;

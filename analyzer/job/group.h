@@ -11,6 +11,7 @@ typedef struct {
   double start_s;   // on the calendar's clock
   double wall_s;
   double waiting_s;  // of a rank: the part of wall_s in which it waited for other ranks
+  double once_s;     // of a rank: the part of waiting_s that does not recur
 } Member;
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
   size_t workers;  // members that are no helpers
   size_t main;     // the member that did most
   size_t phase_count;
-  bool ranks;  // whether the workers are ranks of a launcher, which advance in step
+  bool ranks;    // whether the workers are ranks of a launcher, which advance in step
+  bool in_nccl;  // whether ranks wait for each other in NCCL kernels
   double wall_s;
 } Group;
 

@@ -1,28 +1,46 @@
 #include "analyzer/job/hang.h"
 
 #include <math.h>
+#include <signal.h>
 
 #include "analyzer/job/unfinished.h"
 #include "analyzer/job/words.h"
 #include "analyzer/util/fields.h"
 
-enum { MOST_SENTENCES = 4 };
+enum { MOST_SENTENCES = 4, MOST_UNTRACED = 100 };
+// Ranks also wait while one of them saves or evaluates, and a job can be stopped just then. It is killed
+// mostly after a request to stop has failed.
+static const double PATIENCE_IF_STOPPED_S = 60, PATIENCE_IF_KILLED_S = 10;
+
+typedef enum {
+  TOGETHER,   // all ranks have launched the collective at which the job stands
+  PARTED,     // some have not, or have launched another operation
+  IN_GROUPS,  // ranks got past such a difference, so their numbers cannot be compared
+} Course;
+
+typedef struct {
+  Course course;
+  size_t at;  // the collectives before it
+} Standstill;
 
 static size_t first_open(const Attendance *rank) { return rank->launched - rank->open.count; }
 
 // GPU times that were still in a buffer die with a process, so the count of launches is the better witness:
-// the job stands where the ranks' sequences part. Only where they never do is it the first without times.
-static size_t standstill(const Meetings *meetings, const Group *group, bool *parted) {
-  size_t agreed = meetings->matched.count, unfinished = 0, most = 0;
+// the job stands where the ranks' sequences part, unless the rank that launched fewer waits for its own.
+static Standstill standstill(const Meetings *meetings, const Group *group) {
+  size_t agreed = meetings->matched.count, met = 0, most = 0;
+  bool held_back = false;
   for (size_t i = 0; i < group->count; i++) {
     const Attendance *rank = &meetings->processes.items[i];
     if (group->members[i].helper) continue;
     if (!rank->launched) agreed = 0;
     if (rank->launched > most) most = rank->launched;
-    if (first_open(rank) > unfinished) unfinished = first_open(rank);
+    if (rank->met > met) met = rank->met;
+    held_back |= rank->launched == meetings->matched.count && rank->open.count &&
+                 field_count(group->members[i].process, "unfinished");
   }
-  *parted = most > agreed;
-  return *parted ? agreed : unfinished;
+  if (met > agreed) return (Standstill){IN_GROUPS, 0};
+  return most > agreed && !held_back ? (Standstill){PARTED, agreed} : (Standstill){TOGETHER, met};
 }
 
 // Without GPU times, only a call that has not returned shows that a rank waits.
@@ -77,37 +95,98 @@ static bool can_tell(const Meetings *meetings, const Group *group) {
   return true;
 }
 
+static bool is_absent(const Meetings *meetings, const Group *group, Standstill job, size_t member) {
+  return job.course == PARTED && !group->members[member].helper &&
+         meetings->processes.items[member].launched <= job.at;
+}
+
+static bool ended_alike(const json_t *a, const json_t *b) {
+  return field_is(a, "ending", field_text(b, "ending")) && field_int(a, "signal") == field_int(b, "signal");
+}
+
+static bool agreed_in_a_loop(const Meetings *meetings) {
+  for (size_t i = 0; i < meetings->matched.count; i++)
+    if (meetings->matched.items[i].recurs) return true;
+  return false;
+}
+
+// A collective behind work without times may only be queued, and counts as a wait only where the ranks'
+// launches show that it cannot end. A rank that is absent from it has to have been so for as long.
+static double longest_unseen_wait(const Meetings *meetings, const Group *group, Standstill job,
+                                  const json_t *waiter) {
+  bool cannot_end =
+      job.course == PARTED && meetings->parting.visits[0].operation && agreed_in_a_loop(meetings);
+  double longest = INFINITY;
+  for (size_t i = 0; i < group->count; i++) {
+    if (!is_absent(meetings, group, job, i)) continue;
+    cannot_end = true;
+    if (meetings->processes.items[i].launched && ended_alike(group->members[i].process, waiter))
+      longest = fmin(longest, meetings->processes.items[i].quiet_s);
+  }
+  return cannot_end ? longest : 0;
+}
+
+static double patience(const json_t *process) {
+  long long signal = field_int(process, "signal");
+  if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP) return PATIENCE_IF_STOPPED_S;
+  return signal == SIGKILL ? PATIENCE_IF_KILLED_S : STUCK_SECONDS;
+}
+
+static json_t *untraced_ranks(const Group *group) {
+  json_t *untraced = json_array();
+  Map traced = {0};
+  for (size_t i = 0; i < group->count; i++)
+    if (!group->members[i].helper) map_slot(&traced, (uint64_t)field_int(group->members[i].process, "rank"));
+  long long size = field_int(group->members[group->main].process, "world_size");
+  for (long long rank = 0; rank < size && json_array_size(untraced) < MOST_UNTRACED; rank++)
+    if (!map_find(&traced, (uint64_t)rank)) json_array_append_new(untraced, json_integer(rank));
+  map_free(&traced);
+  return untraced;
+}
+
 json_t *hang_describe(const Meetings *meetings, const Group *group) {
   if (!can_tell(meetings, group)) return json_null();
-  bool parted;
-  size_t job_at = standstill(meetings, group, &parted), stuck = 0;
+  Standstill job = standstill(meetings, group);
+  size_t waiters = 0, stuck = 0;
+  bool running = false, too_long = false;
+  double unseen_s = 0;
   json_t *waiting = json_object(), *absent = json_object();
   for (size_t i = 0; i < group->count; i++) {
     if (group->members[i].helper) continue;
     const json_t *process = group->members[i].process;
     const Attendance *rank = &meetings->processes.items[i];
-    size_t at = first_open(rank) > job_at ? first_open(rank) : job_at;
-    if (at >= rank->launched) {
+    running |= field_is(process, "ending", "running");
+    if (is_absent(meetings, group, job, i))
       add_rank(absent, whereabouts(process, meetings_location(meetings, rank->last_place)), process);
-      continue;
-    }
+    size_t at = first_open(rank) > job.at ? first_open(rank) : job.at;
+    if (at >= rank->launched) continue;
+    if (!waiters++) unseen_s = longest_unseen_wait(meetings, group, job, process);
     const Visit *visit = &rank->open.items[at - first_open(rank)];
+    double seconds = visit->began ? visit->seconds : fmin(visit->seconds, unseen_s);
     json_t *row =
         add_rank(waiting,
                  json_pack("{s:s,s:I,s:O?}", "operation", visit->operation, "number", (json_int_t)at + 1,
                            "location", meetings_location(meetings, visit->place)),
                  process);
-    json_object_set_new(row, "seconds", json_real(fmax(field_number(row, "seconds"), visit->seconds)));
-    stuck += visit->seconds >= STUCK_SECONDS && can_be_stuck(process);
+    json_object_set_new(row, "seconds", json_real(fmax(field_number(row, "seconds"), seconds)));
+    if (seconds < STUCK_SECONDS || !can_be_stuck(process)) continue;
+    stuck++;
+    too_long |= seconds >= patience(process);
   }
-  json_t *hang = (parted ? stuck > 0 : stuck == group->workers)
-                     ? json_pack("{s:o,s:o,s:o}", "waiting", object_values(waiting), "absent",
-                                 object_values(absent), "parting", parting_json(meetings, group))
+  size_t needed = job.course == PARTED ? 1 : job.course == TOGETHER ? group->workers : waiters;
+  const char *state = running ? "running" : too_long ? "stuck" : "stopped";
+  json_t *hang = stuck && stuck >= needed
+                     ? json_pack("{s:s,s:o,s:o,s:o,s:o,s:b}", "state", state, "waiting",
+                                 object_values(waiting), "absent", object_values(absent), "parting",
+                                 job.course == PARTED ? parting_json(meetings, group) : json_null(),
+                                 "untraced", untraced_ranks(group), "in_groups", job.course == IN_GROUPS)
                      : json_null();
   json_decref(waiting);
   json_decref(absent);
   return hang;
 }
+
+bool hang_is_certain(const json_t *report) { return field_is(field(report, "hang"), "state", "stuck"); }
 
 static Words who_words(const json_t *report, const json_t *row) {
   Words who = processes_words(report, field(row, "processes"));
@@ -130,9 +209,10 @@ static Words absent_words(const json_t *report, const json_t *row) {
                   field_text(row, "call"), at.text);
   else if (*at.text)
     where = words(", and %s last seen%s", several ? "were" : "was", at.text);
-  const char *fate = running                          ? (several ? "have not come" : "has not come")
-                     : field_is(row, "state", "died") ? "never came"
-                                                      : "exited without coming";
+  const char *fate = field_is(row, "state", "exited") ? "exited without coming"
+                     : running                        ? (several ? "have not come" : "has not come")
+                     : hang_is_certain(report)        ? "never came"
+                                                      : "had not come yet";
   return words("%s %s%s.", who_words(report, row).text, fate, where.text);
 }
 
@@ -148,6 +228,14 @@ static Words cause_of_hang(const json_t *hang) {
     return words(" The ranks call different collectives: number %lld is %s, and %s.",
                  field_int(parting, "number"), side_words(parting, 0).text, side_words(parting, 1).text);
   if (field_count(hang, "absent")) return words("%s", "");
+  const json_t *untraced = field(hang, "untraced");
+  if (json_array_size(untraced))
+    return words(" Rank %lld%s no trace here, and may be what they wait for: look there first.",
+                 json_integer_value(json_array_get(untraced, 0)),
+                 json_array_size(untraced) > 1 ? " and others have" : " has");
+  if (field_true(hang, "in_groups"))
+    return words(" The ranks form several groups, so the trace does not show for whom.");
+  if (field_is(hang, "state", "stopped")) return words("%s", "");
   return words(" No rank in this trace is missing from it: check their sizes and groups, and the network.");
 }
 
@@ -166,9 +254,9 @@ static void append_rows(json_t **text, const json_t *report, const char *key,
 }
 
 json_t *hang_text(const json_t *report) {
-  bool running = false;
-  FOR_EACH_ITEM(process, field(report, "processes")) running |= field_is(process, "ending", "running");
-  json_t *text = json_string(running ? "Possible hang:" : "Hang:");
+  json_t *text = json_string(hang_is_certain(report)                               ? "Hang:"
+                             : field_is(field(report, "hang"), "state", "running") ? "Possible hang:"
+                                                                                   : "When it was stopped:");
   append_rows(&text, report, "waiting", waiting_words);
   append_rows(&text, report, "absent", absent_words);
   append(&text, "", cause_of_hang(field(report, "hang")));

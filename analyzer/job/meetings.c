@@ -32,7 +32,7 @@ static Approach with_places(Approach approach, const uint32_t *places) {
 }
 
 static Visit visit_of(const Arrival *arrival, const uint32_t *places) {
-  return (Visit){arrival->operation, places[arrival->place], arrival->seconds};
+  return (Visit){arrival->operation, places[arrival->place], arrival->seconds, arrival->began};
 }
 
 static void join(Meeting *meeting, const Arrival *arrival, uint32_t process, const uint32_t *places) {
@@ -52,14 +52,41 @@ static void join(Meeting *meeting, const Arrival *arrival, uint32_t process, con
   }
 }
 
+// Reservoir sampling, with a hash for chance so that a report is always the same.
+static void sample(Meeting *meeting, size_t number, size_t taker, float seconds) {
+  uint64_t hash = (number << 32 | taker) * UINT64_C(0x9e3779b97f4a7c15);
+  hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+  size_t slot = taker < SAMPLED_RANKS ? taker : (hash >> 32) % (taker + 1);
+  if (slot < SAMPLED_RANKS) meeting->some_s[slot] = seconds;
+}
+
+// Ranks may call one collective from different lines, but then neither uses the other's line.
+static void mark_shift(Meetings *meetings, const Arrivals *arrivals, const uint32_t *places, size_t agreed) {
+  enum { FIRSTS = 1, OWN = 2, BOTH = FIRSTS | OWN };
+  uint8_t *users = allocate(json_array_size(meetings->places), 1);
+  Meeting *matched = meetings->matched.items;
+  for (size_t i = 0; i < agreed; i++) {
+    users[matched[i].place] |= FIRSTS;
+    users[places[arrivals->list.items[i].place]] |= OWN;
+  }
+  users[0] = 0;
+  for (size_t i = 0; i < agreed; i++) {
+    uint32_t firsts = matched[i].place, own = places[arrivals->list.items[i].place];
+    matched[i].shifted |= firsts != own && users[firsts] == BOTH && users[own] == BOTH;
+  }
+  free(users);
+}
+
 static void match(Meetings *meetings, const Arrivals *arrivals, const uint32_t *places) {
   uint32_t process = (uint32_t)meetings->processes.count;
   const Arrival *list = arrivals->list.items;
   if (!meetings->takers++) {
     meetings->first_taker = process;
+    meetings->steps = arrivals->steps;
     for (size_t i = 0; i < arrivals->list.count; i++)
       ARRAY_PUSH(meetings->matched, (Meeting){.operation = list[i].operation,
                                               .place = places[list[i].place],
+                                              .step = list[i].step,
                                               .timed = true,
                                               .shortest_s = INFINITY});
   }
@@ -68,24 +95,34 @@ static void match(Meetings *meetings, const Arrivals *arrivals, const uint32_t *
     Meeting *meeting = &meetings->matched.items[agreed];
     if (meeting->operation != list[agreed].operation) break;
     join(meeting, &list[agreed], process, places);
+    sample(meeting, agreed, meetings->takers - 1, list[agreed].seconds);
   }
+  mark_shift(meetings, arrivals, places, agreed);
   if (agreed == most) return;
   const Meeting *next = &meetings->matched.items[agreed];
   meetings->matched.count = agreed;
-  meetings->parting = agreed == arrivals->list.count
-                          ? (Parting){0}
-                          : (Parting){{meetings->first_taker, process},
-                                      {{next->operation, next->place, 0}, visit_of(&list[agreed], places)}};
+  meetings->parting =
+      agreed == arrivals->list.count
+          ? (Parting){0}
+          : (Parting){{meetings->first_taker, process},
+                      {{next->operation, next->place, 0, false}, visit_of(&list[agreed], places)}};
+}
+
+static bool may_leave_early(const char *operation) {
+  return !strcmp(operation, "Broadcast") || !strcmp(operation, "Reduce");
 }
 
 void meetings_add(Meetings *meetings, const Arrivals *arrivals) {
   uint32_t *places = share_places(meetings, arrivals->places);
   Attendance attendance = {.launched = arrivals->list.count,
                            .last_place = places[arrivals->last_place],
+                           .once_s = arrivals->once_s,
+                           .quiet_s = arrivals->quiet_s,
                            .has_holes = arrivals->has_holes};
   // A stream holds no more, so any before these have only lost their times.
   size_t first = arrivals->finished;
   if (attendance.launched - first > QUEUE_DEPTH) first = attendance.launched - QUEUE_DEPTH;
+  attendance.met = first - (first && may_leave_early(arrivals->list.items[first - 1].operation));
   for (size_t i = first; i < attendance.launched; i++)
     ARRAY_PUSH(attendance.open, visit_of(&arrivals->list.items[i], places));
   if (attendance.launched) match(meetings, arrivals, places);

@@ -9,16 +9,22 @@ typedef struct {
   const char *operation;
   uint32_t place;
   float seconds;
+  bool began;
 } Visit;
+
+enum { SAMPLED_RANKS = 16 };
 
 // A collective ends for all ranks together, so the one that spends least time in it came last.
 typedef struct {
   const char *operation;
   uint32_t place;
+  uint32_t step;  // in the first process
   uint32_t last;  // the process
   bool timed;     // in all ranks
   bool recurs;    // in any
+  bool shifted;   // from here on, some rank is at another point of the same program
   float shortest_s, longest_s, last_exposed_s;
+  float some_s[SAMPLED_RANKS];  // of all ranks, or of a random choice of them
   double sum_s, exposed_sum_s;  // over the ranks
   Approach of_last, of_first;
 } Meeting;
@@ -26,7 +32,9 @@ typedef struct {
 typedef struct {
   size_t launched;
   ARRAY(Visit) open;  // the last of those, which it was not seen to get through
+  size_t met;         // how many of them its peers must have launched too
   uint32_t last_place;
+  float quiet_s, once_s;
   bool has_holes;
 } Attendance;
 
@@ -41,6 +49,7 @@ typedef struct Meetings {
   ARRAY(Attendance) processes;
   size_t takers;  // processes that have any
   uint32_t first_taker;
+  size_t steps;  // of that process
   Parting parting;
   json_t *places, *place_indexes;
 } Meetings;

@@ -166,6 +166,8 @@ static void set_processes(json_t *report, const Merge *merge, const Group *group
 static json_t *build_report(const Merge *merge) {
   Group group = group_processes(merge->processes);
   json_t *report = json_pack("{s:i,s:n,s:n}", "format", REPORT_FORMAT, "status", "verdict");
+  for (size_t i = 0; i < merge->meetings->processes.count && i < group.count; i++)
+    group.members[i].once_s = merge->meetings->processes.items[i].once_s;
   set_time(report, &group);
   json_object_set_new(report, "collectives", collectives_describe(merge->meetings, &group));
   json_object_set_new(report, "hang", hang_describe(merge->meetings, &group));

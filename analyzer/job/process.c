@@ -110,7 +110,9 @@ json_t *process_report(const char *file, const JobOptions *options, Arrivals *ar
   if (report) json_object_set_new(report, "process", describe_process(trace, file, options, report));
   if (report)
     json_object_set_new(field(report, "process"), "communicates",
-                        analysis.arrivals ? json_boolean(arrivals->communicates) : json_null());
+                        analysis.arrivals && (arrivals->communicates || arrivals->would_show)
+                            ? json_boolean(arrivals->communicates)
+                            : json_null());
   if (report && options->totals) {
     json_object_set_new(report, "totals", process_totals(trace, &options->analysis));
     json_object_set_new(report, "setup", process_setup(trace));

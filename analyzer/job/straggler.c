@@ -1,5 +1,7 @@
 #include "analyzer/job/straggler.h"
 
+#include <math.h>
+
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 
@@ -33,8 +35,20 @@ static double excess(const Group *group, size_t member, const char *cause) {
   return more;
 }
 
+// How much longer the others wait than the member, again and again.
+static double waited_for(const Group *group, size_t member) {
+  double *values = allocate(group->count, sizeof *values);
+  for (size_t i = 0; i < group->count; i++)
+    values[i] = group->members[i].waiting_s - group->members[i].once_s;
+  double more = others_median(group, values, member) - values[member];
+  free(values);
+  return more;
+}
+
 static bool stands_out(const Group *group, size_t member) {
   double behind = excess(group, member, NULL);
+  // A longer run or a longer recording holds nobody up, and in NCCL the others' waiting would show.
+  if (group->in_nccl) behind = fmin(behind, waited_for(group, member));
   return behind >= LEAST_SECONDS && behind >= LEAST_SHARE * group->wall_s;
 }
 

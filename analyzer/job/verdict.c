@@ -6,6 +6,7 @@
 #include "analyzer/job/alerts.h"
 #include "analyzer/job/devices.h"
 #include "analyzer/job/group.h"
+#include "analyzer/job/hang.h"
 #include "analyzer/job/words.h"
 #include "analyzer/rules/registry.h"
 #include "analyzer/util/fields.h"
@@ -343,7 +344,7 @@ static json_t *conclude(const json_t *report) {
       return json_string(*memory_warning(report) ? "That was before any GPU work."
                                                  : "There is nothing to judge.");
     case STATUS_FAILED:
-      if (field(report, "hang")) return json_string("No lost time was found before that.");
+      if (hang_is_certain(report)) return json_string("No lost time was found before that.");
       return json_string("No lost time was found, but the run was not clean.");
     case STATUS_IMBALANCED:
       if (!field(report, "straggler"))
@@ -368,7 +369,9 @@ static json_t *conclude(const json_t *report) {
 static void add_sentences(json_t *report, json_t *run) {
   json_t *on_time = conclude(report);
   const char *warning = memory_warning(report);
-  if (!*warning && field(report, "hang")) warning = "It got stuck in a collective.";
+  if (!*warning && hang_is_certain(report)) warning = "It got stuck in a collective.";
+  if (!*warning && field_is(field(report, "hang"), "state", "running"))
+    warning = "It is waiting in a collective, and may be stuck.";
   json_t *conclusion = json_formatted("%s%s%s", warning, *warning ? " " : "", json_string_value(on_time));
   json_decref(on_time);
   json_object_set_new(report, "verdict",

@@ -1,6 +1,7 @@
 """Collectives matched across ranks: on written traces, and on recordings of NCCL and gloo."""
 
 import json
+from signal import SIGABRT, SIGINT, SIGKILL, SIGTERM
 
 import pytest
 from pytest import approx
@@ -19,6 +20,7 @@ from support.ranks import (
 )
 
 STEPS = 24
+RUNNING = {"ending": "running"}
 SPLIT = ("waiting_s", "exposed_waiting_s", "transfer_s", "exposed_transfer_s")
 
 
@@ -30,6 +32,10 @@ def report_of(cuwhy, tmp_path):
         return json.loads(result.stdout)
 
     return report
+
+
+def ended_by(signal):
+    return {"ending": "cut-short", "signal": int(signal)}
 
 
 def alerts(report, kind):
@@ -201,7 +207,7 @@ def test_a_hang_that_a_timeout_ended_and_a_rank_that_had_left(tmp_path, report_o
     with written_ranks(tmp_path, 2) as ranks:
         now = train(ranks, 4)
         ranks[0].launch(ALL_REDUCE, REDUCE, now, (now + LAUNCH, now + LAUNCH + 20_000 * MS))
-        ranks[0].end(now + 21_000 * MS, ending="cut-short", signal=6)
+        ranks[0].end(now + 21_000 * MS, **ended_by(SIGABRT))
     assert alerts(report_of(), "hang") == [
         "Hang: Rank 0 waited 20.0 s in AllReduce at train.py:12, collective number 5. "
         f"Rank 1 exited without coming, and was last seen at train.py:{SYNC}."
@@ -254,6 +260,196 @@ def test_a_trace_that_stopped_recording_shows_no_hang(tmp_path, report_of):
     assert report_of()["hang"] is None
 
 
+def queue_steps(rank, now, steps, every_ms=1, syncs=False):
+    """Steps without GPU times. Returns the end."""
+    for _ in range(steps):
+        rank.launch("compute", COMPUTE, now)
+        rank.launch(ALL_REDUCE, REDUCE, now + LAUNCH)
+        if syncs:
+            rank.sync(now + 2 * LAUNCH, now + every_ms * MS - LAUNCH)
+        now += every_ms * MS
+    return now
+
+
+@pytest.mark.parametrize("ending", [RUNNING, ended_by(SIGTERM), ended_by(SIGKILL)])
+@pytest.mark.parametrize("queued", [(1, 1), (200, 200), (200, 190)])
+def test_collectives_that_may_only_be_queued_are_no_hang(tmp_path, report_of, ending, queued):
+    with written_ranks(tmp_path, 2) as ranks:
+        now = train(ranks, STEPS)
+        for rank, steps in zip(ranks, queued, strict=True):
+            rank.block(queue_steps(rank, now, steps))
+            rank.end(now + 90_000 * MS, **ending)
+    assert report_of()["hang"] is None
+
+
+def test_a_host_that_is_ahead_of_one_that_keeps_coming_is_no_hang(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        now = train(ranks, STEPS)
+        queue_steps(ranks[0], now, 200)
+        end = queue_steps(ranks[1], now, 100, every_ms=50, syncs=True)
+        for rank in ranks:
+            rank.end(end, **RUNNING)
+    assert report_of()["hang"] is None
+
+
+def test_a_wait_counts_from_the_end_of_the_work_before_it(tmp_path, report_of):
+    with written_ranks(tmp_path, 2) as ranks:
+        now = train(ranks, 4)
+        for rank in ranks:
+            rank.launch("compute", COMPUTE, now, (now + LAUNCH, now + 10_000 * MS))
+            stop(rank, now + LAUNCH, ALL_REDUCE)
+    assert report_of()["hang"]["waiting"][0]["seconds"] == approx(20, abs=0.01)
+
+
+@pytest.mark.parametrize("other", [None, BROADCAST])
+def test_launches_show_a_hang_behind_work_without_times(tmp_path, report_of, other):
+    with written_ranks(tmp_path, 2) as ranks:
+        now = train(ranks, STEPS)
+        for rank, kernel in zip(ranks, (ALL_REDUCE, other), strict=True):
+            rank.launch("compute", COMPUTE, now)
+            if kernel:
+                rank.launch(kernel, REDUCE, now + LAUNCH)
+            rank.end(now + 90_000 * MS, **ended_by(SIGTERM))
+    hang = report_of()["hang"]
+    assert (hang["state"], len(hang["absent"]), bool(hang["parting"])) == ("stuck", not other, bool(other))
+
+
+@pytest.mark.parametrize("steps", [1, 300])
+def test_a_sync_that_returned_ends_a_collective_without_times(tmp_path, report_of, steps):
+    with written_ranks(tmp_path, 2) as ranks:
+        now = train(ranks, STEPS)
+        for rank in ranks:
+            rank.end(queue_steps(rank, now, steps, 12, syncs=True) + 90_000 * MS, **ended_by(SIGKILL))
+    assert report_of()["hang"] is None
+
+
+def train_in_groups(ranks, second_kernel):
+    """Ranks 2 and 3 end each step with `second_kernel`, if any, and the others with an all-reduce."""
+    for rank in ranks:
+        for step in range(STEPS):
+            at = step * 20 * MS
+            rank.launch("compute", COMPUTE, at, (at + LAUNCH, at + 18 * MS))
+            if kernel := ALL_REDUCE if rank.number < 2 else second_kernel:
+                rank.launch(kernel, REDUCE, at + LAUNCH, (at + 18 * MS, at + 19 * MS))
+            rank.sync(at + 2 * LAUNCH, at + 20 * MS - LAUNCH)
+    return STEPS * 20 * MS
+
+
+@pytest.mark.parametrize("ending", [RUNNING, ended_by(SIGINT), ended_by(SIGABRT), {"exit_status": 1}])
+@pytest.mark.parametrize("second_kernel", [None, BROADCAST])
+def test_groups_that_got_through_a_long_collective_are_well(tmp_path, report_of, ending, second_kernel):
+    with written_ranks(tmp_path, 4) as ranks:
+        now = train_in_groups(ranks, second_kernel)
+        for rank in ranks:
+            at = now if rank.number else now + 5000 * MS
+            rank.launch(ALL_REDUCE, SAVE, at, (at + LAUNCH, now + 5001 * MS))
+            rank.sync(at + LAUNCH, now + 5002 * MS)
+            rank.end(now + 6000 * MS, **ending)
+    report = report_of()
+    assert (report["hang"], report["straggler"]) == (None, None)
+
+
+@pytest.mark.parametrize("second_kernel", [None, BROADCAST])
+def test_a_hang_in_one_group_accuses_no_other(tmp_path, report_of, second_kernel):
+    with written_ranks(tmp_path, 4) as ranks:
+        stop(ranks[0], train_in_groups(ranks, second_kernel), ALL_REDUCE)
+    assert alerts(report_of(), "hang") == [
+        "Hang: Rank 0 waited 30.0 s in AllReduce at train.py:12, collective number 25. "
+        "The ranks form several groups, so the trace does not show for whom."
+    ]
+
+
+def wait_for_a_checkpoint(folder, seconds, ending):
+    with written_ranks(folder, 2) as ranks:
+        now = train(ranks, STEPS)
+        ranks[1].launch(ALL_REDUCE, REDUCE, now)
+        ranks[0].run_at(ranks[0].stacks[SAVE], now, now + seconds * 1000 * MS)
+        for rank in ranks:
+            rank.end(now + seconds * 1000 * MS, **ending)
+
+
+def test_a_wait_in_a_running_job_is_no_failure(cuwhy, tmp_path, report_of):
+    wait_for_a_checkpoint(tmp_path, 3, RUNNING)
+    report = report_of()
+    assert (report["hang"]["state"], cuwhy("check", tmp_path).returncode) == ("running", 0)
+    assert report["status"] != "failed"
+    assert "may be stuck" in report["verdict"]
+
+
+@pytest.mark.parametrize("signal", [SIGINT, SIGTERM, SIGKILL])
+def test_a_job_that_is_stopped_in_a_short_wait_is_not_stuck(tmp_path, report_of, signal):
+    wait_for_a_checkpoint(tmp_path, 3, ended_by(signal))
+    report = report_of()
+    assert "stuck" not in report["verdict"]
+    assert alerts(report, "hang") == [
+        "When it was stopped: Rank 1 waited 3.0 s in AllReduce at train.py:12, collective number 25. "
+        "Rank 0 had not come yet, and was last seen at train.py:14."
+    ]
+
+
+def test_a_rank_without_a_trace_is_the_first_suspect(tmp_path, report_of):
+    with written_ranks(tmp_path, 3) as ranks:
+        now = train(ranks, 4)
+        for rank in ranks:
+            stop(rank, now, ALL_REDUCE)
+    (tmp_path / "rank001.db").unlink()
+    report = report_of()
+    assert report["hang"]["untraced"] == [1]
+    assert alerts(report, "hang")[0].endswith(
+        "number 5. Rank 1 has no trace here, and may be what they wait for: look there first."
+    )
+
+
+@pytest.mark.parametrize("paused", [False, True])
+def test_ranks_that_are_one_collective_apart_are_not_matched(tmp_path, report_of, paused):
+    with written_ranks(tmp_path, 2) as ranks:
+        for rank in ranks:
+            now = MS
+            if paused:
+                rank.trace.add("windows", start_ns=rank.zero + now)
+            for gpu, transfer, line in ([(20, 1, REDUCE), (2, 12, SAVE)] * 40)[rank.number :]:
+                done = now + (gpu + transfer) * MS
+                rank.launch(f"compute{gpu}", COMPUTE, now, (now + LAUNCH, now + gpu * MS))
+                rank.launch(ALL_REDUCE, REDUCE if paused else line, now + LAUNCH, (now + gpu * MS, done))
+                rank.sync(now + 2 * LAUNCH, done + LAUNCH)
+                now = done + 2 * LAUNCH
+    report = report_of()
+    assert (report["collectives"], alerts(report, "straggler")) == (None, [])
+
+
+def test_a_rank_whose_recording_lasts_longer_is_no_straggler(tmp_path, report_of):
+    with written_ranks(tmp_path, 2, sampling="on") as ranks:
+        for rank in ranks:
+            train([rank], STEPS * (1 + rank.number))
+            rank.trace.add("loss_log", kind="size-limit", count=1)
+    report = report_of()
+    assert (report["collectives"], alerts(report, "straggler")) == (None, [])
+
+
+@pytest.mark.parametrize(
+    "delays", [{(0, 50): 300}, {(0, 50): 300, (1, 70): 300}, {(1, 0): 200, (2, 0): 400, (3, 0): 600}]
+)
+def test_a_one_off_delay_makes_no_straggler(tmp_path, report_of, delays):
+    with written_ranks(tmp_path, 4) as ranks:
+        train(ranks, 100, host_ms=lambda *at: delays.get(at, 0))
+    report = report_of()
+    assert (alerts(report, "straggler"), report["collectives"]["late"]) == ([], [])
+
+
+def test_a_one_off_delay_does_not_hide_the_straggler(tmp_path, report_of):
+    with written_ranks(tmp_path, 4) as ranks:
+        train(ranks, 100, host_ms=lambda rank, step: 10 * (rank == 2) + 2000 * ((rank, step) == (0, 50)))
+    report = report_of()
+    assert report["straggler"]["rank"] == 2
+    assert list(map(blame, report["collectives"]["late"])) == [(2, "host-work", LOAD)]
+
+
+def test_a_straggler_is_behind_the_median_of_the_others(tmp_path, report_of):
+    with written_ranks(tmp_path, 4) as ranks:
+        train(ranks, 40, gpu_ms=lambda rank, _: 30 if rank > 1 else 10)
+    assert report_of()["straggler"]["behind_s"] == approx(0.8, rel=1e-3)
+
+
 def work_alone(rank, step_ms, gpu_ms, host_stack=None):
     for step in range(STEPS):
         at = step * step_ms * MS
@@ -264,13 +460,25 @@ def work_alone(rank, step_ms, gpu_ms, host_stack=None):
 
 
 def test_tasks_that_share_nothing_are_workers(tmp_path, report_of):
-    with written_ranks(tmp_path, 3) as ranks:
+    with written_ranks(tmp_path, 3, sampling="on") as ranks:
         for rank, length in zip(ranks, (10, 10, 40), strict=True):
             work_alone(rank, length + 0.1, length)
     report = report_of()
     assert [process["role"] for process in report["processes"]] == ["worker"] * 3
     assert (report["straggler"], report["alerts"]) == (None, [])
     assert report["wall_s"] == approx(0.04 * STEPS, rel=0.01)
+
+
+@pytest.mark.parametrize(("sampling", "loss"), [("off", None), ("on", "size-limit")])
+def test_ranks_whose_talk_would_not_show_stay_ranks(tmp_path, report_of, sampling, loss):
+    with written_ranks(tmp_path, 2, sampling=sampling) as ranks:
+        for rank, length in zip(ranks, (10, 40), strict=True):
+            work_alone(rank, length + 0.1, length)
+            if loss:
+                rank.trace.add("loss_log", kind=loss, count=1)
+    assert [(process["role"], process["communicates"]) for process in report_of()["processes"]] == [
+        ("rank", None)
+    ] * 2
 
 
 def test_ranks_that_wait_in_mpi_for_a_slower_one_are_not_computing(tmp_path, report_of):

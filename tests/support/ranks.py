@@ -36,6 +36,11 @@ class Rank:
     def sync(self, start, end):
         self.trace.call("context-sync", self.zero + start, end - start, stack_id=self.stacks[SYNC])
 
+    def block(self, start):
+        """A sync that has not returned."""
+        api = self.trace.add("apis", name="cudaDeviceSynchronize", kind="context-sync")
+        self.trace.add("unfinished", what="call", api_id=api, thread_id=1, start_ns=self.zero + start)
+
     def run_at(self, stack, start, end):
         when = {"start_ns": self.zero + start, "duration_ns": end - start}
         self.trace.add("host_samples", thread_id=1, state="running", stack_id=stack, **when)

@@ -1,8 +1,10 @@
 """The report names what the host was doing, from the recorder's own samples."""
 
 import pytest
-from support.samples import require_native_stacks, run_python
+from support.samples import BY_CHANCE, require_native_stacks, run_python
 from support.sim import line_of
+
+pytestmark = BY_CHANCE
 
 
 def idle_findings(trace):

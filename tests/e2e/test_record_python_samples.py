@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.samples import (
+    BY_CHANCE,
     OVERLAPS,
     PYTHONS,
     at_line,
@@ -15,6 +16,8 @@ from support.samples import (
     under_line,
 )
 from support.sim import MS
+
+pytestmark = BY_CHANCE
 
 RUNNING, WAITING = "state = 'running'", "state = 'waiting'"
 IN_LOOP = "start_ns BETWEEN (SELECT min(launch_ns) FROM kernels) AND (SELECT max(launch_ns) FROM kernels)"

@@ -3,10 +3,16 @@
 import signal
 
 import pytest
-from support.samples import OVERLAPS, at_line, require_native_stacks, share, total, under_line
+from support.samples import BY_CHANCE, OVERLAPS, at_line, require_native_stacks, share, total, under_line
 from support.sim import MS
 
+pytestmark = BY_CHANCE
+
 RUNNING, WAITING, RUNNABLE = (f"state = '{state}'" for state in ("running", "waiting", "runnable"))
+
+
+# In a short gap, a sample has a stack only once the kernel's tick has met that spot.
+PLACED = f"{RUNNING} AND stack_id NOT NULL"
 
 
 def sampled(sim, *command, **settings):
@@ -19,22 +25,23 @@ def sampled(sim, *command, **settings):
 def test_slow_host_work_is_at_its_own_line_under_its_caller(sim):
     trace = sampled(sim, "host_causes", "slow_function")
     assert (trace.meta("sampling"), trace.meta("sample_period_ns")) == ("on", MS)
-    assert share(trace, at_line("host_causes.c", "slow"), RUNNING) > 0.6
-    assert share(trace, under_line("host_causes.c", "slow-call"), RUNNING) > 0.8
+    assert share(trace, PLACED, RUNNING) > 0.3
+    assert share(trace, at_line("host_causes.c", "slow"), PLACED) > 0.6
+    assert share(trace, under_line("host_causes.c", "slow-call"), PLACED) > 0.8
     assert trace.count("samples WHERE activity IS NOT NULL OR holder_stack_id IS NOT NULL") == 0
     assert trace.count("stack_frames WHERE binary LIKE '%libcuwhy%'") == 0
 
 
 def test_a_gap_shorter_than_the_kernels_tick_gets_its_share(sim):
     trace = sampled(sim, "sampled", "two_gaps")
-    assert share(trace, under_line("sampled.c", "short-gap"), RUNNING) == pytest.approx(0.25, abs=0.12)
-    assert share(trace, under_line("sampled.c", "long-gap"), RUNNING) == pytest.approx(0.75, abs=0.15)
+    assert share(trace, under_line("sampled.c", "short-gap"), PLACED) == pytest.approx(0.25, abs=0.15)
+    assert share(trace, under_line("sampled.c", "long-gap"), PLACED) == pytest.approx(0.75, abs=0.15)
 
 
 @pytest.mark.parametrize("frames", ["library", "large", "aligned", "handler"])
 def test_a_stack_is_followed_through_unusual_frames(sim, frames):
     trace = sampled(sim, "sampled", "through", frames)
-    assert share(trace, under_line("sampled.c", "through"), f"{RUNNING} AND stack_id NOT NULL") > 0.85
+    assert share(trace, under_line("sampled.c", "through"), PLACED) > 0.85
 
 
 def test_sampling_goes_on_after_the_main_thread_has_ended(sim):

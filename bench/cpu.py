@@ -25,6 +25,8 @@ TRACES = {
     "10M-allocations": {"launches": 10 * MILLION, "allocations": 100_000},
     "128-ranks": {"launches": 100_000, "ranks": 128},
 }
+# It takes minutes and 7 GB in TMPDIR, so it runs only where --only spells its size.
+HUGE = "100M"
 WRITER_LOADS = {
     "flat-out": [],
     "flat-out-unique-arguments": ["--unique-arguments"],
@@ -40,11 +42,11 @@ def generate(build, folder, options):
     return subprocess.check_output([build / "bench/generate", *options, folder], text=True)
 
 
-def time_report(build, folder):
+def time_report(build, folder, options=()):
     """The analyzer is held to two cores."""
     pin = functools.partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:2])
     start = time.perf_counter()
-    command = [build / "bin/cuwhy", "report", folder / "trace"]
+    command = [build / "bin/cuwhy", "report", *options, folder / "trace"]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=pin)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -67,6 +69,19 @@ def report(shape, build, folder, against=None):
     if against:
         theirs = time_report(against, folder)
         figures |= {f"{name}_ratio": figures[name] / theirs[name] for name in ("seconds", "peak_mb")}
+    return figures
+
+
+def part(build, folder):
+    """A tenth of a second near each end of 3 million launches, against the whole."""
+    if not (folder / "trace").exists():
+        generate(build, folder / "trace", [f"--launches={3 * MILLION}"])
+    whole = time_report(build, folder)
+    figures = {}
+    for name, start in (("early", 1), ("late", 33)):
+        taken = time_report(build, folder, [f"--from={start}", f"--to={start + 0.1}"])
+        figures[f"{name}_share_of_time"] = taken["seconds"] / whole["seconds"]
+        figures[f"{name}_peak_mb"] = taken["peak_mb"]
     return figures
 
 
@@ -130,6 +145,8 @@ def start_up(build, folder):
 
 BENCHMARKS = {
     **{f"report-{name}": functools.partial(report, shape) for name, shape in TRACES.items()},
+    f"report-{HUGE}": functools.partial(report, {"launches": 100 * MILLION}),
+    "part-of-3M": part,
     **{f"writer-{name}": functools.partial(writer, options) for name, options in WRITER_LOADS.items()},
     **{f"hooks-{name}": functools.partial(hooks, program) for name, program in PROGRAMS.items()},
     "start-up": start_up,
@@ -161,6 +178,8 @@ def main():
     args = parser.parse_args()
     results = {}
     for name in filter(re.compile(args.only).search, BENCHMARKS):
+        if HUGE in name and HUGE not in args.only:
+            continue
         if name.startswith("hooks") and not shutil.which("valgrind"):
             print(f"{name} is left out: it needs valgrind.", file=sys.stderr)
             continue

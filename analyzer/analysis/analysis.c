@@ -178,7 +178,7 @@ static json_t *write_report(Analysis *analysis, const Accounts *accounts, json_t
 static bool all_calls_succeeded(const Model *model) {
   for (size_t i = 1; i < model->calls.count; i++)
     if (model->calls.items[i].marks & MARK_FAILED) return false;
-  return !model->damaged;
+  return !model->damaged && !model->failed_earlier;
 }
 
 static json_t *analyze(const Model *model, Arrivals *arrivals) {

@@ -5,6 +5,7 @@
 #include "analyzer/findings/host_gaps.h"
 #include "analyzer/findings/places.h"
 #include "analyzer/model/samples.h"
+#include "analyzer/trace/piece.h"
 #include "analyzer/util/fields.h"
 
 typedef struct {
@@ -177,9 +178,11 @@ static bool may_communicate(const Model *model) {
 
 void find_arrivals(const Analysis *analysis, const json_t *losses, Arrivals *arrivals) {
   const Model *model = analysis->model;
-  *arrivals = (Arrivals){.places = json_pack("[n]"),
-                         .has_holes = model->has_pauses || lost_calls(losses),
-                         .communicates = may_communicate(model)};
+  *arrivals =
+      (Arrivals){.places = json_pack("[n]"),
+                 .earlier = model->earlier_collectives,
+                 .has_holes = model->has_pauses || lost_calls(losses) || trace_piece(model->trace)->lacks_end,
+                 .communicates = may_communicate(model)};
   Walk walk = {.analysis = analysis, .model = model, .arrivals = arrivals};
   const char **operations = allocate(model->functions.count, sizeof *operations);
   bool any = false;

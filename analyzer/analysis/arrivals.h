@@ -28,7 +28,8 @@ typedef struct {
 
 typedef struct Arrivals {
   ARRAY(Arrival) list;  // in the order of their launches
-  size_t finished;      // how many it is known to have got through
+  size_t earlier;       // launched before the trace's piece, and so not in the list
+  size_t finished;      // how many of the list it is known to have got through
   bool has_holes;       // some may not have been recorded
   bool communicates;    // anything shows that it talks to other ranks
   json_t *places;       // locations; the first is null

@@ -86,9 +86,11 @@ static void write_remarks(Document *document, const json_t *result, const json_t
   FOR_EACH_ITEM(alert, field(report, "alerts")) {
     if (field_is(alert, "kind", "loss") || field_is(alert, "kind", "error") ||
         field_is(alert, "kind", "straggler") || field_is(alert, "kind", "hang") ||
-        field_is(alert, "kind", "missing-ranks"))
+        field_is(alert, "kind", "missing-ranks") || field_is(alert, "kind", "partial"))
       document_point(document, STYLE_YELLOW, "%s", field_text(alert, "text"));
   }
+  if (field_true(gate->baseline, "partial"))
+    document_point(document, STYLE_YELLOW, "Only the last part of the baseline was judged.");
   write_not_checked(document, report);
 }
 
@@ -96,7 +98,8 @@ static int judge_and_write(const Arguments *arguments, Gate *gate, const json_t 
   json_t *result = gate_judge(gate, report);
   bool failed = field_count(result, "reasons");
   Document document = {.out = stdout, .markdown = argument_flag(arguments, "markdown")};
-  document_paragraph(&document, STYLE_BOLD, "cuwhy check %s.", failed ? "failed" : "passed");
+  document_paragraph(&document, STYLE_BOLD, "cuwhy check %s%s.", failed ? "failed" : "passed",
+                     !failed && field_true(report, "partial") ? ", on the part that was judged" : "");
   FOR_EACH_ITEM(reason, field(result, "reasons"))
   document_point(&document, STYLE_RED, "%s", json_string_value(reason));
   document_paragraph(&document, STYLE_PLAIN, "%s", field_text(report, "verdict"));

@@ -10,7 +10,13 @@ static bool export_report(const char *trace_path, const json_t *report, const Jo
   if (!out) return false;
   FOR_EACH_ITEM(message, field(report, "unreadable"))
   command_warn("left out: %s", json_string_value(message));
-  bool written = write_chrome_trace(trace_path, report, options, out, error);
+  size_t cut = 0;
+  bool written = write_chrome_trace(trace_path, report, options, out, &cut, error);
+  if (cut)
+    command_warn(
+        "only the end of %zu process%s is exported, so that a viewer can open it: choose a part with --from "
+        "and --to, or raise CUWHY_MAX_LAUNCHES",
+        cut, cut == 1 ? "" : "es");
   return output_close(out, path, error) && written;
 }
 

@@ -95,7 +95,7 @@ static json_t *diff_setup(const json_t *before, const json_t *after) {
 
 static json_t *side(const json_t *report) {
   json_t *summary = json_object();
-  static const char *const keys[] = {"status", "wall_s", "gpu_busy_s", "recoverable_s", "alerts"};
+  static const char *const keys[] = {"status", "wall_s", "gpu_busy_s", "recoverable_s", "alerts", "partial"};
   for (size_t i = 0; i < COUNT_OF(keys); i++) field_copy(summary, report, keys[i]);
   json_object_set_new(summary, "steady_s", json_real(steady_seconds(report)));
   double compiling = 0;
@@ -108,7 +108,8 @@ static json_t *side(const json_t *report) {
 static void mark_unchecked(json_t *changes, const json_t *after) {
   FOR_EACH_ITEM(change, changes) {
     if (!field_is(change, "change", "fixed")) continue;
-    bool unchecked = field_is(after, "status", "empty");
+    bool unchecked = field_is(after, "status", "empty") ||
+                     (field_true(after, "partial") && !field_true(change, "each_step"));
     FOR_EACH_ITEM(check, field(after, "not_checked"))
     unchecked |= same(check, field(change, "before"), "rule");
     if (unchecked) json_object_set_new(change, "change", json_string("unchecked"));

@@ -129,6 +129,14 @@ static void judge_time(Judgement *judgement, const Runs *runs) {
                                          at_words(field(field(loop, "after"), "location")).text,
                                          growth_words(step).text, 100 * gate->tolerance));
   }
+  // Two runs' last parts are not the same work, so only their steps compare.
+  if (field_true(runs->before, "partial") || field_true(runs->after, "partial")) {
+    if (!json_array_size(runs->loops))
+      add_reason(
+          judgement,
+          json_text("The times cannot be compared: a run was judged in part, and the two share no loop."));
+    return;
+  }
   Costs run = time_costs(judgement, runs, NULL);
   if (!slower_step && grew(gate, runs, run))
     add_reason(judgement, json_formatted("Apart from start-up%s, the run %s; the tolerance is %g%%.",

@@ -5,6 +5,7 @@
 #include "analyzer/job/totals.h"
 #include "analyzer/job/verdict.h"
 #include "analyzer/util/fields.h"
+#include "analyzer/util/progress.h"
 
 static json_t *mean_rows(json_t *by_key, double steps) {
   json_t *rows = object_values(by_key);
@@ -27,5 +28,6 @@ json_t *step_totals(const char *trace_path, const json_t *report, const json_t *
   json_object_set_new(totals, table, mean_rows(rows, field_number(loop, "steps")));
   json_decref(sums);
   trace_close(trace);
+  progress_end();
   return totals;
 }

@@ -205,6 +205,21 @@ static void add_straggler(Alerts *alerts, const json_t *straggler) {
           human_seconds(field_number(straggler, "behind_s")).text, lateness_words(straggler).text));
 }
 
+// The ranks of a job share one, in the first one's figures.
+static void add_partial(Alerts *alerts) {
+  const json_t *judged = field(alerts->process, "judged");
+  if (!judged) return;
+  double from = field_number(judged, "from_s"), seconds = field_number(judged, "to_s") - from;
+  double whole = seconds + field_number(judged, "skipped_s");
+  add(alerts, (Topic){.kind = "partial", .detail = ""},
+      json_formatted(
+          "Only the last %s of %s (%s) was judged, from %.6g s on: there are too many calls to load at "
+          "once. Times and savings are that part's. Errors and the ending are told in full. "
+          "Choose another part with --from and --to, or raise CUWHY_MAX_LAUNCHES from %lld.",
+          human_seconds(seconds).text, human_seconds(whole).text, percent_words(seconds, whole).text, from,
+          field_int(judged, "max_launches")));
+}
+
 static void add_missing_data(Alerts *alerts, const json_t *report) {
   size_t ranks = report_count_role(report, "rank");
   long long expected = field_int(report_main_process(report), "world_size");
@@ -254,7 +269,7 @@ json_t *report_alerts(const json_t *report) {
   const json_t *stuck = json_array_get(field(field(report, "hang"), "waiting"), 0);
   if (stuck) add(&alerts, (Topic){"hang", true, field(stuck, "location"), ""}, hang_text(report));
   add_command_ending(&alerts, report);
-  void (*const of_a_process[])(Alerts *) = {add_ending, add_first_error, add_unfinished};
+  void (*const of_a_process[])(Alerts *) = {add_ending, add_first_error, add_unfinished, add_partial};
   for (size_t i = 0; i < COUNT_OF(of_a_process); i++) {
     FOR_EACH_ITEM(process, field(report, "processes")) {
       alerts.process = process;

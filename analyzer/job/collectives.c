@@ -101,7 +101,7 @@ static long long most_unmatched(const Meetings *meetings) {
   size_t most = 0;
   for (size_t i = 0; i < meetings->processes.count; i++)
     if (meetings->processes.items[i].launched > most) most = meetings->processes.items[i].launched;
-  return (long long)(most - meetings->matched.count);
+  return (long long)(most - meetings->earlier - meetings->matched.count);
 }
 
 json_t *collectives_describe(const Meetings *meetings, const Group *group) {

@@ -13,7 +13,7 @@ static size_t first_open(const Attendance *rank) { return rank->launched - rank-
 // GPU times that were still in a buffer die with a process, so the count of launches is the better witness:
 // the job stands where the ranks' sequences part. Only where they never do is it the first without times.
 static size_t standstill(const Meetings *meetings, const Group *group, bool *parted) {
-  size_t agreed = meetings->matched.count, unfinished = 0, most = 0;
+  size_t agreed = meetings->earlier + meetings->matched.count, unfinished = 0, most = 0;
   for (size_t i = 0; i < group->count; i++) {
     const Attendance *rank = &meetings->processes.items[i];
     if (group->members[i].helper) continue;
@@ -65,7 +65,8 @@ static json_t *parting_json(const Meetings *meetings, const Group *group) {
                                            field(group->members[parting->processes[i]].process, "rank"),
                                            "operation", parting->visits[i].operation, "location",
                                            meetings_location(meetings, parting->visits[i].place)));
-  return json_pack("{s:I,s:o}", "number", (json_int_t)meetings->matched.count + 1, "sides", sides);
+  return json_pack("{s:I,s:o}", "number", (json_int_t)(meetings->earlier + meetings->matched.count) + 1,
+                   "sides", sides);
 }
 
 static bool can_tell(const Meetings *meetings, const Group *group) {

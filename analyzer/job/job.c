@@ -9,6 +9,7 @@
 #include "analyzer/job/verdict.h"
 #include "analyzer/job/words.h"
 #include "analyzer/trace/files.h"
+#include "analyzer/trace/piece.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/progress.h"
 
@@ -93,7 +94,7 @@ static Words scope_words(const AnalysisOptions *scope) {
 
 json_t *job_report(const char *trace_path, const JobOptions *options, Error *error) {
   Job job = {.options = *options, .lock = PTHREAD_MUTEX_INITIALIZER, .merged_one = PTHREAD_COND_INITIALIZER};
-  if (!trace_files_list(trace_path, &job.files, error)) return NULL;
+  if (chosen_launch_limit(error) < 0 || !trace_files_list(trace_path, &job.files, error)) return NULL;
   merge_begin(&job.merge);
   run_workers(&job);
   progress_end();

@@ -8,8 +8,9 @@
 typedef struct {
   TraceOptions trace;
   AnalysisOptions analysis;
-  bool totals;       // also the keys `totals` and `setup`, which cost one more pass over the calls
-  const char *cell;  // the name of the notebook cell that the selected part is; NULL for none
+  int64_t most_launches;  // as in PieceRequest
+  bool totals;            // also the keys `totals` and `setup`, which cost one more pass over the calls
+  const char *cell;       // the name of the notebook cell that the selected part is; NULL for none
 } JobOptions;
 
 // Returns what docs/report-json.md describes. Files that cannot be read are listed in it; where none can,

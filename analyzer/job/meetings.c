@@ -1,6 +1,7 @@
 #include "analyzer/job/meetings.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analyzer/util/fields.h"
 
@@ -52,41 +53,63 @@ static void join(Meeting *meeting, const Arrival *arrival, uint32_t process, con
   }
 }
 
+// The ranks' pieces begin at different collectives, so only those in all of them are matched. Returns how
+// many of the process's own come before these.
+static size_t align(Meetings *meetings, const Arrivals *arrivals) {
+  if (arrivals->earlier > meetings->earlier && meetings->matched.count) {
+    size_t unseen = arrivals->earlier - meetings->earlier;
+    if (unseen > meetings->matched.count) unseen = meetings->matched.count;
+    meetings->earlier += unseen;
+    meetings->matched.count -= unseen;
+    memmove(meetings->matched.items, meetings->matched.items + unseen,
+            meetings->matched.count * sizeof(Meeting));
+  }
+  if (arrivals->earlier + arrivals->list.count < meetings->earlier) {
+    meetings->earlier = arrivals->earlier + arrivals->list.count;
+    meetings->matched.count = 0;
+    meetings->parting = (Parting){0};
+  }
+  return meetings->earlier > arrivals->earlier ? meetings->earlier - arrivals->earlier : 0;
+}
+
 static void match(Meetings *meetings, const Arrivals *arrivals, const uint32_t *places) {
   uint32_t process = (uint32_t)meetings->processes.count;
   const Arrival *list = arrivals->list.items;
   if (!meetings->takers++) {
     meetings->first_taker = process;
+    meetings->earlier = arrivals->earlier;
     for (size_t i = 0; i < arrivals->list.count; i++)
       ARRAY_PUSH(meetings->matched, (Meeting){.operation = list[i].operation,
                                               .place = places[list[i].place],
                                               .timed = true,
                                               .shortest_s = INFINITY});
   }
+  size_t skipped = align(meetings, arrivals), count = arrivals->list.count - skipped;
   size_t agreed = 0, most = meetings->matched.count;
-  for (; agreed < most && agreed < arrivals->list.count; agreed++) {
+  for (; agreed < most && agreed < count; agreed++) {
     Meeting *meeting = &meetings->matched.items[agreed];
-    if (meeting->operation != list[agreed].operation) break;
-    join(meeting, &list[agreed], process, places);
+    if (meeting->operation != list[skipped + agreed].operation) break;
+    join(meeting, &list[skipped + agreed], process, places);
   }
   if (agreed == most) return;
   const Meeting *next = &meetings->matched.items[agreed];
   meetings->matched.count = agreed;
-  meetings->parting = agreed == arrivals->list.count
-                          ? (Parting){0}
-                          : (Parting){{meetings->first_taker, process},
-                                      {{next->operation, next->place, 0}, visit_of(&list[agreed], places)}};
+  meetings->parting =
+      agreed == count
+          ? (Parting){0}
+          : (Parting){{meetings->first_taker, process},
+                      {{next->operation, next->place, 0}, visit_of(&list[skipped + agreed], places)}};
 }
 
 void meetings_add(Meetings *meetings, const Arrivals *arrivals) {
   uint32_t *places = share_places(meetings, arrivals->places);
-  Attendance attendance = {.launched = arrivals->list.count,
+  Attendance attendance = {.launched = arrivals->earlier + arrivals->list.count,
                            .last_place = places[arrivals->last_place],
                            .has_holes = arrivals->has_holes};
   // A stream holds no more, so any before these have only lost their times.
-  size_t first = arrivals->finished;
-  if (attendance.launched - first > QUEUE_DEPTH) first = attendance.launched - QUEUE_DEPTH;
-  for (size_t i = first; i < attendance.launched; i++)
+  size_t first = arrivals->finished, count = arrivals->list.count;
+  if (count - first > QUEUE_DEPTH) first = count - QUEUE_DEPTH;
+  for (size_t i = first; i < count; i++)
     ARRAY_PUSH(attendance.open, visit_of(&arrivals->list.items[i], places));
   if (attendance.launched) match(meetings, arrivals, places);
   ARRAY_PUSH(meetings->processes, attendance);

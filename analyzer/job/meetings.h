@@ -38,6 +38,7 @@ typedef struct {
 
 typedef struct Meetings {
   ARRAY(Meeting) matched;  // as far as all processes that have any agree
+  size_t earlier;          // those before the matched ones, which some process's piece lacks
   ARRAY(Attendance) processes;
   size_t takers;  // processes that have any
   uint32_t first_taker;

@@ -6,6 +6,7 @@
 #include "analyzer/job/scan.h"
 #include "analyzer/job/totals.h"
 #include "analyzer/job/unfinished.h"
+#include "analyzer/trace/piece.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/memory.h"
 #include "analyzer/util/text.h"
@@ -66,6 +67,13 @@ static bool used_gpu(Trace *trace, const AnalysisOptions *scope, const json_t *r
                   " (SELECT id FROM apis WHERE kind IN ('launch', 'graph-launch', 'copy', 'memset'))");
 }
 
+static json_t *judged_part(const TracePiece *piece) {
+  if (!piece->is_cut) return json_null();
+  return json_pack("{s:f,s:f,s:f,s:I,s:I}", "from_s", piece->from_s, "to_s", piece->to_s, "skipped_s",
+                   piece->from_s - piece->asked_from_s, "calls", (json_int_t)piece->calls, "max_launches",
+                   (json_int_t)piece->launches_limit);
+}
+
 static json_t *describe_process(Trace *trace, const char *file, const JobOptions *options,
                                 const json_t *report) {
   const AnalysisOptions *scope = &options->analysis;
@@ -89,6 +97,7 @@ static json_t *describe_process(Trace *trace, const char *file, const JobOptions
   json_object_set_new(process, "always_paused", json_boolean(paused));
   json_object_set_new(process, "first_error",
                       field_true(report, "all_calls_succeeded") ? json_null() : first_error(trace, scope));
+  json_object_set_new(process, "judged", judged_part(trace_piece(trace)));
   describe_unfinished(trace, process);
   return process;
 }
@@ -99,9 +108,18 @@ static json_t *name_the_file(const char *file, Error *error) {
   return NULL;
 }
 
+static Trace *open_piece(const char *file, const JobOptions *options, Error *error) {
+  const AnalysisOptions *scope = &options->analysis;
+  PieceRequest request = {scope->from_s, scope->to_s, scope->range, options->most_launches};
+  Trace *trace = trace_open(file, &options->trace, error);
+  if (!trace || trace_narrow(trace, &request, error)) return trace;
+  trace_close(trace);
+  return NULL;
+}
+
 json_t *process_report(const char *file, const JobOptions *options, Arrivals *arrivals, bool *out_of_scope,
                        Error *error) {
-  Trace *trace = trace_open(file, &options->trace, error);
+  Trace *trace = open_piece(file, options, error);
   if (!trace) return name_the_file(file, error);
   AnalysisOptions analysis = options->analysis;
   analysis.arrivals = trace_meta(trace, "rank") ? arrivals : NULL;
@@ -127,7 +145,7 @@ Trace *process_open(const char *trace_path, const json_t *process, const JobOpti
   fail(error, "%s is gone", field_text(process, "file"));
   for (size_t i = 0; i < files.count && !trace; i++) {
     char *path = text_valid_utf8(files.paths[i]);
-    if (field_is(process, "file", path)) trace = trace_open(files.paths[i], &options->trace, error);
+    if (field_is(process, "file", path)) trace = open_piece(files.paths[i], options, error);
     free(path);
   }
   trace_files_free(&files);

@@ -13,7 +13,7 @@ int64_t first_number(Trace *trace, const char *sql) {
 
 int64_t last_success(Trace *trace, const char *kinds) {
   char *sql = format_text(
-      "SELECT id FROM call_log WHERE result = 0 AND api_id IN (SELECT id FROM apis WHERE kind IN (%s))"
+      "SELECT id FROM main.call_log WHERE result = 0 AND api_id IN (SELECT id FROM apis WHERE kind IN (%s))"
       " ORDER BY id DESC LIMIT 1",
       kinds);
   int64_t id = first_number(trace, sql);

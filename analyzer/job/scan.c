@@ -4,9 +4,13 @@
 
 #include "analyzer/job/rows.h"
 #include "analyzer/trace/foreign.h"
+#include "analyzer/trace/piece.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/map.h"
 #include "analyzer/util/memory.h"
+#include "analyzer/util/progress.h"
+
+enum { PROGRESS_STEP = 1 << 16 };
 
 typedef struct {
   double start_s, end_s;
@@ -15,6 +19,7 @@ typedef struct {
 struct Scan {
   Trace *trace;
   sqlite3_stmt *rows;
+  size_t rows_read;
   double origin_s;
   json_t *names;  // owns every name
   Map api_names, api_kinds, shape_functions, function_names, graph_names, copy_names;
@@ -90,7 +95,7 @@ static void load_all_names(Scan *scan) {
   }
 }
 
-Scan *scan_open_where(Trace *trace, const char *clauses) {
+static Scan *open_rows(Trace *trace, const char *table, const char *clauses) {
   Scan *scan = allocate(1, sizeof *scan);
   scan->trace = trace;
   scan->origin_s = trace_origin_seconds(trace);
@@ -98,17 +103,21 @@ Scan *scan_open_where(Trace *trace, const char *clauses) {
       "SELECT c.id, c.api_id, c.thread_id, c.stream_id, c.stack_id, c.result, c.flags, c.object_id, "
       "c.detail_id,"
       " c.bytes, c.start_ns, c.duration_ns, g.start_ns, g.duration_ns"
-      " FROM call_log AS c LEFT JOIN gpu_times AS g USING (work_id) %s",
-      clauses);
+      " FROM %s AS c LEFT JOIN gpu_times AS g USING (work_id) %s",
+      table, clauses);
   scan->rows = rows_start(trace, sql);
   free(sql);
   return scan;
 }
 
+Scan *scan_open_where(Trace *trace, const char *clauses) {
+  return open_rows(trace, "main.call_log", clauses);
+}
+
 static void load_ranges(Scan *scan) {
   sqlite3_stmt *row =
       rows_start(scan->trace,
-                 "SELECT start_ns, duration_ns FROM range_log"
+                 "SELECT start_ns, duration_ns FROM main.range_log"
                  " WHERE name_id IN (SELECT id FROM range_names WHERE name = ?) ORDER BY start_ns");
   sqlite3_bind_text(row, 1, scan->scope.range, -1, SQLITE_STATIC);
   while (query_next(row)) {
@@ -129,9 +138,10 @@ void scan_narrow(Scan *scan, const AnalysisOptions *scope) {
 }
 
 Scan *scan_open(Trace *trace, const AnalysisOptions *scope) {
-  Scan *scan = scan_open_where(trace, "ORDER BY c.id");
+  Scan *scan = open_rows(trace, "call_log", "ORDER BY c.id");
   scan->foreign = foreign_calls_open(trace);
   scan_narrow(scan, scope);
+  scan->scope.from_s = piece_judged_from(trace_piece(trace), scope->from_s);
   return scan;
 }
 
@@ -194,6 +204,7 @@ bool scan_next(Scan *scan, ScannedCall *call) {
   uint32_t stack;
   do {
     if (!query_next(row)) return false;
+    if (++scan->rows_read % PROGRESS_STEP == 0) progress_update("Reading calls", 0, 0);
     start_s = column_seconds(row, START) - scan->origin_s;
     stack = sqlite3_column_int(row, STACK);
     if (scan->foreign)

@@ -21,10 +21,10 @@ typedef struct {
   double gpu_start_s, gpu_seconds;
 } ScannedCall;
 
-// The calls that begin in the part of the run that `scope` selects, in order. Their `stack` is the one to
-// blame.
+// The calls that begin in the part of the run that `scope` selects, and in the trace's piece, in order. Their
+// `stack` is the one to blame.
 Scan *scan_open(Trace *trace, const AnalysisOptions *scope);
-// The calls that SQL clauses on `call_log AS c` select: "WHERE c.result = 2 ORDER BY c.id".
+// The whole run's calls that SQL clauses on `call_log AS c` select: "WHERE c.result = 2 ORDER BY c.id".
 Scan *scan_open_where(Trace *trace, const char *clauses);
 // Leaves out the calls that begin outside `scope`. Call it before scan_next.
 void scan_narrow(Scan *scan, const AnalysisOptions *scope);

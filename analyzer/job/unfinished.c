@@ -36,7 +36,7 @@ static json_t *unfinished_rows(Trace *trace) {
                " coalesce(u.stack_id, c.stack_id), coalesce(u.stream_id, c.stream_id)"
                " FROM unfinished AS u LEFT JOIN apis AS a ON a.id = u.api_id LEFT JOIN threads AS t ON t.id "
                "= u.thread_id"
-               " LEFT JOIN call_log AS c ON c.id = u.call_id LEFT JOIN apis AS b ON b.id = c.api_id"
+               " LEFT JOIN main.call_log AS c ON c.id = u.call_id LEFT JOIN apis AS b ON b.id = c.api_id"
                " ORDER BY u.start_ns LIMIT 1000") {
     json_array_append_new(
         rows, json_pack("{s:s,s:o,s:o,s:I,s:f,s:o,s:o,s:I}", "what",

@@ -79,6 +79,13 @@ static double peer_wait_share(const json_t *report) {
   return least;
 }
 
+bool report_is_partial(const json_t *report) {
+  FOR_EACH_ITEM(process, field(report, "processes")) {
+    if (field(process, "judged")) return true;
+  }
+  return false;
+}
+
 static Status judge(const json_t *report) {
   json_t *processes = field(report, "processes");
   bool used_gpu = any_has(processes, "used_gpu");
@@ -89,7 +96,7 @@ static Status judge(const json_t *report) {
   if (field(report, "straggler") || field(report, "late_in_turn_s")) return STATUS_IMBALANCED;
   if (peer_wait_share(report) >= LEAST_PEER_WAIT_SHARE) return STATUS_COMMUNICATION_BOUND;
   if (!used_gpu || field_number(report, "gpu_busy_s") <= 0 || field_count(report, "losses") ||
-      field_count(report, "unreadable") || skipped_a_rule(report) ||
+      field_count(report, "unreadable") || skipped_a_rule(report) || report_is_partial(report) ||
       any_has(field(report, "notes"), "wrong_results"))
     return STATUS_INCOMPLETE;
   return field_true(report, "gpu_bound") ? STATUS_GPU_BOUND : STATUS_HEALTHY;
@@ -139,8 +146,9 @@ static Words loop_opening(const json_t *report, const json_t *loop) {
   }
   double start_up = fmin(start, field_number(report_main_process(report), "wall_s") -
                                     field_number(loop, "steps") * field_number(loop, "step_s"));
-  Words after =
-      start_up >= 0.1 ? words(", after %s of start-up", human_seconds(start_up).text) : words("%s", "");
+  Words after = start_up >= 0.1 && !report_is_partial(report)
+                    ? words(", after %s of start-up", human_seconds(start_up).text)
+                    : words("%s", "");
   if (field_number(loop, "step_s") > 2 * field_number(loop, "median_step_s") &&
       field_count(loop, "slow_steps"))
     after = words("%s; most take %s", after.text, human_seconds(field_number(loop, "median_step_s")).text);
@@ -163,6 +171,7 @@ static json_t *describe_run(const json_t *report, const char *opening) {
   Words size = ranks         ? words(" on %zu ranks", ranks)
                : workers > 1 ? words(" in %zu processes", workers)
                              : words("%s", "");
+  if (report_is_partial(report)) opening = "In the last part, which alone was judged, ";
   if (!*opening && recording_ended_early(report)) opening = "In the part that was recorded, ";
   bool is_cell = field(main, "cell") != NULL;
   if (report_judged_loop(report))
@@ -423,6 +432,7 @@ static json_t *ncu_command(const json_t *report) {
 }
 
 static void add_judgement(json_t *report) {
+  json_object_set_new(report, "partial", json_boolean(report_is_partial(report)));
   json_object_set_new(report, "alerts", report_alerts(report));
   json_object_set_new(report, "status", json_string(STATUS_NAMES[judge(report)]));
   json_object_set_new(report, "hints", hints(report));

@@ -14,9 +14,12 @@ typedef struct {
   Map api_by_id;  // to an index into Model.api_names, times KIND_COUNT, plus the kind
   Map device_by_ordinal, context_by_id, function_by_name;
   ARRAY(WorkTime) work_times;  // by work_id
+  int64_t piece_start;         // of a piece that lacks the run's start; else 0
 } Builder;
 
 void load_tables(Builder *builder);
+// Returns the source of the rows from before the trace's piece that it must know.
+const char *earlier_calls(Builder *builder);
 void load_calls(Builder *builder, bool parallel);
 void load_callbacks(Builder *builder);
 void link_ops(Builder *builder);

@@ -26,7 +26,7 @@ static void load_meta(Builder *builder) {
   model->graph_nodes_timed = trace_meta_int(model->trace, "graph_nodes", 0) != 0;
   model->hook_cost_ns = earlier(MILLISECOND, model_duration(trace_meta_int(model->trace, "hook_cost_ns", 0)));
   model->origin = trace_meta_int(model->trace, "started_ns", 0);
-  visit_table(builder, "start_ns", "(SELECT start_ns FROM call_log LIMIT 1)", take_origin);
+  visit_table(builder, "start_ns", "(SELECT start_ns FROM main.call_log LIMIT 1)", take_origin);
   model->origin = later(1, earlier(model->origin, INT64_MAX / 8));
 }
 

@@ -1,7 +1,9 @@
 // The large tables: calls and their GPU times.
+#include <inttypes.h>
 #include <pthread.h>
 
 #include "analyzer/model/build.h"
+#include "analyzer/trace/piece.h"
 #include "analyzer/util/progress.h"
 
 // Indexes must leave a bit free for the replay's order, and a call can make two ops.
@@ -54,6 +56,8 @@ typedef struct {
   bool complete;
 } TimesJob;
 
+static const char TIME_COLUMNS[] = "work_id, start_ns, duration_ns";
+
 static void take_work_time(void *context, Row row) {
   Builder *builder = context;
   if (row_int(row, 1) <= 0 || row_is_null(row, 2)) return;
@@ -63,8 +67,7 @@ static void take_work_time(void *context, Row row) {
 
 static void *load_work_times(void *argument) {
   TimesJob *job = argument;
-  job->complete =
-      rows_visit(job->db, "work_id, start_ns, duration_ns", "gpu_times", take_work_time, job->builder);
+  job->complete = rows_visit(job->db, TIME_COLUMNS, "gpu_times", take_work_time, job->builder);
   return NULL;
 }
 
@@ -143,15 +146,62 @@ static void index_calls(Model *model) {
   map_free(&seen_stacks);
 }
 
-void load_calls(Builder *builder, bool parallel) {
+static void read_calls(Builder *builder, const char *source) {
+  visit_table(builder,
+              "id, api_id, thread_id, start_ns, duration_ns, stack_id, stream_id, result, work_id, flags, "
+              "object_id, detail_id, address, source, bytes",
+              source, take_call);
+}
+
+static int by_work_id(const void *a, const void *b) {
+  return COMPARE(((const WorkTime *)a)->work_id, ((const WorkTime *)b)->work_id);
+}
+
+// CUPTI's work ids are even and those of events odd, and each kind rises at its own pace.
+static void load_times_of_calls(Builder *builder) {
+  const Model *model = builder->model;
+  for (int odd = 0; odd <= 1; odd++) {
+    int64_t least = INT64_MAX, most = 0;
+    for (size_t i = 1; i < model->calls.count; i++) {
+      int64_t id = held_work_id(&model->calls.items[i]);
+      if (id <= 0 || id % 2 != odd) continue;
+      least = earlier(least, id);
+      most = later(most, id);
+    }
+    size_t before = builder->work_times.count;
+    char *source =
+        format_text("gpu_times WHERE work_id BETWEEN %" PRId64 " AND %" PRId64 " AND work_id %% 2 = %d",
+                    least, most, odd);
+    visit_table(builder, TIME_COLUMNS, source, take_work_time);
+    free(source);
+    if (before && builder->work_times.count > before) ARRAY_SORT(builder->work_times, by_work_id);
+  }
+}
+
+// The calls from before a piece only make its state, like those that are kept from a pause.
+static void load_piece(Builder *builder, const TracePiece *piece) {
+  Model *model = builder->model;
+  if (piece->lacks_start) read_calls(builder, earlier_calls(builder));
+  size_t first = model->calls.count;
+  for (Call *call = model->calls.items + 1; call < model->calls.items + first; call++) {
+    call->flags |= CALL_OUTSIDE_WINDOW;
+    call->op = call->awaited = 0;
+  }
+  read_calls(builder, "call_log");
+  if (piece->lacks_start && first < model->calls.count)
+    builder->piece_start = model->calls.items[first].start;
+  sort_calls(model);
+  if (!piece->lacks_end) drop_exit_calls(model);
+  index_calls(model);
+  load_times_of_calls(builder);
+}
+
+static void load_whole(Builder *builder, bool parallel) {
   Model *model = builder->model;
   TimesJob job = {.builder = builder, .db = parallel ? trace_db_again(model->trace) : NULL};
   pthread_t helper;
   bool helped = job.db && pthread_create(&helper, NULL, load_work_times, &job) == 0;
-  visit_table(builder,
-              "id, api_id, thread_id, start_ns, duration_ns, stack_id, stream_id, result, work_id, flags, "
-              "object_id, detail_id, address, source, bytes",
-              "call_log", take_call);
+  read_calls(builder, "call_log");
   sort_calls(model);
   drop_exit_calls(model);
   index_calls(model);
@@ -160,4 +210,12 @@ void load_calls(Builder *builder, bool parallel) {
   job.db = trace_db(model->trace);
   if (!helped) load_work_times(&job);
   if (!job.complete) model->damaged = true;
+}
+
+void load_calls(Builder *builder, bool parallel) {
+  const TracePiece *piece = trace_piece(builder->model->trace);
+  if (piece->lacks_start || piece->lacks_end)
+    load_piece(builder, piece);
+  else
+    load_whole(builder, parallel);
 }

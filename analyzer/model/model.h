@@ -282,6 +282,8 @@ typedef struct Model {
 
   size_t work_count, timed_work_count;  // ops that are the GPU's own work
   size_t kind_counts[KIND_COUNT];       // calls of each kind
+  size_t earlier_collectives;           // launched before the trace's piece
+  bool failed_earlier;                  // a call did, in what was cut from the part
   int64_t hook_cost_ns;
   int64_t cupti_until;  // CUPTI timed the work that was enqueued before this
   bool graph_nodes_timed;

@@ -1,4 +1,6 @@
 // What follows from recording only in windows: the host and the GPU went on between them, unseen.
+#include <string.h>
+
 #include "analyzer/model/build.h"
 #include "analyzer/model/search.h"
 
@@ -53,9 +55,19 @@ static void end_before_late_failures(Model *model) {
     model->windows.items[open].end = model->calls.items[last].end + 1;
 }
 
+// What came before a piece is as unseen as a pause. The scope leaves it out, so it needs no window.
+static void resume_at_piece(Model *model, int64_t start) {
+  size_t at = resumptions_until(model, start);
+  ARRAY_PUSH(model->resumptions, start);
+  int64_t *times = model->resumptions.items;
+  memmove(times + at + 1, times + at, (model->resumptions.count - 1 - at) * sizeof *times);
+  times[at] = start;
+}
+
 void load_windows(Builder *builder) {
   Model *model = builder->model;
   visit_table(builder, "start_ns, end_ns", "(SELECT * FROM windows ORDER BY start_ns)", take_window);
+  if (builder->piece_start) resume_at_piece(model, builder->piece_start);
   model->has_pauses = model->windows.count > 0;
   intervals_merge(&model->windows);
   end_before_late_failures(model);

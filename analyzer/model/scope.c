@@ -1,32 +1,38 @@
-// The time that a report is about. The whole trace is always loaded, so that streams, events and memory
-// made outside that time are known inside it.
+// The time that a report is about. More than that is loaded, so that streams, events and memory made outside
+// that time are known inside it.
 #include <string.h>
 
 #include "analyzer/model/build.h"
+#include "analyzer/trace/piece.h"
 
 typedef struct {
   const Model *model;
   const char *name;
+  Interval loaded;
   Intervals intervals;
+  bool any;
 } NamedRanges;
 
 static void take_range(void *context, Row row) {
   NamedRanges *ranges = context;
-  if (strcmp(row_text(row, 0), ranges->name) == 0)
-    ARRAY_PUSH(ranges->intervals, row_interval(ranges->model, row, 1));
+  if (strcmp(row_text(row, 0), ranges->name) != 0) return;
+  ranges->any = true;
+  Interval when = row_interval(ranges->model, row, 1);
+  if (when.end >= ranges->loaded.start && when.start <= ranges->loaded.end)
+    ARRAY_PUSH(ranges->intervals, when);
 }
 
 // Returns whether there is such a range.
-static bool narrow_to_ranges(Model *model, const char *name) {
-  NamedRanges ranges = {.model = model, .name = name};
+static bool narrow_to_ranges(const Builder *builder, const char *name) {
+  Model *model = builder->model;
+  NamedRanges ranges = {.model = model, .name = name, .loaded = {builder->piece_start, model->end}};
   if (!rows_visit(trace_db(model->trace), "name, start_ns, duration_ns",
-                  "range_log JOIN range_names ON id = name_id", take_range, &ranges))
+                  "main.range_log JOIN range_names ON id = name_id", take_range, &ranges))
     model->damaged = true;
-  bool any = ranges.intervals.count > 0;
   intervals_merge(&ranges.intervals);
   intervals_clip(&model->host_scope, &ranges.intervals);
   free(ranges.intervals.items);
-  return any;
+  return ranges.any;
 }
 
 static int64_t moment(const Model *model, double seconds) {
@@ -63,14 +69,16 @@ static void gather_calls(Model *model, Interval part) {
 
 bool select_scope(Builder *builder, const ModelOptions *options, Error *error) {
   Model *model = builder->model;
-  Interval part = {options->from_s > 0 ? later(model->start, moment(model, options->from_s)) : model->start,
+  double from_s = piece_judged_from(trace_piece(model->trace), options->from_s);
+  int64_t start = later(model->start, builder->piece_start);
+  Interval part = {from_s > 0 ? later(start, moment(model, from_s)) : start,
                    options->to_s > 0 ? earlier(model->end, moment(model, options->to_s)) : model->end};
   if (options->from_s > 0 && !length_of(part))
     return fail(error, "nothing was recorded after %g s: the trace lasts %.3f s", options->from_s,
                 to_seconds(model->end - model->origin));
-  intervals_add(&model->host_scope, (Interval){model->start, model->end});
+  intervals_add(&model->host_scope, (Interval){start, model->end});
   if (model->has_pauses) intervals_clip(&model->host_scope, &model->windows);
-  if (options->range && !narrow_to_ranges(model, options->range))
+  if (options->range && !narrow_to_ranges(builder, options->range))
     return fail(error, "the trace has no NVTX range named \"%s\"", options->range);
   gather_calls(model, part);
   Intervals bounds = {.items = &part, .count = 1};

@@ -9,6 +9,7 @@
 #include "analyzer/job/words.h"
 #include "analyzer/model/step_sums.h"
 #include "analyzer/profile/labels.h"
+#include "analyzer/trace/piece.h"
 #include "analyzer/util/fields.h"
 #include "analyzer/util/map.h"
 #include "analyzer/util/memory.h"
@@ -153,7 +154,8 @@ typedef enum { ON_THREAD, ON_STREAM } Placement;
 
 static bool is_exported(const Export *export, Slice slice) {
   const AnalysisOptions *scope = export->scope;
-  return slice.start_s + slice.seconds >= scope->from_s && (scope->to_s <= 0 || slice.start_s <= scope->to_s);
+  double from_s = piece_judged_from(trace_piece(export->trace), scope->from_s);
+  return slice.start_s + slice.seconds >= from_s && (scope->to_s <= 0 || slice.start_s <= scope->to_s);
 }
 
 // The query's columns are the thread or stream, the start, the duration and the name. A row without a
@@ -237,7 +239,7 @@ static void emit_samples(Export *export, const Model *model) {
   labels_free(&labels);
 }
 
-// Loops are found in the whole run, so that a step has one number in every part.
+// Loops are found in all that is loaded, so that in a small trace a step has one number in every part.
 static void emit_steps_and_samples(Export *export) {
   Model *model = model_load(export->trace, &(ModelOptions){.parallel = true}, &(Error){0});
   if (!model) return;
@@ -289,8 +291,18 @@ static void emit_process(Export *export, const json_t *report, const json_t *pro
   emit_findings(export, report, process);
 }
 
+// A launch takes about 600 bytes, and a browser's viewer gives up at around a gigabyte.
+static JobOptions with_export_limit(const JobOptions *options, const json_t *report) {
+  enum { MOST_LAUNCHES = 1200000, LEAST_FOR_A_PROCESS = 10000 };
+  JobOptions limited = *options;
+  limited.most_launches =
+      later(LEAST_FOR_A_PROCESS, MOST_LAUNCHES / later(1, (int64_t)field_count(report, "processes")));
+  return limited;
+}
+
 bool write_chrome_trace(const char *trace_path, const json_t *report, const JobOptions *options, FILE *out,
-                        Error *error) {
+                        size_t *cut_processes, Error *error) {
+  JobOptions limited = with_export_limit(options, report);
   double first_s = INFINITY;
   FOR_EACH_ITEM(process, field(report, "processes"))
   first_s = fmin(first_s, field_number(process, "started_unix_s"));
@@ -298,8 +310,9 @@ bool write_chrome_trace(const char *trace_path, const json_t *report, const JobO
           field_int(report_main_process(report), "rank"));
   Export export = {.out = out, .scope = &options->analysis};
   FOR_EACH_ITEM(process, field(report, "processes")) {
-    export.trace = process_open(trace_path, process, options, error);
+    export.trace = process_open(trace_path, process, &limited, error);
     if (!export.trace) return false;
+    *cut_processes += trace_piece(export.trace)->is_cut;
     // Processes on different hosts may have the same pid.
     export.host_pid = 2 * (long long)process_index + 1;
     export.gpu_pid = export.host_pid + 1;

@@ -238,7 +238,11 @@ static void write_layers(Document *document, const json_t *diff, bool all) {
 
 void write_diff(Document *document, const json_t *diff, bool all) {
   FOR_EACH_ITEM(loop, field(diff, "loops")) write_loop(document, loop);
-  (field(diff, "step") ? write_lengths : write_run)(document, diff);
+  if (field_true(field(diff, "before"), "partial") || field_true(field(diff, "after"), "partial"))
+    document_paragraph(document, STYLE_PLAIN,
+                       "The runs' lengths are not compared, since not all of both was judged.");
+  else
+    (field(diff, "step") ? write_lengths : write_run)(document, diff);
   write_compile_time(document, diff);
   write_caveats(document, field(diff, "before"), "Before");
   write_caveats(document, field(diff, "after"), "After");

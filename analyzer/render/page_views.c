@@ -5,6 +5,7 @@
 #include "analyzer/profile/phases.h"
 #include "analyzer/render/timeline.h"
 #include "analyzer/util/fields.h"
+#include "analyzer/util/progress.h"
 
 static const json_t *shown_process(const json_t *report) {
   FOR_EACH_ITEM(process, field(report, "processes")) {
@@ -48,4 +49,5 @@ void add_page_views(const char *trace_path, json_t *report, const JobOptions *op
   if (step) json_object_set_new(report, "step_timeline", step_timeline(model, step));
   model_free(model);
   trace_close(trace);
+  progress_end();
 }

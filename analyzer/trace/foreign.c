@@ -79,7 +79,7 @@ void foreign_calls_close(ForeignCalls *foreign) {
 uint32_t foreign_call_blame(Trace *trace, int64_t call_id, uint32_t stack) {
   if (!stack || is_users(trace, stack)) return stack;
   sqlite3_stmt *calls = query_prepare(
-      trace_db(trace), "SELECT thread_id, start_ns, stack_id FROM call_log WHERE id <= ? ORDER BY id");
+      trace_db(trace), "SELECT thread_id, start_ns, stack_id FROM main.call_log WHERE id <= ? ORDER BY id");
   sqlite3_bind_int64(calls, 1, call_id);
   ForeignCalls *foreign = foreign_calls_open(trace);
   while (query_next(calls))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/software/origin.h"
+#include "analyzer/trace/piece.h"
 #include "analyzer/trace/trace.h"
 #include "analyzer/util/strings.h"
 #include "record.h"
@@ -36,15 +37,19 @@ struct Trace {
   sqlite3 *db;
   void *copy;  // the mapped bytes of a recovered copy, or NULL
   size_t copy_size;
+  bool copy_is_open;  // `db` is the only way to a recovered copy, which has lost its name
   Strings strings;
   ARRAY(MetaEntry) meta;
   ARRAY(const char *) own_packages;
   bool own_packages_differ;  // from those that the stored lines were found with
   const char *process_name;
   Stacks stacks;
+  TracePiece piece;
   ARRAY(sqlite3_stmt *) lookups;
   Map lookup_by_sql;
 };
+
+bool file_is_large(size_t bytes);  // it may hold more launches than are loaded at once
 
 Stacks *stacks_of(Trace *trace);
 size_t stacks_load(Stacks *stacks, uint32_t stack_id);  // into `scratch`; returns how many frames

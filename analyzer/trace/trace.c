@@ -13,15 +13,25 @@
 #include "analyzer/trace/query.h"
 #include "analyzer/trace/upgrade.h"
 #include "analyzer/util/file.h"
+#include "analyzer/util/leftovers.h"
+#include "analyzer/util/progress.h"
 #include "store/recover.h"
+#include "store/ring_file.h"
 
 #define OWN_KEY_PREFIX "own."
 
 enum { MAX_META_ENTRIES = 4096 };
 
-static bool map_copy(Trace *trace, const char *copy, Error *error) {
+// A mapped copy can be read on two threads, but its pages count as memory. So a large one is opened instead.
+static bool hold_copy(Trace *trace, const char *copy, Error *error) {
   int descriptor = open_regular_file(copy);
   size_t size = descriptor < 0 ? 0 : (size_t)lseek(descriptor, 0, SEEK_END);
+  if (descriptor >= 0 && file_is_large(size)) {
+    close(descriptor);
+    trace->copy_is_open = true;
+    trace->db = database_open_file(copy, false);
+    return true;
+  }
   void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (descriptor >= 0) close(descriptor);
   if (bytes == MAP_FAILED) return fail(error, "cannot read the recovered copy of %s", trace->path);
@@ -37,14 +47,19 @@ static bool recover_copy(Trace *trace, Error *error) {
   if (!recovered)
     fail(error, "cannot recover %s in %s: %s", trace->path, temporary_directory(), strerror(errno));
   char *copy = path_join(directory, "copy.db");
+  char *made[] = {directory, copy, format_text("%s" JOURNAL_SUFFIX, copy)};
+  for (size_t i = 0; recovered && i < COUNT_OF(made); i++) leftover_add(made[i]);
+  progress_update("Copying the unfinished trace", 0, 0);
   Error why;
   if (recovered && !recording_recover_copy(trace->path, copy, why.message, sizeof why.message))
     recovered = fail(error, "%s", why.message);
-  recovered = recovered && integrity_check_header(copy, trace->path, error) && map_copy(trace, copy, error);
+  recovered = recovered && integrity_check_header(copy, trace->path, error) && hold_copy(trace, copy, error);
   unlink(copy);
   rmdir(directory);
-  free(copy);
-  free(directory);
+  for (size_t i = 0; i < COUNT_OF(made); i++) {
+    leftover_forget(made[i]);
+    free(made[i]);
+  }
   return recovered;
 }
 
@@ -121,7 +136,7 @@ Trace *trace_open(const char *file, const TraceOptions *options, Error *error) {
   Trace *trace = trace_create(file);
   bool readable = recording_state(file) == RECORDING_COMPLETE ? integrity_check_header(file, file, error)
                                                               : recover_copy(trace, error);
-  if (readable && load(trace, connect_reader(trace), options, error) &&
+  if (readable && load(trace, trace->copy_is_open ? trace->db : connect_reader(trace), options, error) &&
       (is_symbolized(trace) || annotate_privately(trace, "frame_symbols", annotate_symbols, error)))
     return trace;
   trace_close(trace);
@@ -168,7 +183,7 @@ sqlite3_stmt *trace_lookup(Trace *trace, const char *sql, int64_t key) {
 }
 
 sqlite3 *trace_db_again(Trace *trace) {
-  sqlite3 *db = connect_reader(trace);
+  sqlite3 *db = trace->copy_is_open ? NULL : connect_reader(trace);
   if (db && upgrade_trace(db)) database_add_views(db);
   return db;
 }

@@ -82,10 +82,12 @@ static bool reach_children(Walk *walk, uint32_t page) {
   return reach(walk, big_endian(node + LAST_CHILD_AT, 4));
 }
 
+// Level by level, a table's pages come in the file's order, so the system reads ahead.
 static bool walk_tree(Walk *walk, int64_t root) {
   bool sound = reach(walk, root);
-  while (sound && walk->pending.count)
-    sound = reach_children(walk, walk->pending.items[--walk->pending.count]);
+  for (size_t at = 0; sound && at < walk->pending.count; at++)
+    sound = reach_children(walk, walk->pending.items[at]);
+  walk->pending.count = 0;
   return sound;
 }
 

@@ -90,7 +90,8 @@ static void write_remarks(Document *document, const json_t *result, const json_t
       document_point(document, STYLE_YELLOW, "%s", field_text(alert, "text"));
   }
   if (field_true(gate->baseline, "partial"))
-    document_point(document, STYLE_YELLOW, "Only the last part of the baseline was judged.");
+    document_point(document, STYLE_YELLOW,
+                   "Only the last part of the baseline was judged, so what came before it is not compared.");
   write_not_checked(document, report);
 }
 
@@ -99,7 +100,9 @@ static int judge_and_write(const Arguments *arguments, Gate *gate, const json_t 
   bool failed = field_count(result, "reasons");
   Document document = {.out = stdout, .markdown = argument_flag(arguments, "markdown")};
   document_paragraph(&document, STYLE_BOLD, "cuwhy check %s%s.", failed ? "failed" : "passed",
-                     !failed && field_true(report, "partial") ? ", on the part that was judged" : "");
+                     !failed && (field_true(report, "partial") || field_true(gate->baseline, "partial"))
+                         ? ", on the part that was judged"
+                         : "");
   FOR_EACH_ITEM(reason, field(result, "reasons"))
   document_point(&document, STYLE_RED, "%s", json_string_value(reason));
   document_paragraph(&document, STYLE_PLAIN, "%s", field_text(report, "verdict"));

@@ -15,7 +15,7 @@ static bool export_report(const char *trace_path, const json_t *report, const Jo
   if (cut)
     command_warn(
         "only the end of %zu process%s is exported, so that a viewer can open it: choose a part with --from "
-        "and --to, or raise CUWHY_MAX_LAUNCHES",
+        "and --to, or set CUWHY_MAX_LAUNCHES=1000000000 to export all",
         cut, cut == 1 ? "" : "es");
   return output_close(out, path, error) && written;
 }

@@ -94,8 +94,13 @@ static Words growth_words(Costs costs) {
 
 static void judge_changed_findings(Judgement *judgement, const Runs *runs, json_t *findings) {
   Ancestry *ancestries = trace_ancestry(runs, findings);
+  bool lacks_start_up = field_true(runs->before, "partial") && !field_true(runs->after, "partial");
   FOR_EACH_ITEM(finding, findings) {
     Ancestry past = ancestries[finding_index];
+    // Outside the loops that both have, the baseline may have had it too, before the part that was judged.
+    if (lacks_start_up && !field_true(finding, "wrong_results") && !past.costs.loop &&
+        !finding_costs(runs, NULL, finding).loop)
+      continue;
     if (!array_holds(judgement->counted, finding) || (past.known && !grew(judgement->gate, runs, past.costs)))
       continue;
     add_reason(judgement, json_formatted("%s%s %s%s.", field_text(finding, "rule"),

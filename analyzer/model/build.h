@@ -15,6 +15,7 @@ typedef struct {
   Map device_by_ordinal, context_by_id, function_by_name;
   ARRAY(WorkTime) work_times;  // by work_id
   int64_t piece_start;         // of a piece that lacks the run's start; else 0
+  uint32_t earlier_stacks;     // the highest stack of a call before it
 } Builder;
 
 void load_tables(Builder *builder);

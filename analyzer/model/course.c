@@ -70,7 +70,6 @@ static uint32_t *place_threads(Course *course, uint8_t *shown) {
 
 static void link_neighbours(Course *course) {
   const Model *model = course->model;
-  course->paths = trace_paths(model->trace);
   for (uint32_t at = 0; at < course->count; at++) {
     course->load_before[at + 1].launches += course->load_before[at].launches;
     course->load_before[at + 1].time += course->load_before[at].time;
@@ -129,7 +128,8 @@ unsigned course_sites(const Course *course, uint32_t position) {
 
 uint32_t course_place(const Course *course, uint32_t position, unsigned depth) {
   const Symbol *symbol = &course->known.items[course->symbols[position]];
-  if (depth < symbol->length) return course->paths[symbol->path + depth];
+  // The paths move whenever another stack is resolved.
+  if (depth < symbol->length) return trace_paths(course->model->trace)[symbol->path + depth];
   return depth == symbol->length ? symbol->leaf : symbol->kernel;
 }
 

@@ -39,7 +39,6 @@ typedef struct {
   Load *load_before;  // with the work of library threads that followed each call; has one more
   uint32_t count;
   ARRAY(Symbol) known;
-  const uint32_t *paths;
   Stretches threads;  // cut at each pause in recording
 } Course;
 

@@ -9,7 +9,7 @@
 
 // A program can compile or capture without end, so only its first calls of that sort are kept.
 enum { MOST_LASTING = 200000, SCAN_ROUNDS = 100 };
-enum { ID, API, RESULT, FLAGS, STREAM, OBJECT, ADDRESS, BYTES };
+enum { ID, API, RESULT, FLAGS, STREAM, OBJECT, ADDRESS, BYTES, STACK, IS_WANTED };
 enum { BLOCKS, PINNED, MAPPINGS, STREAMS, GRAPHS, GRAPH_UPDATES, THRESHOLDS, FAMILIES };
 
 typedef struct {
@@ -99,6 +99,8 @@ static void follow(Past *past, Row row, CallKind kind) {
 static void take_call(void *context, Row row) {
   Past *past = context;
   Model *model = past->builder->model;
+  if (row_id(row, STACK) > past->builder->earlier_stacks) past->builder->earlier_stacks = row_id(row, STACK);
+  if (!row_int(row, IS_WANTED)) return;
   const int64_t *api = map_find(&past->builder->api_by_id, (uint64_t)row_int(row, API));
   CallKind kind = api ? (CallKind)(*api % KIND_COUNT) : KIND_OTHER;
   if (row_int(row, RESULT))
@@ -133,17 +135,20 @@ static char *wanted_calls(const Builder *builder) {
 static bool scan(Past *past, int64_t limit) {
   char *wanted = wanted_calls(past->builder);
   bool complete = wanted != NULL;
+  char *columns =
+      format_text("id, api_id, result, flags, stream_id, object_id, address, bytes, stack_id, (%s)",
+                  complete ? wanted : "0");
   int64_t stride = limit / SCAN_ROUNDS;
   for (int round = 0; complete && round < SCAN_ROUNDS; round++) {
     progress_update("Reading earlier calls", (uint64_t)round, SCAN_ROUNDS);
-    char *source =
-        format_text("main.call_log WHERE id >= %" PRId64 " AND id < %" PRId64 " AND (%s)", round * stride,
-                    round + 1 < SCAN_ROUNDS ? (round + 1) * stride : limit, wanted);
-    complete = rows_visit(trace_db(past->builder->model->trace),
-                          "id, api_id, result, flags, stream_id, object_id, address, bytes", source,
-                          take_call, past);
+    char *source = format_text("main.call_log WHERE id >= %" PRId64 " AND id < %" PRId64
+                               " AND (stack_id > %" PRIu32 " OR %s)",
+                               round * stride, round + 1 < SCAN_ROUNDS ? (round + 1) * stride : limit,
+                               past->builder->earlier_stacks, wanted);
+    complete = rows_visit(trace_db(past->builder->model->trace), columns, source, take_call, past);
     free(source);
   }
+  free(columns);
   sqlite3_free(wanted);
   return complete;
 }

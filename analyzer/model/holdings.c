@@ -1,5 +1,6 @@
 #include "analyzer/model/holdings.h"
 #include "analyzer/model/lookup.h"
+#include "analyzer/trace/piece.h"
 
 static bool is_on_device(CallKind kind) {
   return kind == KIND_ALLOC_DEVICE || kind == KIND_ALLOC_POOL || kind == KIND_ALLOC_MAPPED;
@@ -58,6 +59,14 @@ static uint32_t tensor_stack(const Model *model, uint32_t stack, uint32_t thread
   return position < calls->count ? model->calls.items[calls->items[position]].blamed_stack : stack;
 }
 
+// A piece's start counts as the end of a pause, but the tensors that live through it are known.
+static bool may_miss_frees(const Model *model, int64_t from, int64_t to) {
+  const TracePiece *piece = trace_piece(model->trace);
+  int64_t start = model_time(model, piece->start_ns);
+  if (!piece->lacks_start || start <= from || start > to) return model_pauses_between(model, from, to);
+  return model_pauses_between(model, from, start - 1) || model_pauses_between(model, start, to);
+}
+
 static void take_tensor(TensorReader *reader, sqlite3_stmt *row) {
   const Model *model = reader->model;
   Holdings *holdings = &reader->holdings;
@@ -65,7 +74,7 @@ static void take_tensor(TensorReader *reader, sqlite3_stmt *row) {
   while (reader->next_call < model->calls.count && model->calls.items[reader->next_call].start < time)
     reader->next_call++;
   // Any of them may have been freed unseen.
-  if (model_pauses_between(model, reader->time, time))
+  if (may_miss_frees(model, reader->time, time))
     for (; reader->first_of_window < holdings->count; reader->first_of_window++)
       if (!holdings->items[reader->first_of_window].released)
         holdings->items[reader->first_of_window].released = reader->next_call;

@@ -193,6 +193,9 @@ static void load_piece(Builder *builder, const TracePiece *piece) {
   sort_calls(model);
   if (!piece->lacks_end) drop_exit_calls(model);
   index_calls(model);
+  // Stacks are numbered as the run first met them.
+  for (Call *call = model->calls.items + first; call < ARRAY_END(model->calls); call++)
+    if (call->stack && call->stack <= builder->earlier_stacks) call->marks |= MARK_RECURS;
   load_times_of_calls(builder);
 }
 

@@ -1,5 +1,6 @@
 // Device memory that grows from step to step, and who holds it when it runs out.
 #include "analyzer/rules/memory_use/wording.h"
+#include "analyzer/trace/piece.h"
 
 enum { RESULT_OUT_OF_MEMORY = 2, LEAST_GROWING_STEPS = 8, PARTS = 3 };
 // A leak is a finding if memory would run out in a run this many times as long.
@@ -34,6 +35,13 @@ static bool measure_growth(const Model *model, const Holdings *holdings, const I
   return true;
 }
 
+// Where only a run's end is judged, the time before it counts as steps like these.
+static bool runs_out_soon(const TracePiece *piece, const Leak *leak, const Step *last) {
+  double steps = last->number, judged_s = piece->to_s - piece->from_s;
+  if (piece->is_cut && judged_s > 0) steps *= (piece->to_s - piece->asked_from_s) / judged_s;
+  return (double)(leak->last_step - last->number) <= (SOON - 1) * steps;
+}
+
 static bool find_leak(Analysis *analysis, const Model *model, const Holdings *holdings, Leak leak) {
   uint32_t device = leak.device;
   Indexes steps = {0};
@@ -45,7 +53,8 @@ static bool find_leak(Analysis *analysis, const Model *model, const Holdings *ho
     const Step *first = &model->steps.items[steps.items[0]],
                *last = &model->steps.items[steps.items[steps.count - 1]];
     Tally growing = {0};
-    leak.is_freed_later = !leak.ran_out;
+    const TracePiece *piece = trace_piece(model->trace);
+    bool may_be_freed = leak.is_freed_later = !leak.ran_out;
     for (const Holding *held = holdings->items;
          held < ARRAY_END(*holdings) && held->obtained < last->first_call; held++) {
       if (held->device != device || held->obtained < first->first_call ||
@@ -54,16 +63,18 @@ static bool find_leak(Analysis *analysis, const Model *model, const Holdings *ho
       const Call *call = &model->calls.items[held->obtained];
       finding_add_at(finding, held->obtained, held->stack, (Interval){call->start, call->end});
       tally_add(&growing, model, held->obtained);
-      leak.is_freed_later &= held->released && !leak.of_tensors && !stack_grows_pool(model, held->stack);
+      may_be_freed &=
+          (held->released || piece->lacks_end) && !leak.of_tensors && !stack_grows_pool(model, held->stack);
+      leak.is_freed_later &= may_be_freed && held->released;
     }
     Holders holders = holders_at(model, holdings, device, first->first_call, last->first_call - 1);
     double room =
         (double)model->devices.items[device].memory_bytes - (double)leak.held - (double)leak.elsewhere;
     leak.last_step = last->number + (leak.ran_out || room < 0 ? 0 : (int64_t)(room / leak.each_step));
-    finding->weighing = !leak.is_freed_later && leak.last_step <= SOON * (int64_t)last->number &&
-                                model->devices.items[device].memory_bytes
-                            ? WEIGH_FINDING
-                            : WEIGH_NOTE;
+    finding->weighing =
+        !may_be_freed && runs_out_soon(piece, &leak, last) && model->devices.items[device].memory_bytes
+            ? WEIGH_FINDING
+            : WEIGH_NOTE;
     finding->always_shown = finding->weighing == WEIGH_NOTE;
     if (growing.steps < LEAST_GROWING_STEPS || !holders.count)
       finding->count = 0;

@@ -58,6 +58,7 @@ static int64_t ask(Trace *trace, const char *sql, Ids ids, int64_t count, int64_
 }
 
 #define AMONG " FROM call_log WHERE id BETWEEN ?1 AND ?2"
+#define AMONG_LAUNCHES AMONG " AND api_id IN (SELECT id FROM apis WHERE kind IN ('launch', 'graph-launch'))"
 
 // Both stop at the far end.
 static int64_t id_from_first(Trace *trace, Ids ids, int64_t steps) {
@@ -68,9 +69,11 @@ static int64_t id_from_last(Trace *trace, Ids ids, int64_t steps) {
   return ask(trace, "SELECT id" AMONG " ORDER BY id DESC LIMIT 1 OFFSET ?3", ids, steps, ids.first);
 }
 
-static double start_of_first(Trace *trace, Ids ids) {
-  return (double)ask(trace, "SELECT start_ns" AMONG " ORDER BY id LIMIT 1", ids, 0, 0);
+static int64_t first_start(Trace *trace, Ids ids) {
+  return ask(trace, "SELECT start_ns" AMONG " ORDER BY id LIMIT 1", ids, 0, 0);
 }
+
+static double start_of_first(Trace *trace, Ids ids) { return (double)first_start(trace, ids); }
 
 static double end_of_last(Trace *trace, Ids ids) {
   return (double)ask(trace, "SELECT start_ns + duration_ns" AMONG " ORDER BY id DESC LIMIT 1", ids, 0, 0);
@@ -109,11 +112,7 @@ static Times asked_times(Trace *trace, const PieceRequest *request, double origi
 static bool is_too_large(Trace *trace, Ids ids, int64_t limit) {
   if (span_of(ids) < (uint64_t)limit) return false;
   progress_update("Counting launches", 0, 0);
-  return ask(trace,
-             "SELECT 1" AMONG
-             " AND api_id IN (SELECT id FROM apis WHERE kind IN ('launch', 'graph-launch'))"
-             " LIMIT 1 OFFSET ?3",
-             ids, limit, 0) ||
+  return ask(trace, "SELECT 1" AMONG_LAUNCHES " LIMIT 1 OFFSET ?3", ids, limit, 0) ||
          ask(trace, "SELECT 1" AMONG " LIMIT 1 OFFSET ?3", ids, MOST_CALLS_FACTOR * limit, 0);
 }
 
@@ -153,12 +152,20 @@ static bool hide_tables(Trace *trace, Ids ids, Times times) {
                                 times.start, times.start, times.end));
 }
 
+// A clean-up or a poll after the last launch would crowd out the work. Returns its calls if it is that long.
+static int64_t long_tail(Trace *trace, Ids part, int64_t limit) {
+  Ids tail = {id_from_last(trace, part, limit - limit / CUT_DIVISOR), part.last};
+  tail.first = ask(trace, "SELECT id" AMONG_LAUNCHES " ORDER BY id DESC LIMIT 1", tail, 0, tail.last);
+  int64_t calls = ask(trace, "SELECT count(*) - 1" AMONG, tail, 0, 0);
+  return 2 * calls > limit / CUT_DIVISOR ? calls : 0;
+}
+
 // The end is kept, since it shows the program as it runs for days, and how it failed.
 static void cut_to_end(Trace *trace, Ids *part, int64_t limit, double origin) {
   TracePiece *piece = &trace->piece;
   piece->is_cut = true;
   piece->launches_limit = limit;
-  piece->calls = limit / CUT_DIVISOR;
+  piece->calls = limit / CUT_DIVISOR + long_tail(trace, *part, limit);
   piece->asked_from_s = fmax(0, start_of_first(trace, *part) - origin) * 1e-9;
   part->first = id_from_last(trace, *part, piece->calls - 1);
   piece->from_s = fmax(0, start_of_first(trace, *part) - origin) * 1e-9;
@@ -190,6 +197,7 @@ bool trace_narrow(Trace *trace, const PieceRequest *request, Error *error) {
                 id_from_first(trace, (Ids){part.last, all.last}, margin)};
   TracePiece *piece = &trace->piece;
   piece->first_id = loaded.first;
+  piece->start_ns = first_start(trace, loaded);
   piece->lacks_start = loaded.first > all.first;
   piece->lacks_end = loaded.last < all.last;
   if (!piece->lacks_start && !piece->lacks_end) return true;

@@ -13,7 +13,7 @@ typedef struct {
 // All zeroes is the whole trace.
 typedef struct {
   bool lacks_start, lacks_end;  // the trace has calls before it, and after it
-  int64_t first_id;             // in call_log
+  int64_t first_id, start_ns;   // of its first call
   // Where the part that was asked for is too large, only its end is judged:
   bool is_cut;
   double from_s, to_s;  // that end

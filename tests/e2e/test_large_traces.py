@@ -135,9 +135,142 @@ def test_check_and_diff_say_what_they_did_not_see(run, report, cuwhy, tmp_path):
     assert "After: Only the last 40 ms" in text
 
 
+def test_a_finding_before_a_baselines_part_is_not_new(report, cuwhy, tmp_path):
+    with WrittenTrace(tmp_path / "a.db", command=f"python {SCRIPT}") as trace:
+        trace.add("threads", id=1, tid=1)
+        stacks = [trace.stack((SCRIPT, line)) for line in range(1, 14)]
+        shape = trace.add("launch_shapes", function_id=trace.function("work"))
+        for turn in range(1000):
+            now = 1 + turn * 2 * MS
+            block = {"address": 1 << 30, "bytes": 4096}
+            trace.call("alloc-device", now, 900 * US, stack_id=stacks[0], **block)
+            trace.call("launch", now + MS, US, gpu=(now + MS, 10 * US), object_id=shape, stack_id=stacks[1])
+            trace.call("free-device", now + MS + 50 * US, 900 * US, stack_id=stacks[2], **block)
+        for launch in range(5000):
+            now = 2000 * MS + launch * 100 * US
+            trace.call("launch", now, US, gpu=(now + US, 99 * US), object_id=shape, stack_id=stacks[3])
+    assert [finding["rule"] for finding in report(tmp_path / "a.db")["findings"]] == ["allocation-churn"]
+    (tmp_path / "base.json").write_text(json.dumps(report(tmp_path / "a.db", limit=2000)))
+    done = cuwhy("check", "--baseline", tmp_path / "base.json", tmp_path / "a.db")
+    assert done.stdout.startswith("cuwhy check passed, on the part that was judged."), done.stdout
+    assert "what came before it is not compared" in " ".join(done.stdout.split())
+
+
+def write_steps(path, in_step, at_end=None):
+    """Each step has ten launches, after what `in_step` adds. `at_end` is given the time of the end."""
+    with WrittenTrace(path, command=f"python {SCRIPT}") as trace:
+        trace.add("threads", id=1, tid=1)
+        trace.add("devices", id=0, name="GPU", memory_bytes=2000 << 20)
+        stacks = [trace.stack((SCRIPT, line)) for line in range(1, 14)]
+        shape = trace.add("launch_shapes", function_id=trace.function("work"))
+        for step in range(STEPS):
+            now = START + step * STEP
+            in_step(trace, step, now, stacks[0])
+            for at in range(1, 11):
+                launch = now + at * 12 * US
+                gpu = (launch + 5 * US, 10 * US)
+                trace.call("launch", launch, 4 * US, gpu=gpu, object_id=shape, stack_id=stacks[at])
+        if at_end:
+            at_end(trace, START + STEPS * STEP, stacks[12])
+    return path
+
+
+def allocate(trace, step, now, stack):
+    trace.call("alloc-device", now, address=(step + 1) << 20, bytes=1 << 20, stack_id=stack)
+
+
+def free_all(trace, now, stack):
+    for step in range(STEPS):
+        trace.call("free-device", now + step * US, address=(step + 1) << 20, stack_id=stack)
+
+
+def leaks(findings):
+    return [finding["summary"] for finding in findings if finding["cause"] == "leak"]
+
+
+def test_a_leak_of_tensors_is_weighed_by_the_whole_run(tmp_path, report):
+    def keep(trace, step, now, stack):
+        place = {"thread_id": 1, "device": 0, "address": (step + 1) << 20, "stack_id": stack}
+        trace.add("tensor_log", time_ns=now, bytes=1 << 20, **place)
+
+    (leak,) = leaks(report(write_steps(tmp_path / "a.db", keep), limit=2000)["findings"])
+    assert "has reached 1000 MiB" in leak or "has reached 999 MiB" in leak
+    assert "counted from the start of the judged part" in leak
+
+
+def test_memory_that_is_freed_after_the_piece_is_no_finding(tmp_path, report):
+    trace = write_steps(tmp_path / "a.db", allocate, free_all)
+    for limit in ("", 20_000):
+        part = report(trace, "--to", "0.2", limit=limit)
+        assert (len(leaks(part["findings"])), len(leaks(part["notes"]))) == (0, 1)
+
+
+def test_a_long_clean_up_does_not_crowd_out_the_steps(tmp_path, report):
+    cut = report(write_steps(tmp_path / "a.db", allocate, free_all), limit=2200)
+    assert cut["processes"][0]["judged"]["calls"] == 550 + STEPS
+    assert cut["gpu_busy_s"] == pytest.approx(0.005, abs=2e-5)
+
+
+def test_a_launch_that_ran_before_the_piece_is_no_start_up(run, report, tmp_path):
+    rare = edited(
+        run,
+        tmp_path,
+        "UPDATE call_log SET stack_id = 13 WHERE id IN (4 + 110, 4 + 11 * 700);"
+        "UPDATE call_log SET start_ns = start_ns + 5000000 WHERE id > 4 + 11 * 700;"
+        "UPDATE gpu_times SET start_ns = start_ns + 5000000 WHERE work_id >= 4 + 11 * 700;"
+        "UPDATE call_log SET duration_ns = 5004000 WHERE id = 4 + 11 * 700",
+    )
+    part = ("--from", "0.23", "--to", "0.25")
+    assert report(rare, *part, limit=20_000)["time"] == report(rare, *part)["time"]
+
+
+def test_a_part_whose_later_calls_have_new_stacks_is_read(run, report, tmp_path):
+    """Stacks outside the part are first resolved while its loops are being chosen."""
+    trace = shutil.copy(run, tmp_path)
+    with sqlite3.connect(trace) as db:
+        frames = json.dumps([1 + at % 13 for at in range(100)])
+        new = db.execute("INSERT INTO stacks (python) VALUES (?)", [frames]).lastrowid
+        db.execute("UPDATE call_log SET stack_id = ? WHERE id >= 4 + 11 * 500", [new])
+    db.close()
+    assert report(trace, "--to", "0.19999")["loop"]["location"]["file"] == SCRIPT
+
+
+@pytest.mark.parametrize("limit", range(2000, 2036, 4))
+def test_timers_pair_alike_wherever_the_piece_begins(tmp_path, report, limit):
+    """Most timers start and stop on one line, as with macros, so the order of the reads decides."""
+
+    def timed(line):
+        return [(line, "read"), (line, "launch"), (line, "sync"), (line, "read")]
+
+    lines = [*timed(1), *timed(2), (3, "read"), (4, "launch"), (5, "read"), *timed(6), *timed(7)]
+    with WrittenTrace(tmp_path / "a.db", command=f"python {SCRIPT}") as trace:
+        trace.add("threads", id=1, tid=1)
+        shape = trace.add("launch_shapes", function_id=trace.function("work"))
+        stacks = [trace.stack((SCRIPT, line)) for line, _ in lines]
+        for step in range(STEPS):
+            now = START + step * 10 * MS
+            for stack, (_, what) in zip(stacks, lines):
+                now += 2 * US
+                if what == "read":
+                    trace.add("clock_reads", thread_id=1, time_ns=now, stack_id=stack, skipped=0)
+                elif what == "launch":
+                    trace.call("launch", now, US, gpu=(now + US, 200 * US), object_id=shape, stack_id=stack)
+                else:
+                    trace.call("context-sync", now, MS, stack_id=stack)
+                    now += MS
+
+    def timers(made):
+        return {each["location"]["line"] for each in made["findings"] if each["rule"] == "misleading-timer"}
+
+    assert timers(report(tmp_path / "a.db", limit=limit)) == timers(report(tmp_path / "a.db"))
+
+
 def test_an_export_keeps_the_end_and_warns(run, cuwhy):
     done = cuwhy("export", run, env=limited(8800))
     assert "only the end of 1 process is exported" in done.stderr
+    assert "CUWHY_MAX_LAUNCHES=1000000000" in done.stderr
+    whole = cuwhy("export", run, env=limited(1000000000))
+    assert (whole.stdout, whole.stderr) == (cuwhy("export", run).stdout, "")
     assert sum(event.get("cat") == "kernel" for event in json.loads(done.stdout)["traceEvents"]) == 2000
 
 

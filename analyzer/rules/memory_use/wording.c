@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyzer/findings/advice.h"
+#include "analyzer/trace/piece.h"
 #include "analyzer/util/words.h"
 
 enum { NAMED_HOLDERS = 4 };
@@ -54,8 +55,9 @@ void leak_describe(Finding *finding, const Model *model, const Leak *leak, const
   finding_summary(finding, "%s grows by %s in each step, and has reached %s.", whose.text,
                   human_bytes(leak->each_step).text, human_bytes((double)leak->held).text);
   if (model->devices.items[leak->device].memory_bytes)
-    finding_summary(finding, "%s It %s in step %s.", finding->summary,
-                    leak->ran_out ? "ran out" : "would run out", human_count(leak->last_step).text);
+    finding_summary(finding, "%s It %s in step %s%s.", finding->summary,
+                    leak->ran_out ? "ran out" : "would run out", human_count(leak->last_step).text,
+                    trace_piece(model->trace)->is_cut ? ", counted from the start of the judged part" : "");
   finding_advise(finding, ADVICE);
   if (leak->is_freed_later)
     finding_fix(finding,

@@ -1,6 +1,7 @@
 #include "analyzer/rules/misleading_timer/reads.h"
 
 #include "analyzer/rules/misleading_timer/lost_reads.h"
+#include "analyzer/trace/piece.h"
 #include "analyzer/util/hash.h"
 
 static uint64_t function_key(const Frame *frame) {
@@ -38,11 +39,29 @@ static void keep_timers_reads(const Model *model, const ClockReads *all, Reads *
       ARRAY_PUSH(reads->places, (Place){.stack = stack});
       *place = (int64_t)reads->places.count;
     }
-    ARRAY_PUSH(reads->reads, (Read){all->items[i].time, thread, *place - 1, false});
+    ARRAY_PUSH(reads->reads, (Read){all->items[i].time, thread, *place - 1, false, stack});
   }
   map_free(&key_by_stack);
   map_free(&place_by_key);
   ARRAY_SORT(reads->reads, by_thread_and_time);
+}
+
+// Reads are paired in the order in which they first come, and a piece begins in the middle of a step. Stacks
+// are numbered as the run first met them, so each thread's next step begins at the lowest.
+static void begin_as_the_run_did(Reads *reads) {
+  enum { SEARCHED_READS = 64 };
+  Read *all = reads->reads.items;
+  size_t kept = 0;
+  for (size_t first = 0, end = 0; first < reads->reads.count; first = end) {
+    while (end < reads->reads.count && all[end].thread == all[first].thread) end++;
+    size_t lowest = first, again = first + 1,
+           limit = (size_t)earlier((int64_t)end, (int64_t)first + SEARCHED_READS);
+    for (; again < limit && all[again].stack != all[first].stack; again++)
+      if (all[again].stack < all[lowest].stack) lowest = again;
+    if (again == limit) lowest = first;  // no step repeats
+    while (lowest < end) all[kept++] = all[lowest++];
+  }
+  reads->reads.count = kept;
 }
 
 static bool only_host_between(const Model *model, const Read *a, const Read *b) {
@@ -86,6 +105,7 @@ Reads reads_load(const Model *model) {
   Reads reads = {0};
   ClockReads all = clock_reads_load(model);
   keep_timers_reads(model, &all, &reads);
+  if (trace_piece(model->trace)->lacks_start) begin_as_the_run_did(&reads);
   ignore_polling(model, &reads);
   tally(&reads);
   drop_partial_steps(model, &all, &reads);

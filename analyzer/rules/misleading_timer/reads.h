@@ -15,6 +15,7 @@ typedef struct {
   int64_t time;
   uint32_t thread, place;
   bool follows_loss;  // a read just before it may be missing from the trace
+  uint32_t stack;
 } Read;
 
 typedef struct {

@@ -128,7 +128,8 @@ static void report(Analysis *analysis, const Model *model, Plannings *plannings)
       continue;
     }
 
-    totals.ns += drop_planning(finding, model, planning);
+    int64_t ns = drop_planning(finding, model, planning);
+    if (call_in_scope(&model->calls.items[planning->first])) totals.ns += ns;
     if (planning->compiles)
       most_repeats = later(most_repeats, ++*map_slot(&repeats, model->calls.items[planning->user].stack));
     totals.compiles |= planning->compiles;

@@ -7,6 +7,7 @@
 #include "analyzer/findings/host_gaps.h"
 #include "analyzer/findings/places.h"
 #include "analyzer/model/samples.h"
+#include "analyzer/trace/piece.h"
 #include "analyzer/util/fields.h"
 
 enum { LEAST_RECURRENCES = 4 };
@@ -271,11 +272,14 @@ static bool would_show_communication(const Model *model) {
 
 void find_arrivals(const Analysis *analysis, const json_t *losses, Arrivals *arrivals) {
   const Model *model = analysis->model;
-  *arrivals = (Arrivals){.places = json_pack("[n]"),
-                         .steps = model->main_loop_count ? model->steps.count - 1 : 0,
-                         .has_holes = model->has_pauses || lost_calls(losses),
-                         .communicates = may_communicate(model)};
-  arrivals->would_show = !arrivals->has_holes && would_show_communication(model);
+  *arrivals =
+      (Arrivals){.places = json_pack("[n]"),
+                 .steps = model->main_loop_count ? model->steps.count - 1 : 0,
+                 .has_holes = model->has_pauses || lost_calls(losses) || trace_piece(model->trace)->lacks_end,
+                 .earlier = model->earlier_collectives,
+                 .communicates = may_communicate(model)};
+  arrivals->would_show =
+      !arrivals->has_holes && !trace_piece(model->trace)->lacks_start && would_show_communication(model);
   Walk walk = {.analysis = analysis,
                .model = model,
                .arrivals = arrivals,

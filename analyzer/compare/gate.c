@@ -94,8 +94,13 @@ static Words growth_words(Costs costs) {
 
 static void judge_changed_findings(Judgement *judgement, const Runs *runs, json_t *findings) {
   Ancestry *ancestries = trace_ancestry(runs, findings);
+  bool lacks_start_up = field_true(runs->before, "partial") && !field_true(runs->after, "partial");
   FOR_EACH_ITEM(finding, findings) {
     Ancestry past = ancestries[finding_index];
+    // Outside the loops that both have, the baseline may have had it too, before the part that was judged.
+    if (lacks_start_up && !field_true(finding, "wrong_results") && !past.costs.loop &&
+        !finding_costs(runs, NULL, finding).loop)
+      continue;
     if (!array_holds(judgement->counted, finding) || (past.known && !grew(judgement->gate, runs, past.costs)))
       continue;
     add_reason(judgement, json_formatted("%s%s %s%s.", field_text(finding, "rule"),
@@ -128,6 +133,14 @@ static void judge_time(Judgement *judgement, const Runs *runs) {
     add_reason(judgement, json_formatted("A step%s %s; the tolerance is %g%%.",
                                          at_words(field(field(loop, "after"), "location")).text,
                                          growth_words(step).text, 100 * gate->tolerance));
+  }
+  // Two runs' last parts are not the same work, so only their steps compare.
+  if (field_true(runs->before, "partial") || field_true(runs->after, "partial")) {
+    if (!json_array_size(runs->loops))
+      add_reason(
+          judgement,
+          json_text("The times cannot be compared: a run was judged in part, and the two share no loop."));
+    return;
   }
   Costs run = time_costs(judgement, runs, NULL);
   if (!slower_step && grew(gate, runs, run))

@@ -177,9 +177,9 @@ json_t *collectives_describe(const Meetings *meetings, const Group *group) {
   sort_by_field(operations, "seconds");
   while (json_array_size(operations) > MOST_OPERATIONS) json_array_remove(operations, MOST_OPERATIONS);
   sort_by_field(late, "behind_s");
-  json_object_update_new(
-      whole, json_pack("{s:I,s:o,s:o}", "unmatched", most_launched(meetings) - (long long)count, "operations",
-                       operations, "late", late));
+  json_object_update_new(whole, json_pack("{s:I,s:o,s:o}", "unmatched",
+                                          most_launched(meetings) - (long long)(meetings->earlier + count),
+                                          "operations", operations, "late", late));
   if (field(whole, "count")) return whole;
   json_decref(whole);
   return json_null();

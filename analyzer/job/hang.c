@@ -28,7 +28,7 @@ static size_t first_open(const Attendance *rank) { return rank->launched - rank-
 // GPU times that were still in a buffer die with a process, so the count of launches is the better witness:
 // the job stands where the ranks' sequences part, unless the rank that launched fewer waits for its own.
 static Standstill standstill(const Meetings *meetings, const Group *group) {
-  size_t agreed = meetings->matched.count, met = 0, most = 0;
+  size_t agreed = meetings->earlier + meetings->matched.count, met = 0, most = 0;
   bool held_back = false;
   for (size_t i = 0; i < group->count; i++) {
     const Attendance *rank = &meetings->processes.items[i];
@@ -36,7 +36,7 @@ static Standstill standstill(const Meetings *meetings, const Group *group) {
     if (!rank->launched) agreed = 0;
     if (rank->launched > most) most = rank->launched;
     if (rank->met > met) met = rank->met;
-    held_back |= rank->launched == meetings->matched.count && rank->open.count &&
+    held_back |= rank->launched == meetings->earlier + meetings->matched.count && rank->open.count &&
                  field_count(group->members[i].process, "unfinished");
   }
   if (met > agreed) return (Standstill){IN_GROUPS, 0};
@@ -83,7 +83,8 @@ static json_t *parting_json(const Meetings *meetings, const Group *group) {
                                            field(group->members[parting->processes[i]].process, "rank"),
                                            "operation", parting->visits[i].operation, "location",
                                            meetings_location(meetings, parting->visits[i].place)));
-  return json_pack("{s:I,s:o}", "number", (json_int_t)meetings->matched.count + 1, "sides", sides);
+  return json_pack("{s:I,s:o}", "number", (json_int_t)(meetings->earlier + meetings->matched.count) + 1,
+                   "sides", sides);
 }
 
 static bool can_tell(const Meetings *meetings, const Group *group) {

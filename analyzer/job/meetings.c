@@ -1,6 +1,7 @@
 #include "analyzer/job/meetings.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analyzer/util/fields.h"
 
@@ -61,20 +62,39 @@ static void sample(Meeting *meeting, size_t number, size_t taker, float seconds)
 }
 
 // Ranks may call one collective from different lines, but then neither uses the other's line.
-static void mark_shift(Meetings *meetings, const Arrivals *arrivals, const uint32_t *places, size_t agreed) {
+static void mark_shift(Meetings *meetings, const Arrival *list, const uint32_t *places, size_t agreed) {
   enum { FIRSTS = 1, OWN = 2, BOTH = FIRSTS | OWN };
   uint8_t *users = allocate(json_array_size(meetings->places), 1);
   Meeting *matched = meetings->matched.items;
   for (size_t i = 0; i < agreed; i++) {
     users[matched[i].place] |= FIRSTS;
-    users[places[arrivals->list.items[i].place]] |= OWN;
+    users[places[list[i].place]] |= OWN;
   }
   users[0] = 0;
   for (size_t i = 0; i < agreed; i++) {
-    uint32_t firsts = matched[i].place, own = places[arrivals->list.items[i].place];
+    uint32_t firsts = matched[i].place, own = places[list[i].place];
     matched[i].shifted |= firsts != own && users[firsts] == BOTH && users[own] == BOTH;
   }
   free(users);
+}
+
+// The ranks' pieces begin at different collectives, so only those in all of them are matched. Returns how
+// many of the process's own come before these.
+static size_t align(Meetings *meetings, const Arrivals *arrivals) {
+  if (arrivals->earlier > meetings->earlier && meetings->matched.count) {
+    size_t unseen = arrivals->earlier - meetings->earlier;
+    if (unseen > meetings->matched.count) unseen = meetings->matched.count;
+    meetings->earlier += unseen;
+    meetings->matched.count -= unseen;
+    memmove(meetings->matched.items, meetings->matched.items + unseen,
+            meetings->matched.count * sizeof(Meeting));
+  }
+  if (arrivals->earlier + arrivals->list.count < meetings->earlier) {
+    meetings->earlier = arrivals->earlier + arrivals->list.count;
+    meetings->matched.count = 0;
+    meetings->parting = (Parting){0};
+  }
+  return meetings->earlier > arrivals->earlier ? meetings->earlier - arrivals->earlier : 0;
 }
 
 static void match(Meetings *meetings, const Arrivals *arrivals, const uint32_t *places) {
@@ -83,6 +103,7 @@ static void match(Meetings *meetings, const Arrivals *arrivals, const uint32_t *
   if (!meetings->takers++) {
     meetings->first_taker = process;
     meetings->steps = arrivals->steps;
+    meetings->earlier = arrivals->earlier;
     for (size_t i = 0; i < arrivals->list.count; i++)
       ARRAY_PUSH(meetings->matched, (Meeting){.operation = list[i].operation,
                                               .place = places[list[i].place],
@@ -90,22 +111,23 @@ static void match(Meetings *meetings, const Arrivals *arrivals, const uint32_t *
                                               .timed = true,
                                               .shortest_s = INFINITY});
   }
+  size_t skipped = align(meetings, arrivals), count = arrivals->list.count - skipped;
   size_t agreed = 0, most = meetings->matched.count;
-  for (; agreed < most && agreed < arrivals->list.count; agreed++) {
+  for (; agreed < most && agreed < count; agreed++) {
     Meeting *meeting = &meetings->matched.items[agreed];
-    if (meeting->operation != list[agreed].operation) break;
-    join(meeting, &list[agreed], process, places);
-    sample(meeting, agreed, meetings->takers - 1, list[agreed].seconds);
+    if (meeting->operation != list[skipped + agreed].operation) break;
+    join(meeting, &list[skipped + agreed], process, places);
+    sample(meeting, agreed, meetings->takers - 1, list[skipped + agreed].seconds);
   }
-  mark_shift(meetings, arrivals, places, agreed);
+  mark_shift(meetings, list + skipped, places, agreed);
   if (agreed == most) return;
   const Meeting *next = &meetings->matched.items[agreed];
   meetings->matched.count = agreed;
   meetings->parting =
-      agreed == arrivals->list.count
+      agreed == count
           ? (Parting){0}
           : (Parting){{meetings->first_taker, process},
-                      {{next->operation, next->place, 0, false}, visit_of(&list[agreed], places)}};
+                      {{next->operation, next->place, 0, false}, visit_of(&list[skipped + agreed], places)}};
 }
 
 static bool may_leave_early(const char *operation) {
@@ -114,16 +136,17 @@ static bool may_leave_early(const char *operation) {
 
 void meetings_add(Meetings *meetings, const Arrivals *arrivals) {
   uint32_t *places = share_places(meetings, arrivals->places);
-  Attendance attendance = {.launched = arrivals->list.count,
+  Attendance attendance = {.launched = arrivals->earlier + arrivals->list.count,
                            .last_place = places[arrivals->last_place],
                            .once_s = arrivals->once_s,
                            .quiet_s = arrivals->quiet_s,
                            .has_holes = arrivals->has_holes};
   // A stream holds no more, so any before these have only lost their times.
-  size_t first = arrivals->finished;
-  if (attendance.launched - first > QUEUE_DEPTH) first = attendance.launched - QUEUE_DEPTH;
-  attendance.met = first - (first && may_leave_early(arrivals->list.items[first - 1].operation));
-  for (size_t i = first; i < attendance.launched; i++)
+  size_t first = arrivals->finished, count = arrivals->list.count;
+  if (count - first > QUEUE_DEPTH) first = count - QUEUE_DEPTH;
+  attendance.met =
+      arrivals->earlier + first - (first && may_leave_early(arrivals->list.items[first - 1].operation));
+  for (size_t i = first; i < count; i++)
     ARRAY_PUSH(attendance.open, visit_of(&arrivals->list.items[i], places));
   if (attendance.launched) match(meetings, arrivals, places);
   ARRAY_PUSH(meetings->processes, attendance);

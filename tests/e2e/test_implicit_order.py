@@ -1,10 +1,14 @@
 """Races are judged by what the driver orders, in memory that grows with the trace and no faster."""
 
 import json
-import os
 import subprocess
+import sys
 
 import pytest
+
+PEAK_OF_CHILD = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"""
 
 
 def races_in(report):
@@ -36,10 +40,8 @@ def test_a_race_that_did_not_strike_is_not_called_healthy(sim):
 @pytest.mark.parametrize("variant", ["chained", "joined"])
 def test_a_chain_of_streams_takes_little_memory(sim, build_dir, variant):
     trace = sim.run("implicit_order", "stream_chain", variant)
-    with subprocess.Popen(
-        [build_dir / "bin/cuwhy", "report", "--json", trace.path], stdout=subprocess.PIPE
-    ) as report:
-        races = races_in(json.load(report.stdout))
-        usage = os.wait4(report.pid, 0)[2]
-    assert races == []
-    assert usage.ru_maxrss < 150 << 10
+    # A child's peak begins at its parent's, so the report gets a small parent.
+    command = [sys.executable, "-c", PEAK_OF_CHILD, build_dir / "bin/cuwhy", "report", "--json", trace.path]
+    report = subprocess.run(command, capture_output=True, check=True)
+    assert races_in(json.loads(report.stdout)) == []
+    assert int(report.stderr) < 150 << 10

@@ -62,8 +62,7 @@ static int64_t take_from(Ledger *ledger, int64_t start) {
   Interval piece = {later(start, ledger->left.start), ledger->left.end};
   if (!length_of(piece)) return 0;
   ledger->left.end = piece.start;
-  return intervals_overlap(ledger->scope, piece) -
-         (ledger->peer_waits.count ? intervals_overlap(&ledger->peer_waits, piece) : 0);
+  return intervals_overlap(ledger->scope, piece) - intervals_overlap(&ledger->peer_waits, piece);
 }
 
 static void add_loose(Ledger *ledger, unsigned owner, int64_t ns) {

@@ -19,8 +19,8 @@ static bool shows_course(const Model *model, uint32_t index) {
     case KIND_MODULE_LOOKUP:
       return false;
     default:
-      return call_in_scope(call) && !call_is_delegated(model, index) && !(call->marks & MARK_NESTED) &&
-             !(call_traits(model, index).flags & (TRAIT_TUNING | TRAIT_COMPILING));
+      return call_in_scope(call) && call->stack == call->blamed_stack && !(call->marks & MARK_NESTED) &&
+             !(call_traits(model, index).flags & (TRAIT_WORKER | TRAIT_TUNING | TRAIT_COMPILING));
   }
 }
 
@@ -41,9 +41,9 @@ static uint32_t intern_symbol(Course *course, Map *numbers, uint32_t index) {
   return (uint32_t)*number - 1;
 }
 
-static uint8_t flags_of(const Model *model, uint32_t index) {
+static uint8_t flags_of(const Model *model, uint32_t index, bool trains) {
   const Call *call = &model->calls.items[index];
-  unsigned traits = stack_traits(model, call->blamed_stack).flags;
+  unsigned traits = trains ? stack_traits(model, call->blamed_stack).flags : 0;
   bool downloads = call->kind == KIND_COPY && memory_is_on_host(call_destination_memory(call));
   return (op_is_work(&model->ops.items[call->op]) ? DOES_WORK : 0) | (downloads ? DOWNLOADS : 0) |
          (downloads || call_uploads(call) || is_sync(call->kind) ? MEETS_HOST : 0) |
@@ -92,6 +92,7 @@ Course course_new(const Model *model) {
   course.shared = allocate(course.count + 1, sizeof *course.shared);
   course.flags = allocate(course.count + 1, sizeof *course.flags);
   course.load_before = allocate(course.count + 1, sizeof *course.load_before);
+  bool trains = trace_traits(model->trace) & (TRAIT_BACKWARD | TRAIT_OPTIMIZER);
   Map numbers = {0};
   int64_t last = -1;
   for (uint32_t index = 1; index < model->calls.count; index++) {
@@ -100,11 +101,11 @@ Course course_new(const Model *model) {
       last = next[call->thread]++;
       course.calls[last] = index;
       course.symbols[last] = intern_symbol(&course, &numbers, index);
-      course.flags[last] = flags_of(model, index);
+      course.flags[last] = flags_of(model, index, trains);
     } else if (last < 0 || !call_in_scope(call) || !call_is_delegated(model, index)) {
       continue;
     } else {
-      course.flags[last] |= flags_of(model, index) & (DOES_WORK | RUNS_BACKWARD);
+      course.flags[last] |= flags_of(model, index, trains) & (DOES_WORK | RUNS_BACKWARD);
     }
     add_load(model, index, &course.load_before[last + 1]);
   }
@@ -136,6 +137,10 @@ uint32_t course_place(const Course *course, uint32_t position, unsigned depth) {
 unsigned course_shared(const Course *course, uint32_t position, uint32_t other) {
   unsigned length = course_sites(course, position) + 2, depth = 0;
   if (course->symbols[position] == course->symbols[other]) return length;
+  const Symbol *a = &course->known.items[course->symbols[position]],
+               *b = &course->known.items[course->symbols[other]];
+  const uint32_t *paths = trace_paths(course->model->trace);
+  while (depth < a->length && depth < b->length && paths[a->path + depth] == paths[b->path + depth]) depth++;
   while (depth < length && course_place(course, position, depth) == course_place(course, other, depth))
     depth++;
   return depth;

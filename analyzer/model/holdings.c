@@ -25,10 +25,19 @@ static void obtain(Holdings *holdings, Map *live, uint64_t address, Holding hold
   ARRAY_PUSH(*holdings, holding);
 }
 
+static int by_index(const void *a, const void *b) {
+  return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
 Holdings holdings_from_driver(const Model *model) {
   Holdings holdings = {0};
   Map live = {0};
-  for (uint32_t index = 1; index < model->calls.count; index++) {
+  // Few calls have an extra, so this is far quicker than a walk through all.
+  Indexes calls = {0};
+  for (size_t i = 1; i < model->extras.count; i++) ARRAY_PUSH(calls, model->extras.items[i].call);
+  ARRAY_SORT(calls, by_index);
+  for (size_t i = 0; i < calls.count; i++) {
+    uint32_t index = calls.items[i];
     const Call *call = &model->calls.items[index];
     const CallExtra *extra = call_extra(model, call);
     if (!call->extra || (call->marks & MARK_FAILED) || (call->flags & CALL_CAPTURED)) continue;
@@ -38,6 +47,7 @@ Holdings holdings_from_driver(const Model *model) {
           &holdings, &live, extra->address,
           (Holding){extra->bytes, index, 0, call->blamed_stack, model->streams.items[call->stream].device});
   }
+  free(calls.items);
   map_free(&live);
   return holdings;
 }

@@ -17,8 +17,7 @@ size_t intervals_after(const Intervals *sorted, int64_t time) {
   return found;
 }
 
-int64_t intervals_overlap(const Intervals *sorted, Interval interval) {
-  if (sorted->count < 2) return sorted->count ? overlap_of(sorted->items[0], interval) : 0;
+int64_t intervals_overlap_many(const Intervals *sorted, Interval interval) {
   int64_t total = 0;
   for (size_t at = intervals_after(sorted, interval.start);
        at < sorted->count && sorted->items[at].start < interval.end; at++)

@@ -380,8 +380,8 @@ Traits call_traits(const Model *model, uint32_t call);
 bool call_is_delegated(const Model *model, uint32_t call);
 
 int64_t intervals_length(const Intervals *intervals);
-int64_t intervals_overlap(const Intervals *sorted, Interval interval);  // for disjoint intervals
-size_t intervals_after(const Intervals *sorted, int64_t time);          // the first that ends after it
+int64_t intervals_overlap_many(const Intervals *sorted, Interval interval);  // serves intervals_overlap
+size_t intervals_after(const Intervals *sorted, int64_t time);               // the first that ends after it
 void intervals_add(Intervals *intervals, Interval interval);  // joins it to the last where they touch
 void intervals_clip(Intervals *sorted, const Intervals *to);
 int interval_by_start(const void *a, const void *b);  // for qsort
@@ -397,6 +397,12 @@ static inline Interval interval_within(Interval interval, Interval bounds) {
   return (Interval){later(interval.start, bounds.start), earlier(interval.end, bounds.end)};
 }
 static inline int64_t overlap_of(Interval a, Interval b) { return length_of(interval_within(a, b)); }
+// For disjoint intervals. Most lists, such as a run's scope, have one.
+static inline int64_t intervals_overlap(const Intervals *sorted, Interval interval) {
+  return sorted->count > 1 ? intervals_overlap_many(sorted, interval)
+         : sorted->count   ? overlap_of(sorted->items[0], interval)
+                           : 0;
+}
 static inline double to_seconds(int64_t ns) { return (double)ns / 1e9; }
 
 static inline bool model_computes(const Model *model) {

@@ -1,6 +1,5 @@
 // Kernels that only convert between memory layouts.
 #include "analyzer/rules/layout_conversion/wording.h"
-#include "analyzer/software/operators.h"
 
 // Conversions that take less of the GPU's time do not show that a whole model has the wrong layout.
 static const double LEAST_SHARE = 0.03;
@@ -30,25 +29,22 @@ static void find_channels_first(Analysis *analysis, const Model *model) {
 
 static void find_copies(Analysis *analysis, const Model *model) {
   Finding *finding = finding_start(analysis, "copy");
-  Map converts = {0};  // by the operator's name
   int64_t converting = 0;
   for (uint32_t index = 1; index < model->ops.count; index++) {
     const Op *op = &model->ops.items[index];
-    const char *name = op_is_timed_kernel(op) ? call_operator(model, op->call) : NULL;
-    int64_t *known = name ? map_slot(&converts, (uintptr_t)name) : NULL;
-    if (known && !*known) *known = operator_converts_layout(name) ? 1 : -1;
-    if (!known || *known < 0 || !call_in_scope(&model->calls.items[op->call])) continue;
+    if (!op_is_timed_kernel(op) || !call_in_scope(&model->calls.items[op->call]) ||
+        !(call_traits(model, op->call).flags & TRAIT_CONVERTS_LAYOUT))
+      continue;
     finding_shorten_op(finding, index, 0);
     converting += op_duration(op);
   }
   if (finding->count) layout_copies_describe(finding, converting);
   finding_submit(finding);
-  map_free(&converts);
 }
 
 static void run(Analysis *analysis, const Model *model) {
   if (model_has_kernel(model, KERNEL_CONVERTS_LAYOUT)) find_channels_first(analysis, model);
-  if (trace_traits(model->trace) & TRAIT_FRAMEWORK) find_copies(analysis, model);
+  if (trace_traits(model->trace) & TRAIT_CONVERTS_LAYOUT) find_copies(analysis, model);
 }
 
 const Rule layout_conversion_rule = {.name = "layout-conversion", .needs = NEEDS_GPU_TIMES, .run = run};

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 #include <stddef.h>
+#include <string.h>
 
 #define SIGNS(...) ((const Sign[]){__VA_ARGS__, {0}})
 #define OPERATORS(...) ((const OperatorSign[]){__VA_ARGS__, {0}})
@@ -253,11 +254,21 @@ const Software KNOWN_SOFTWARE[] = {
 };
 // clang-format on
 
+// Most patterns fail at their first plain letters, which is far quicker to see than fnmatch does.
+static bool may_match(const char *text, const char *pattern) {
+  bool anywhere = *pattern == '*';
+  const char *plain = pattern + anywhere;
+  if (!anywhere && *plain != *text) return *plain == '[' || *plain == '?' || *plain == '\\';
+  size_t length = strcspn(plain, "*?[\\");
+  return anywhere ? memmem(text, strlen(text), plain, length) != NULL : !strncmp(text, plain, length);
+}
+
+bool matches_pattern(const char *text, const char *pattern) {
+  return text && may_match(text, pattern) && !fnmatch(pattern, text, 0);
+}
+
 bool matches_any(const char *text, Patterns patterns) {
-  for (; text && patterns && *patterns; patterns++) {
-    // Most patterns fail at their first letter, which is far quicker to see here.
-    bool may_match = **patterns == *text || **patterns == '*' || **patterns == '[';
-    if (may_match && !fnmatch(*patterns, text, 0)) return true;
-  }
+  for (; text && patterns && *patterns; patterns++)
+    if (matches_pattern(text, *patterns)) return true;
   return false;
 }

@@ -39,14 +39,15 @@ enum {
   TRAIT_SPAWNING = 1 << 17,  // starts a worker process from a command line
   // Keeps its memory and streams to itself. A stack has this only from the frame that made the call.
   TRAIT_CLOSED = 1 << 18,
-  TRAIT_WRAPPING = 1 << 19,       // makes a context manager or a decorator of a function
-  TRAIT_ALGORITHMS = 1 << 20,     // a part of a framework that is a library built on it
-  TRAIT_WORKER = 1 << 21,         // a thread that runs what another has asked for
-  TRAIT_MODULE = 1 << 22,         // a model's forward pass, which its user can have compiled
-  TRAIT_PLANS = 1 << 23,          // plans its work once for each shape
-  TRAIT_COMPILED = 1 << 24,       // runs a function that a toolkit has compiled as a whole
-  TRAIT_OWN_GRADIENT = 1 << 25,   // calls either half of a function that brings its own backward step
-  TRAIT_COMMUNICATING = 1 << 26,  // exchanges data with other ranks through the host
+  TRAIT_WRAPPING = 1 << 19,         // makes a context manager or a decorator of a function
+  TRAIT_ALGORITHMS = 1 << 20,       // a part of a framework that is a library built on it
+  TRAIT_WORKER = 1 << 21,           // a thread that runs what another has asked for
+  TRAIT_MODULE = 1 << 22,           // a model's forward pass, which its user can have compiled
+  TRAIT_PLANS = 1 << 23,            // plans its work once for each shape
+  TRAIT_COMPILED = 1 << 24,         // runs a function that a toolkit has compiled as a whole
+  TRAIT_OWN_GRADIENT = 1 << 25,     // calls either half of a function that brings its own backward step
+  TRAIT_COMMUNICATING = 1 << 26,    // exchanges data with other ranks through the host
+  TRAIT_CONVERTS_LAYOUT = 1 << 27,  // its operator only copies into another layout
 };
 
 // Which of a kernel's pointers it writes.
@@ -152,4 +153,6 @@ extern const Software KNOWN_SOFTWARE[];  // ends with a NULL name
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-bool matches_any(const char *text, Patterns patterns);  // false for NULL
+// Both are false for NULL text.
+bool matches_pattern(const char *text, const char *pattern);
+bool matches_any(const char *text, Patterns patterns);

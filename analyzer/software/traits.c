@@ -1,6 +1,5 @@
 #include "analyzer/software/traits.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "analyzer/software/platform.h"
@@ -13,7 +12,7 @@ bool software_has_function(const Software *software, const Frame *frame, const C
 
 static bool has_sign(const Frame *frame, const char *pattern) {
   const char *text = strpbrk(pattern, "/<") ? frame->file : frame->function;
-  return text && !fnmatch(pattern, text, 0);
+  return matches_pattern(text, pattern);
 }
 
 static unsigned signed_traits(const Sign *sign, const Frame *frame) {
@@ -87,9 +86,9 @@ KernelSign kernel_sign(const char *name) {
   unsigned speeds = 0;
   for (const Software *known = KNOWN_SOFTWARE; known->name; known++) {
     for (const KernelSign *sign = known->kernels; !found.pattern && sign && sign->pattern; sign++)
-      if (!fnmatch(sign->pattern, name, 0)) found = *sign;
+      if (matches_pattern(name, sign->pattern)) found = *sign;
     for (const Sign *sign = known->kernel_speeds; sign && sign->pattern; sign++)
-      if (!fnmatch(sign->pattern, name, 0)) speeds |= sign->traits;
+      if (matches_pattern(name, sign->pattern)) speeds |= sign->traits;
   }
   found.flags |= speeds;
   return found;

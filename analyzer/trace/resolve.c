@@ -57,6 +57,7 @@ static ResolvedStack resolve(Trace *trace, uint32_t stack_id) {
   if (library != blamed || is_borrowed) resolved.library_site = intern_site(stacks, &frames[library]);
   OperatorName name = operator_of_frames(frames, frames[blamed].python ? blamed : count);
   if (*name.text) resolved.operator_name = strings_add(&trace->strings, name.text);
+  if (operator_converts_layout(name.text)) resolved.traits.flags |= TRAIT_CONVERTS_LAYOUT;
   add_path(stacks, count, &resolved);
   return resolved;
 }

@@ -80,9 +80,9 @@ def timers():
     lock = threading.Lock()
     probe.probe_work()
     time.perf_counter()  # read
-    time.sleep(0.002)  # sleep
+    time.sleep(0.1)  # sleep
     lock.acquire()
-    lock.acquire(timeout=0.002)  # thread
+    lock.acquire(timeout=0.1)  # thread
     time.time()  # read
     probe.probe_work()
     probe.probe_set_window(0)

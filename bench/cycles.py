@@ -2,7 +2,7 @@
 """Measures what watch mode costs at its defaults, over whole cycles of window and pause, beside light mode.
 
 A workload reads a number of seconds, steps for that long, and prints the times at which its steps began and
-ended. Processes differ by more than a window costs, so the ratio has two factors. Several processes of each
+ended. Processes differ by more than a window costs, so the ratio has two factors. Many processes of each
 tool take short turns, which gives the cost between windows. Then a new one runs alone through several
 cycles, which gives the time that a window adds to its own steps. That time is spread over the default
 period.
@@ -10,24 +10,33 @@ period.
 
 import argparse
 import contextlib
-import itertools
 import random
+import re
 import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from common import BENCH, markdown_table, median_interval
 
-TOOLS = ["untraced", "light", "watch"]
+UNTRACED = 3  # processes; their spread cancels in the difference between the tools
 PERIOD_S = 20  # the default of --every
 WARM_UP_S, TURN_S = 2, 0.02
 SWITCHING_S = 0.15  # around a window, in which CUPTI is turned on or off
 
 Span = tuple[float, float]
+
+
+class Pair(NamedTuple):
+    """The ratios of two processes in one session, that of watch between its windows."""
+
+    light: float
+    watch: float
 
 
 class Worker:
@@ -62,8 +71,9 @@ class Worker:
         self.ask(TURN_S)
         self.turns.append(self.answer())
 
-    def finish(self) -> None:
-        self.process.communicate()
+    def dismiss(self) -> None:
+        assert self.process.stdin
+        self.process.stdin.close()
 
     def windows(self) -> list[Span]:
         (path,) = self.trace.glob("*.db")
@@ -124,7 +134,7 @@ def ratio_text(values: list[float]) -> str:
         return "–"
     interval = median_interval(values)
     return f"{statistics.median(values):.3f}" + (
-        f" ({interval[0]:.3f}–{interval[1]:.3f})" if interval else ""
+        f" ({interval[0]:.3f} to {interval[1]:.3f})" if interval else ""
     )
 
 
@@ -135,46 +145,78 @@ def take_turns(workers: list[Worker], seconds: float) -> None:
             worker.take_turn()
 
 
-def measure(command: list[str], args: argparse.Namespace) -> list[str]:
-    with tempfile.TemporaryDirectory(prefix="cuwhy-bench-") as folder, contextlib.ExitStack() as running:
+@contextlib.contextmanager
+def started(tools: list[str], command: list[str], build: Path, folder: Path) -> Iterator[list[Worker]]:
+    workers = [Worker(tool, command, build, Path(tempfile.mkdtemp(dir=folder), "trace")) for tool in tools]
+    try:
+        ask_all(workers, 0)
+        yield workers
+    finally:
+        for worker in workers:
+            worker.dismiss()
+        for worker in workers:
+            worker.process.wait()
 
-        def start(tool: str, name: str) -> Worker:
-            worker = Worker(tool, command, args.build, Path(folder, name))
-            running.callback(worker.finish)
-            return worker
 
-        teams = {tool: [start(tool, f"{tool}{copy}") for copy in range(args.processes)] for tool in TOOLS}
-        alone, workers = start("watch", "alone"), list(itertools.chain(*teams.values()))
-        ask_all([*workers, alone], 0)
+def ratios_of_session(command: list[str], args: argparse.Namespace, folder: Path) -> list[Pair]:
+    tools = ["untraced"] * UNTRACED + ["light", "watch"] * args.processes
+    with started(tools, command, args.build, folder) as workers:
         # The first window comes in this time, and with it whatever CUPTI leaves behind.
         ask_all(workers, WARM_UP_S)
         take_turns(workers, args.turn_seconds)
-        alone.ask(args.alone_seconds)
-        steps = alone.answer()
-        running.close()
-        windows = [window for window in alone.windows() if window[0] > steps[0][0] + SWITCHING_S]
-        light, between = (
-            [ratio for worker in teams[tool] if (ratio := ratio_between_windows(worker, teams["untraced"]))]
-            for tool in ("light", "watch")
-        )
-    cost = window_cost(steps, windows)
-    whole = ratio_text([ratio * (1 + cost / PERIOD_S) for ratio in between])
-    return [ratio_text(light), whole, ratio_text(between), f"{cost * 1e3:.0f}", str(len(windows) - 1)]
+    untraced, light, watch = workers[:UNTRACED], workers[UNTRACED::2], workers[UNTRACED + 1 :: 2]
+    ratios = ([ratio_between_windows(worker, untraced) for worker in pair] for pair in zip(light, watch))
+    return [Pair(of_light, of_watch) for of_light, of_watch in ratios if of_light and of_watch]
+
+
+def cycles_alone(command: list[str], args: argparse.Namespace, folder: Path) -> tuple[float, int]:
+    """The seconds that a window adds, and the number of whole cycles that show it."""
+    with started(["watch"], command, args.build, folder) as (worker,):
+        worker.ask(args.alone_seconds)
+        steps = worker.answer()
+    windows = [window for window in worker.windows() if window[0] > steps[0][0] + SWITCHING_S]
+    if len(windows) < 2:
+        sys.exit("no whole cycle of window and pause was seen: raise --alone-seconds")
+    return window_cost(steps, windows), len(windows) - 1
+
+
+def measure(command: list[str], args: argparse.Namespace) -> list[str]:
+    with tempfile.TemporaryDirectory(prefix="cuwhy-bench-") as folder:
+        pairs: list[Pair] = []
+        for _ in range(args.sessions):
+            session = ratios_of_session(command, args, Path(folder))
+            print("light/watch:", *(f"{light:.3f}/{watch:.3f}" for light, watch in session), file=sys.stderr)
+            pairs += session
+        cost, cycles = cycles_alone(command, args, Path(folder))
+    factor = 1 + cost / PERIOD_S
+    return [
+        ratio_text([pair.light for pair in pairs]),
+        ratio_text([pair.watch * factor for pair in pairs]),
+        ratio_text([pair.watch * factor - pair.light for pair in pairs]),
+        f"{cost * 1e3:.0f}",
+        str(len(pairs)),
+        str(cycles),
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=BENCH.parent / "build")
-    parser.add_argument("--processes", type=int, default=6, help="of each tool")
-    parser.add_argument("--turn-seconds", type=float, default=30, help="how long they take turns")
+    parser.add_argument("--only", default="", metavar="REGEX", help="just the work whose name matches")
+    parser.add_argument("--sessions", type=int, default=3, help="how often the processes start afresh")
+    parser.add_argument("--processes", type=int, default=10, help="of each mode in a session")
+    parser.add_argument("--turn-seconds", type=float, default=15, help="how long they take turns")
     parser.add_argument("--alone-seconds", type=float, default=60, help="how long one then runs alone")
     args = parser.parse_args()
     rows = []
     for name, command in works(args.build).items():
-        rows.append([name, *measure(command, args)])
-        print(*rows[-1], sep="; ", file=sys.stderr)
+        if re.search(args.only, name):
+            rows.append([name, *measure(command, args)])
+            print(*rows[-1], sep="; ", file=sys.stderr)
     print("Ratios to untraced, with 95% confidence intervals:\n")
-    print(markdown_table(["work", "light", "watch", "between windows", "a window adds, ms", "cycles"], rows))
+    print(
+        markdown_table(["work", "light", "watch", "difference", "a window adds, ms", "pairs", "cycles"], rows)
+    )
 
 
 if __name__ == "__main__":

@@ -171,6 +171,7 @@ static int delete_timed_rows(sqlite3 *db, const Parameter *parameters) {
 static int thin_described_rows(sqlite3 *db, const Parameter *parameters) {
   static const char *const TABLES[][2] = {
       {"streams", "SELECT stream_id AS used FROM call_log"},
+      {"communicators", "SELECT communicator_id AS used FROM collective_log"},
       {"pitches",
        "SELECT detail_id AS used FROM call_log WHERE api_id IN (SELECT id FROM apis WHERE kind IN ('copy', "
        "'memset'))"

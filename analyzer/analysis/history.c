@@ -34,7 +34,7 @@ static json_t *series_of(const Model *model, uint32_t loop) {
       (earlier(history->end, model->asked.end) - later(model->origin, model->asked.start)) / MOST_POINTS;
   Period point = {0};
   for (const Slice *slice = history->slices.items; slice < ARRAY_END(history->slices); slice++) {
-    if (!is_asked_for(model, slice, loop) || slice->is_slowed_by_window) continue;
+    if (!is_asked_for(model, slice, loop) || !slice->shows_pace) continue;
     if (!point.steps) point.when.start = slice->when.start;
     point.ns += (double)length_of(slice->when);
     point.steps += slice->steps;
@@ -75,6 +75,13 @@ static json_t *loop_totals_json(const Model *model) {
   return totals_json(&totals);
 }
 
+static json_int_t count_judged_windows(const Model *model) {
+  json_int_t count = 0;
+  for (size_t at = 0; at < model->windows.count; at++)
+    count += intervals_overlap(&model->host_scope, model->windows.items[at]) > 0;
+  return count;
+}
+
 void add_history(json_t *report, const Analysis *analysis) {
   const Model *model = analysis->model;
   const History *history = model->history;
@@ -90,15 +97,14 @@ void add_history(json_t *report, const Analysis *analysis) {
   uint32_t loop = longest_loop(model);
   json_object_set_new(
       report, "history",
-      json_pack(
-          "{s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o}",                           //
-          "run_s", moment_json(model, later(history->end, model->end)),  //
-          "seen_s", seconds_json(intervals_length(&model->scope)),       //
-          "windows",
-          model->mode == MODE_WATCH ? json_integer((json_int_t)model->host_scope.count) : json_null(),  //
-          "kept_from_s", model->kept_from ? moment_json(model, model->kept_from) : json_null(),         //
-          "totals", totals_json(&history->totals),                                                      //
-          "loop_totals", loop_totals_json(model),                                                       //
-          "series", series_of(model, loop),                                                             //
-          "slowdown", slowdown_json(analysis, loop)));
+      json_pack("{s:o,s:o,s:o,s:o,s:o,s:o,s:o,s:o}",                           //
+                "run_s", moment_json(model, later(history->end, model->end)),  //
+                "seen_s", seconds_json(intervals_length(&model->scope)),       //
+                "windows",
+                model->mode == MODE_WATCH ? json_integer(count_judged_windows(model)) : json_null(),   //
+                "kept_from_s", model->kept_from ? moment_json(model, model->kept_from) : json_null(),  //
+                "totals", totals_json(&history->totals),                                               //
+                "loop_totals", loop_totals_json(model),                                                //
+                "series", series_of(model, loop),                                                      //
+                "slowdown", slowdown_json(analysis, loop)));
 }

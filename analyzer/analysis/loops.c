@@ -4,30 +4,42 @@
 #include "analyzer/analysis/accounting.h"
 #include "analyzer/analysis/slow_steps.h"
 #include "analyzer/findings/places.h"
+#include "analyzer/model/search.h"
 #include "analyzer/util/fields.h"
 
 enum { MOST_POINTS = 400, SAMPLED_STEPS = 64, LEAST_INNER_PART = 10 };
 
-// The NVTX range that fills most steps, if one does.
-static json_t *name_of(const Analysis *analysis, const Indexes *steps) {
+static size_t first_call_from(const Model *model, int64_t time) {
+  size_t first;
+  FIRST_NOT(first, model->calls.count, model->calls.items[at].start < time);
+  return first;
+}
+
+// The NVTX range that comes once a step, and holds most of the steps' time and calls, if one does.
+static json_t *name_of(const Analysis *analysis, uint32_t index) {
   const Model *model = analysis->model;
-  Map counts = {0}, times = {0};
-  const Loop *loop = &model->loops.items[model->steps.items[steps->items[0]].loop];
-  Interval calls = {model->calls.items[model->steps.items[steps->items[0]].first_call].start,
-                    model->steps.items[steps->items[steps->count - 1]].when.end};
+  const Loop *loop = &model->loops.items[index];
+  Map counts = {0}, times = {0}, calls = {0};
+  int64_t all_calls = 0;
+  for (uint32_t call = 1; analysis->ranges.count && call < model->calls.count; call++)
+    all_calls += call_loop(model, call) == index;
   for (const NvtxRange *range = analysis->ranges.items; range < ARRAY_END(analysis->ranges); range++) {
-    if (range->when.end <= calls.start || range->when.start >= calls.end) continue;
+    size_t first = first_call_from(model, range->when.start), end = first_call_from(model, range->when.end);
+    if (first >= end || call_loop(model, (uint32_t)(first + end) / 2) != index) continue;
+    *map_slot(&calls, range->name) += (int64_t)(end - first);
     ++*map_slot(&counts, range->name);
     *map_slot(&times, range->name) += length_of(range->when);
   }
   const MapEntry *best = NULL;
   for (const MapEntry *entry = times.entries; entry < map_end(&times); entry++)
     if (entry->used && llabs(*map_slot(&counts, entry->key) - (int64_t)loop->count) <= 1 &&
-        2 * entry->value > loop->time && (!best || entry->value > best->value))
+        2 * entry->value > loop->time && 2 * *map_slot(&calls, entry->key) > all_calls &&
+        (!best || entry->value > best->value))
       best = entry;
   json_t *name = json_text(best ? range_name(model, (uint32_t)best->key) : NULL);
   map_free(&counts);
   map_free(&times);
+  map_free(&calls);
   return name;
 }
 
@@ -94,7 +106,7 @@ static json_t *main_loop_json(const Analysis *analysis, uint32_t index, const Ac
   json_t *entry = basics_of(model, loop);
   json_object_update_new(
       entry, json_pack("{s:o,s:n,s:o,s:I,s:o,s:o,s:o,s:f,s:f,s:b,s:o,s:o,s:o}",                       //
-                       "time", accounts_json(accounts), "inside", "name", name_of(analysis, &steps),  //
+                       "time", accounts_json(accounts), "inside", "name", name_of(analysis, index),   //
                        "warm_up_steps", (json_int_t)loop->warm_up,                                    //
                        "start_s", moment_json(model, model->steps.items[steps.items[0]].when.start),  //
                        "median_step_s", seconds_json(usual),                                          //

@@ -18,7 +18,7 @@ static Slices comparable_slices(const Model *model, uint32_t loop) {
     if (slice->loop != loop) continue;
     bool may_run_ahead = launches < QUEUED_LAUNCHES && slice->totals.wait_ns <= 0;
     launches += slice->totals.launches;
-    if (!may_run_ahead && !slice->is_slowed_by_window && slice->when.start >= model->asked.start &&
+    if (!may_run_ahead && slice->shows_pace && slice->when.start >= model->asked.start &&
         slice->when.end <= model->asked.end)
       ARRAY_PUSH(slices, slice);
   }

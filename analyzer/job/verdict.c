@@ -350,8 +350,8 @@ static json_t *conclude_without_fault(const json_t *report) {
     return json_formatted(
         "No fault recurs often enough to judge, but slow steps add %s, which is %s of its loop.",
         human_seconds(excess).text, percent_words(excess, judged_seconds(report)).text);
-  if (loop && field(loop, "gpu_step_s") &&
-      2 * field_number(loop, "gpu_step_s") < field_number(loop, "step_s"))
+  if (loop ? field(loop, "gpu_step_s") && 2 * field_number(loop, "gpu_step_s") < field_number(loop, "step_s")
+           : 2 * process_time(report, "gpu-idle") > wall)
     return json_string(
         "The GPU mostly waits for the host, but no single fix that cuwhy knows would gain much.");
   if (field_count(report, "opportunities"))

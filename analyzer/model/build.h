@@ -13,9 +13,10 @@ typedef struct {
   Model *model;
   Map api_by_id;  // to an index into Model.api_names, times KIND_COUNT, plus the kind
   Map device_by_ordinal, context_by_id, function_by_name;
-  ARRAY(WorkTime) work_times;  // by work_id
-  int64_t piece_start;         // of a piece that lacks the run's start; else 0
-  uint32_t earlier_stacks;     // the highest stack of a call before it
+  Map shape_by_contents, repeated_shapes;  // both to the id of the first such row
+  ARRAY(WorkTime) work_times;              // by work_id
+  int64_t piece_start;                     // of a piece that lacks the run's start; else 0
+  uint32_t earlier_stacks;                 // the highest stack of a call before it
 } Builder;
 
 void load_tables(Builder *builder);
@@ -60,8 +61,8 @@ typedef struct {
 
 typedef ARRAY(LoopTurn) LoopTurns;
 
-// Where cuwhy itself chose what is in the trace, only whole steps are judged. This drops the turns that such
-// a choice has cut, with their times, and narrows the scope to the rest.
+// Only whole steps are judged. This drops the turns that the recording has cut, with their times. Where cuwhy
+// itself chose what is in the trace, it also narrows the scope to the rest.
 void keep_whole_turns(Model *model, LoopTurns *turns, Interval *times);
 
 // Makes steps of the turns that are past their loop's warm-up.

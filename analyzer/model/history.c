@@ -3,21 +3,20 @@
 #include <math.h>
 
 #include "analyzer/model/build.h"
+#include "analyzer/model/history_readings.h"
 #include "analyzer/model/search.h"
 
 static const double ALIKE_RATIO = 1.1;
-
-typedef struct {
-  int64_t beat_time, beats, window_ns, paused_ns;
-  uint64_t beat;  // 0 for none
-  Totals totals;
-} Reading;
+// A beat that should have come this often in the steps that were seen, and never did, is another loop's.
+enum { MISSED_BEATS = 3 };
 
 typedef struct {
   Builder *builder;
-  Map counts;  // of the calls in steps, by beat and loop
-  Reading last;
-  double steps[MOST_MAIN_LOOPS + 1];
+  Map counts;                         // of the calls in steps, by beat and loop
+  Map sliced_beats, sliced_launches;  // likewise, in the slices
+  Readings readings;
+  Reading last;                          // the latest with a new beat
+  size_t after_last;                     // its successor's place
   double launches[MOST_MAIN_LOOPS + 1];  // in the steps that are seen
 } Reader;
 
@@ -38,7 +37,7 @@ static void count_calls(Reader *reader, const Model *model) {
 
 // Loops can share a beat, as training and evaluation do. The slice then belongs to the one that has about as
 // many launches for each beat, or else to the one with most beats. 0 for none.
-static uint32_t loop_of_slice(const Reader *reader, const Reading *now, double *each_step) {
+static uint32_t loop_of_slice(const Reader *reader, const Reading *now) {
   const Model *model = reader->builder->model;
   double each_beat = fmax(0, now->totals.launches - reader->last.totals.launches) /
                      (double)(now->beats - reader->last.beats);
@@ -54,7 +53,6 @@ static uint32_t loop_of_slice(const Reader *reader, const Reading *now, double *
     best = loop;
     most = *count;
     least_distance = distance;
-    *each_step = (double)most / model->loops.items[loop].count;
   }
   return best;
 }
@@ -71,17 +69,31 @@ void totals_add(Totals *sum, const Totals *part, double factor) {
 static void add_slice(Reader *reader, const Reading *now) {
   Model *model = reader->builder->model;
   const Reading *last = &reader->last;
-  double each_step = 1;
-  Slice slice = {.when = {last->beat_time, now->beat_time},
-                 .loop = loop_of_slice(reader, now, &each_step),
-                 .is_slowed_by_window = model->mode == MODE_WATCH && now->window_ns != last->window_ns,
+  Slice slice = {.when = {last->time, now->time},
+                 .loop = loop_of_slice(reader, now),
+                 .beat = now->beat,
+                 .shows_pace = model->mode != MODE_WATCH || now->window_ns == last->window_ns,
                  .totals = now->totals};
   if (!slice.loop || now->paused_ns != last->paused_ns) return;
-  slice.steps = (double)(now->beats - last->beats) / each_step;
-  slice.steps_before = reader->steps[slice.loop];
-  reader->steps[slice.loop] += slice.steps;
+  slice.beats = now->beats - last->beats;
   totals_add(&slice.totals, &last->totals, -1);
+  *map_slot(&reader->sliced_beats, count_key(slice.beat, slice.loop)) += slice.beats;
+  *map_slot(&reader->sliced_launches, count_key(slice.beat, slice.loop)) +=
+      (int64_t)fmax(0, slice.totals.launches);
   ARRAY_PUSH(model->history->slices, slice);
+  for (size_t at = reader->after_last; at < reader->readings.count; at++)
+    reader->readings.items[at].loop = slice.loop;
+}
+
+static unsigned rivals_of(const Reader *reader, const Reading *before, const Reading *now) {
+  if (now->beat != before->beat || now->beats <= before->beats) return 0;
+  double each_beat = (now->totals.launches - before->totals.launches) / (double)(now->beats - before->beats);
+  unsigned rivals = 0;
+  for (uint32_t loop = 1; loop <= reader->builder->model->main_loop_count; loop++)
+    if (!map_find(&reader->counts, count_key(now->beat, loop)) &&
+        reader->launches[loop] >= MISSED_BEATS * each_beat)
+      rivals |= 1U << loop;
+  return rivals;
 }
 
 static int64_t count_in(Row row, int column) {
@@ -100,7 +112,6 @@ static void take_reading(void *context, Row row) {
                          : api          ? api_beat((uint32_t)(*api / KIND_COUNT))
                                         : 0,
                  .beats = count_in(row, 3),
-                 .beat_time = row_is_null(row, 4) ? 0 : model_time(model, row_int(row, 4)),
                  .window_ns = count_in(row, 5),
                  .paused_ns = count_in(row, 6),
                  .totals = {(double)count_in(row, 7), (double)count_in(row, 8), (double)count_in(row, 9),
@@ -110,9 +121,42 @@ static void take_reading(void *context, Row row) {
   history->end = model_time(model, row_int(row, 0));
   history->window_ns = now.window_ns;
   history->paused_ns = now.paused_ns;
-  if (now.beat_time <= reader->last.beat_time || now.beats <= reader->last.beats) return;
+  int64_t beat_time = row_is_null(row, 4) ? 0 : model_time(model, row_int(row, 4));
+  bool has_beaten = beat_time > reader->last.time && now.beats > reader->last.beats;
+  now.time = has_beaten ? beat_time : history->end;
+  if (reader->readings.count) now.rivals = rivals_of(reader, ARRAY_END(reader->readings) - 1, &now);
+  ARRAY_PUSH(reader->readings, now);
+  if (!has_beaten) return;
   if (now.beat == reader->last.beat) add_slice(reader, &now);
   reader->last = now;
+  reader->after_last = reader->readings.count;
+}
+
+// Of a beat that is rarer than a step, each stretch of seen steps may hold one too many or too few. Within
+// that doubt, the launches tell its rate better.
+static double beats_in_step(const Reader *reader, const Slice *slice) {
+  const Loop *loop = &reader->builder->model->loops.items[slice->loop];
+  uint64_t key = count_key(slice->beat, slice->loop);
+  double seen = (double)*map_find(&reader->counts, key),
+         launches = (double)*map_find(&reader->sliced_launches, key);
+  if (seen >= loop->count || launches <= 0 || reader->launches[slice->loop] <= 0) return seen / loop->count;
+  double by_launches =
+      reader->launches[slice->loop] * (double)*map_find(&reader->sliced_beats, key) / launches;
+  double doubt = (double)reader->builder->model->run_count;
+  return fmax(seen - doubt, fmin(seen + doubt, by_launches)) / loop->count;
+}
+
+static void complete_slices(Reader *reader, Model *model) {
+  double step_launches[MOST_MAIN_LOOPS + 1] = {0}, steps[MOST_MAIN_LOOPS + 1] = {0};
+  for (uint32_t loop = 1; loop <= model->main_loop_count; loop++)
+    step_launches[loop] = reader->launches[loop] / fmax(1, model->loops.items[loop].count);
+  for (Slice *slice = model->history->slices.items; slice < ARRAY_END(model->history->slices); slice++)
+    slice->steps = (double)slice->beats / beats_in_step(reader, slice);
+  history_fill_gaps(model, &reader->readings, step_launches);
+  for (Slice *slice = model->history->slices.items; slice < ARRAY_END(model->history->slices); slice++) {
+    slice->steps_before = steps[slice->loop];
+    steps[slice->loop] += slice->steps;
+  }
 }
 
 double history_steps_until(const Model *model, uint32_t loop, int64_t time) {
@@ -147,7 +191,11 @@ void load_history(Builder *builder) {
           " allocations, allocation_ns, compiles, compile_ns",
           "history", take_reading, &reader))
     model->damaged = true;
+  if (model->history) complete_slices(&reader, model);
   map_free(&reader.counts);
+  map_free(&reader.sliced_beats);
+  map_free(&reader.sliced_launches);
+  free(reader.readings.items);
   if (model->history && model->has_pauses) number_steps(model);
 }
 

@@ -10,11 +10,13 @@ typedef struct {
 
 typedef struct {
   Interval when;
+  uint64_t beat;  // 0 where its steps are told by its launches
+  int64_t beats;
   double steps;
   double steps_before;  // of its loop
   uint32_t loop;
-  bool is_slowed_by_window;
-  Totals totals;
+  bool shows_pace;  // its steps were counted by their beats, and no window slowed them
+  Totals totals;    // zero without a beat
 } Slice;
 
 typedef struct History {

@@ -187,15 +187,19 @@ Peak holdings_peak(const Model *model, const Holdings *holdings) {
   ARRAY_SORT(ended, by_release);
   uint64_t *held = allocate(model->devices.count, sizeof *held);
   Peak peak = {0};
+  // A trace with a history has the allocations of the time that it lacks the launches of.
+  Interval judged = model->history || !model->scope.count
+                        ? model->asked
+                        : (Interval){model->scope.items[0].start, ARRAY_END(model->scope)[-1].end};
   const Holding *next = ended.items;
   for (const Holding *begun = holdings->items; begun < ARRAY_END(*holdings); begun++) {
     if (begun->released == begun->obtained) continue;
     for (; next < ARRAY_END(ended) && next->released <= begun->obtained; next++)
       held[next->device] -= next->bytes;
     int64_t time = model->calls.items[begun->obtained].end;
-    if (model->scope.count && time > ARRAY_END(model->scope)[-1].end) break;
+    if (time > judged.end) break;
     // What was obtained before --from counts only if it is still held.
-    if (model->scope.count && time < model->scope.items[0].start) peak.bytes = held[peak.device];
+    if (time < judged.start) peak.bytes = held[peak.device];
     if ((held[begun->device] += begun->bytes) > peak.bytes)
       peak = (Peak){begun->obtained, begun->device, held[begun->device]};
   }

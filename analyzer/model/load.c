@@ -111,6 +111,8 @@ Model *model_load(Trace *trace, const ModelOptions *options, Error *error) {
   map_free(&builder.device_by_ordinal);
   map_free(&builder.context_by_id);
   map_free(&builder.function_by_name);
+  map_free(&builder.shape_by_contents);
+  map_free(&builder.repeated_shapes);
   if (selected) return model;
   model_free(model);
   return NULL;

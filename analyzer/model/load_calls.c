@@ -46,6 +46,9 @@ static void take_call(void *context, Row row) {
                                           .source = (uint64_t)row_int(row, 13),
                                           .bytes = (uint64_t)row_int(row, 14),
                                           .result = result});
+  } else if (builder->repeated_shapes.count) {
+    const int64_t *first = map_find(&builder->repeated_shapes, call.object);
+    if (first) call.object = (uint32_t)*first;
   }
   ARRAY_PUSH(model->calls, call);
 }

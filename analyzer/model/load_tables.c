@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyzer/model/build.h"
+#include "analyzer/util/hash.h"
 
 enum { MAX_DEVICES = 64, MAX_APIS = UINT16_MAX };
 
@@ -135,8 +136,22 @@ static void take_function(void *context, Row row) {
                  .sign = kernel_sign(name)});
 }
 
+// Under --keep a shape gets a new row now and then, and rules tell shapes apart by their ids.
+static void note_repeated_shape(Builder *builder, Row row) {
+  static const int TELLING_COLUMNS[] = {1, 2, 3, 4, 6, 8, 9, 10};
+  uint64_t hash = 0;
+  for (size_t i = 0; i < COUNT_OF(TELLING_COLUMNS); i++)
+    hash = hash_mix(hash, (uint64_t)row_int(row, TELLING_COLUMNS[i]));
+  int64_t *first = map_slot(&builder->shape_by_contents, hash);
+  if (*first)
+    *map_slot(&builder->repeated_shapes, row_id(row, 0)) = *first;
+  else
+    *first = row_id(row, 0);
+}
+
 static void take_shape(void *context, Row row) {
   Model *model = ((Builder *)context)->model;
+  note_repeated_shape(context, row);
   *map_slot(&model->shape_by_id, row_id(row, 0)) = (int64_t)model->shapes.count;
   ARRAY_PUSH(model->shapes,
              (Shape){.function = row_id(row, 1),
@@ -187,7 +202,7 @@ void load_tables(Builder *builder) {
   visit_table(builder,
               "s.id, function_id, grid_x, grid_y, grid_z, 1.0 * grid_x * grid_y * grid_z, 1.0 * block_x * "
               "block_y * block_z, "
-              "registers, shared_bytes + ifnull(static_shared_bytes, 0)",
+              "registers, shared_bytes + ifnull(static_shared_bytes, 0), block_x, block_y",
               "launch_shapes s LEFT JOIN kernel_functions f ON f.id = function_id", take_shape);
   visit_table(builder, "id, node_count, topology_hash", "graph_contents", take_graph);
   visit_table(builder, "contents_id, kind, object_id, blocks, block_threads, registers, static_shared_bytes",

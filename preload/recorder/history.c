@@ -4,7 +4,7 @@
 #include "preload/base/time.h"
 
 #define ROW_NS (500 * NS_PER_MS)
-#define ROW_WITHOUT_BEAT_NS (2 * NS_PER_S)
+#define IDLE_ROW_NS (2 * NS_PER_S)
 enum { LATEST_ROWS = 3 };
 static const double SLOW_RATIO = 1.25;
 
@@ -16,7 +16,7 @@ typedef struct {
 static Reading now, written;
 static Reading last_beat;  // the latest row with a new beat
 static uint32_t counts[PULSE_SLOTS];
-static uint32_t count_sum;
+static uint32_t count_sum, written_count_sum;
 
 static int64_t paces[LATEST_ROWS];
 static size_t pace_count;
@@ -32,6 +32,7 @@ static void write_row(Ring *ring) {
            value_int((int64_t)totals.allocations), value_int((int64_t)totals.allocation_ns),
            value_int((int64_t)totals.compiles), value_int((int64_t)totals.compile_ns));
   written = now;
+  written_count_sum = count_sum;
 }
 
 // A window of watch mode slows the steps in it, and a pause hides them.
@@ -80,7 +81,8 @@ Pace history_tick(Ring *ring, int64_t time_ns) {
   Pace pace = {.has_worked = read_counts()};
   bool has_beat = now.beats.last_ns && now.beats.count != last_beat.beats.count;
   // The first beat of a slot is written at once, since the times of its steps count from there.
-  int64_t period_ns = !has_beat ? ROW_WITHOUT_BEAT_NS : last_beat.beats.last_ns ? ROW_NS : 0;
+  int64_t period_ns = count_sum == written_count_sum ? IDLE_ROW_NS : ROW_NS;
+  if (has_beat) period_ns = last_beat.beats.last_ns ? ROW_NS : 0;
   if (time_ns - written.time_ns >= period_ns) {
     write_row(ring);
     pace.has_slowed = has_beat && note_pace();

@@ -64,8 +64,8 @@ def test_descriptions_that_nothing_ends_do_not_fill_the_trace(sim):
         run_past(job, 20_000)
         trace = end(job)
     assert trace.rows("SELECT * FROM losses") == []
-    for table in ("streams", "pitches", "module_images", "kernel_functions"):
-        assert trace.count(table) < int(trace.stdout) / 2, table
+    for table in ("streams", "pitches", "module_images", "kernel_functions", "communicators"):
+        assert 0 < trace.count(table) < int(trace.stdout) / 2, table
     assert trace.count("kernels WHERE name IS NULL") == 0
     assert trace.count("call_log WHERE stream_id NOT IN (SELECT id FROM streams)") == 0
 

@@ -30,7 +30,7 @@ def test_windows_find_what_full_finds_and_scale_it_to_the_job(sim, starved):
     assert (found["rule"], found["location"]) == (expected["rule"], expected["location"])
     assert loop["step_operations"] == KERNELS_IN_STEP  # no step is cut
     assert loop["steps"] < steps / 2
-    assert 0.7 * steps <= loop["job_steps"] <= steps
+    assert loop["job_steps"] == pytest.approx(steps, rel=0.1)
     assert found["job_recoverable_s"] == pytest.approx(
         found["step_recoverable_s"] * loop["job_steps"], rel=0.4
     )

@@ -2,7 +2,7 @@
 // says, and ends at the next line. It prints how many steps it made.
 #include <poll.h>
 
-#include "tests/programs/program.h"
+#include "tests/programs/nccl.h"
 
 static struct {
   CUstream stream;
@@ -128,6 +128,8 @@ static void describing_step(void) {
   CHECK(cuModuleLoadData(&module, &CUBIN));
   CHECK(cuModuleGetFunction(&kernel, module, "_Z4spinl"));
   LAUNCH(kernel, stream, &(long){1});
+  if (!serial) nccl_load();
+  nccl_communicator(NCCL_INIT, (Membership){serial + 1, 1, 0});
   CHECK(cuMemsetD2D8Async(job.data, 2 + serial++ % (MB / 4), 0, 1, 2, stream));
 }
 

@@ -61,8 +61,8 @@ typedef struct {
 
 typedef ARRAY(LoopTurn) LoopTurns;
 
-// Only whole steps are judged. This drops the turns that the recording has cut, with their times. Where cuwhy
-// itself chose what is in the trace, it also narrows the scope to the rest.
+// Where cuwhy itself chose what is in the trace, only whole steps are judged. This drops the turns that such
+// a choice has cut, with their times, and narrows the scope to the rest.
 void keep_whole_turns(Model *model, LoopTurns *turns, Interval *times);
 
 // Makes steps of the turns that are past their loop's warm-up.

@@ -16,7 +16,7 @@ typedef struct {
   double steps_before;  // of its loop
   uint32_t loop;
   bool shows_pace;  // its steps were counted by their beats, and no window slowed them
-  Totals totals;    // zero without a beat
+  Totals totals;
 } Slice;
 
 typedef struct History {

@@ -50,7 +50,11 @@ static void carry_on(Filler *filler, size_t from, bool goes_back) {
     int64_t ns = (int64_t)(fmin(steps, expected) * pace.step_ns);
     Interval when =
         goes_back ? (Interval){now->time - ns, now->time} : (Interval){before->time, before->time + ns};
-    if (ns > 0) ARRAY_PUSH(filler->history->slices, (Slice){.when = when, .steps = steps, .loop = loop});
+    Slice slice = {.when = when, .steps = steps, .loop = loop, .totals = now->totals};
+    totals_add(&slice.totals, &before->totals, -1);
+    // Where the loop begins or ends, the other costs may be those of start-up.
+    if (missed_steps >= 1) slice.totals = (Totals){.launches = slice.totals.launches};
+    if (ns > 0) ARRAY_PUSH(filler->history->slices, slice);
   }
 }
 

@@ -187,7 +187,7 @@ Peak holdings_peak(const Model *model, const Holdings *holdings) {
   ARRAY_SORT(ended, by_release);
   uint64_t *held = allocate(model->devices.count, sizeof *held);
   Peak peak = {0};
-  // A trace with a history has the allocations of the time that it lacks the launches of.
+  // Allocations are recorded between watch mode's windows too.
   Interval judged = model->history || !model->scope.count
                         ? model->asked
                         : (Interval){model->scope.items[0].start, ARRAY_END(model->scope)[-1].end};

@@ -1,5 +1,5 @@
-// Watch mode opens its windows, --keep cuts off the past, and a signal ends a job, in the middle of steps.
-// Half a step would look like start-up, or like a step that is quick.
+// Watch mode opens its windows, and --keep cuts off the past, in the middle of steps. Half a step would look
+// like start-up, or like a step that is quick.
 #include "analyzer/model/build.h"
 
 static size_t window_of(const Model *model, const LoopTurn *turn) {
@@ -53,24 +53,8 @@ static void drop_turns_at_edges(const Model *model, LoopTurns *turns, Interval *
   free(whole.items);
 }
 
-// Their calls stay in the scope, since a crash's cause may be among them.
-static void drop_untimed_turns(const Model *model, LoopTurns *turns) {
-  uint32_t timed_until = end_of_gpu_times(model), seen = 0, has_turns = 0;
-  size_t timed = 0;
-  for (size_t at = 0; at < turns->count; at++) {
-    seen |= 1U << turns->items[at].loop;
-    if (turns->items[at].limit > timed_until) continue;
-    has_turns |= 1U << turns->items[at].loop;
-    timed = at + 1;
-  }
-  if (has_turns == seen) turns->count = timed;
-}
-
 void keep_whole_turns(Model *model, LoopTurns *turns, Interval *times) {
-  if (model->mode != MODE_WATCH && !model->kept_from) {
-    drop_untimed_turns(model, turns);
-    return;
-  }
+  if (model->mode != MODE_WATCH && !model->kept_from) return;
   drop_turns_at_edges(model, turns, times);
   Intervals host = {0}, all = {0};
   uint32_t next = 1;

@@ -18,6 +18,12 @@ def test_the_job_has_the_steps_that_the_program_made(stored, name):
     assert recording.report["loop"]["job_steps"] == pytest.approx(recording.truth["steps"], rel=0.02)
 
 
+@pytest.mark.parametrize("name", stored_names("long"))
+def test_the_totals_of_the_steps_have_the_launches_of_all_of_them(stored, name):
+    history = stored(f"long/{name}").report["history"]
+    assert history["loop_totals"]["launches"] == pytest.approx(history["totals"]["launches"], rel=0.02)
+
+
 @pytest.mark.parametrize(
     ("name", "steps"), [("kornia_equalize", 28), ("lightning_jpeg", 96), ("ode_adaptive", 30)]
 )
@@ -66,7 +72,7 @@ def test_the_slow_line_has_its_range_and_the_leak_its_line(stored, name):
 
 
 @BOTH
-def test_the_peak_is_that_of_the_whole_run(stored, name):
+def test_a_leaks_peak_is_at_the_end_of_the_run(stored, name):
     recording = stored(name)
     memory = recording.report["memory"]
     assert memory["peak_bytes"] >= memory["live_bytes"]
@@ -97,14 +103,3 @@ def test_a_shape_that_got_new_rows_is_still_one_shape(stored):
     text = " ".join(trace.text("--all").split())
     assert "launch-bound" in text
     assert "sizes of its work change" not in text
-
-
-def test_the_last_steps_of_a_killed_run_do_not_look_idle(stored, tmp_path):
-    recording = stored("healthy_torch_train")
-    untimed = "DELETE FROM gpu_times WHERE work_id > (SELECT max(work_id) * 3 / 4 FROM gpu_times)"
-    loop, whole = (
-        edited(recording.trace, tmp_path / "killed", untimed).report()["loop"],
-        recording.report["loop"],
-    )
-    assert loop["steps"] < whole["steps"]
-    assert loop["gpu_step_s"] == pytest.approx(whole["gpu_step_s"], rel=0.03)

@@ -41,9 +41,18 @@ void history_scale_savings(json_t *report) {
 
 static const json_t *slowdown_of(const json_t *report) { return field(field(report, "history"), "slowdown"); }
 
+// A window may have fallen on a warm-up, or on a short phase.
+static bool misses_most_steps(const json_t *report) {
+  const json_t *history = field(report, "history");
+  return field(field(report, "loop"), "job_steps") &&
+         2 * field_int(history, "other_launches") > field_int(field(history, "totals"), "launches");
+}
+
 const char *history_opening(const json_t *report) {
   const json_t *history = field(report, "history");
   if (field_true(slowdown_of(report), "judged_alone")) return "In what was seen since it slowed down, ";
+  if (field(history, "windows") && misses_most_steps(report))
+    return "In windows that missed most of its work, ";
   if (field(history, "windows")) return "In the windows that were seen, ";
   return field(history, "kept_from_s") ? "In the part that was kept, " : NULL;
 }
@@ -97,6 +106,17 @@ static Words unseen_costs(const json_t *report) {
   return all;
 }
 
+static Words unseen_work(const json_t *report) {
+  const json_t *history = field(report, "history");
+  if (!misses_most_steps(report)) return words("%s", "");
+  return words(
+      " But %s of its launches were in other work, which was not seen in detail and may have other faults.%s",
+      percent_words(field_number(history, "other_launches"),
+                    field_number(field(history, "totals"), "launches"))
+          .text,
+      field(history, "windows") ? " To see it, let the job run longer, or set a short --every." : "");
+}
+
 json_t *history_coverage_text(const json_t *report) {
   const json_t *history = field(report, "history"), *loop = report_judged_loop(report);
   bool is_steady = !slowdown_of(report) && field_count(history, "series") >= LEAST_POINTS;
@@ -115,8 +135,8 @@ json_t *history_coverage_text(const json_t *report) {
                    ? words(" Over all of them, the fixes are worth about %s.",
                            human_seconds(field_number(report, "job_recoverable_s")).text)
                    : words("%s", "");
-  return json_formatted("Of the run's %s, %s (%s) was judged in detail%s.%s%s%s%s", human_seconds(run).text,
+  return json_formatted("Of the run's %s, %s (%s) was judged in detail%s.%s%s%s%s%s", human_seconds(run).text,
                         human_seconds(seen).text, percent_words(seen, run).text, where.text, steps.text,
                         gain.text, is_steady ? " Its steps have not slowed down." : "",
-                        unseen_costs(report).text);
+                        unseen_costs(report).text, unseen_work(report).text);
 }

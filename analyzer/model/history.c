@@ -146,13 +146,23 @@ static double beats_in_step(const Reader *reader, const Slice *slice) {
   return fmax(seen - doubt, fmin(seen + doubt, by_launches)) / loop->count;
 }
 
+static double count_other_launches(const Readings *readings) {
+  double count = 0;
+  bool has_begun = false;
+  for (const Reading *now = readings->items + 1; now < ARRAY_END(*readings); now++) {
+    has_begun |= now->loop || now->is_filled;
+    if (has_begun && !now->loop && !now->is_filled)
+      count += fmax(0, now->totals.launches - now[-1].totals.launches);
+  }
+  return fmin(count, ARRAY_END(*readings)[-1].totals.launches);
+}
+
 static void complete_slices(Reader *reader, Model *model) {
-  double step_launches[MOST_MAIN_LOOPS + 1] = {0}, steps[MOST_MAIN_LOOPS + 1] = {0};
-  for (uint32_t loop = 1; loop <= model->main_loop_count; loop++)
-    step_launches[loop] = reader->launches[loop] / fmax(1, model->loops.items[loop].count);
+  double steps[MOST_MAIN_LOOPS + 1] = {0};
   for (Slice *slice = model->history->slices.items; slice < ARRAY_END(model->history->slices); slice++)
     slice->steps = (double)slice->beats / beats_in_step(reader, slice);
-  history_fill_gaps(model, &reader->readings, step_launches);
+  history_fill_gaps(model, &reader->readings);
+  model->history->other_launches = count_other_launches(&reader->readings);
   for (Slice *slice = model->history->slices.items; slice < ARRAY_END(model->history->slices); slice++) {
     slice->steps_before = steps[slice->loop];
     steps[slice->loop] += slice->steps;

@@ -11,23 +11,25 @@ typedef struct {
 
 typedef struct {
   History *history;
-  const Readings *readings;
+  Readings *readings;
   Pace paces[MOST_MAIN_LOOPS + 1];
-  bool *is_filled;  // for each reading
 } Filler;
 
-// The slices hold far more steps than were seen, but their time may hold stalls too.
-static Pace pace_of(const Model *model, uint32_t loop, double seen_launches) {
+// The slices hold far more steps than were seen, and no window has slowed most of them. A few may hold
+// stalls.
+static Pace pace_of(const History *history, uint32_t loop) {
   double steps = 0, launches = 0;
-  for (const Slice *slice = model->history->slices.items; slice < ARRAY_END(model->history->slices);
-       slice++) {
-    if (slice->loop != loop) continue;
+  Durations times = {0};  // of a launch in each slice
+  for (const Slice *slice = history->slices.items; slice < ARRAY_END(history->slices); slice++) {
+    if (slice->loop != loop || slice->totals.launches < 1) continue;
     steps += slice->steps;
     launches += slice->totals.launches;
+    ARRAY_PUSH(times, (int64_t)((double)length_of(slice->when) / slice->totals.launches));
   }
-  const Loop *seen = &model->loops.items[loop];
-  if (launches <= 0 || seen_launches <= 0 || seen->time <= 0) return (Pace){0};
-  return (Pace){launches / steps, (double)seen->time / seen->count * launches / steps / seen_launches};
+  Pace pace = {0};
+  if (times.count) pace = (Pace){launches / steps, (double)median_of(&times) * launches / steps};
+  free(times.items);
+  return pace;
 }
 
 // Carries a loop on from a slice, to later readings or to earlier ones, for as long as launches keep its
@@ -39,14 +41,13 @@ static void carry_on(Filler *filler, size_t from, bool goes_back) {
   double missed_steps = 0;
   for (size_t at = from + stride; pace.step_ns > 0 && at && at < filler->readings->count && missed_steps < 1;
        at += stride) {
-    const Reading *now = &filler->readings->items[at], *before = now - 1;
-    if (now->loop || filler->is_filled[at] || now->rivals >> loop & 1 || now->paused_ns != before->paused_ns)
-      return;
+    Reading *now = &filler->readings->items[at], *before = now - 1;
+    if (now->loop || now->is_filled || now->rivals >> loop & 1 || now->paused_ns != before->paused_ns) return;
     double steps = fmax(0, now->totals.launches - before->totals.launches) / pace.step_launches,
            expected = (double)(now->time - before->time) / pace.step_ns;
     if (steps > UNLIKE_RATIO * expected + 1) return;
     missed_steps = fmax(0, missed_steps + expected / UNLIKE_RATIO - steps);
-    filler->is_filled[at] = true;
+    now->is_filled = true;
     int64_t ns = (int64_t)(fmin(steps, expected) * pace.step_ns);
     Interval when =
         goes_back ? (Interval){now->time - ns, now->time} : (Interval){before->time, before->time + ns};
@@ -62,13 +63,12 @@ static int by_start(const void *a, const void *b) {
   return COMPARE(((const Slice *)a)->when.start, ((const Slice *)b)->when.start);
 }
 
-void history_fill_gaps(Model *model, const Readings *readings, const double *step_launches) {
-  Filler filler = {model->history, readings, .is_filled = allocate(readings->count, sizeof(bool))};
+void history_fill_gaps(Model *model, Readings *readings) {
+  Filler filler = {.history = model->history, .readings = readings};
   for (uint32_t loop = 1; loop <= model->main_loop_count; loop++)
-    filler.paces[loop] = pace_of(model, loop, step_launches[loop]);
+    filler.paces[loop] = pace_of(model->history, loop);
   // Between two loops, the time in which a beat is chosen is the later one's.
   for (size_t at = 0; at < readings->count; at++) carry_on(&filler, at, true);
   for (size_t at = 0; at < readings->count; at++) carry_on(&filler, at, false);
-  free(filler.is_filled);
   ARRAY_SORT(model->history->slices, by_start);
 }

@@ -8,13 +8,14 @@ typedef struct {
   int64_t beats, window_ns, paused_ns;
   uint64_t beat;  // 0 for none
   Totals totals;
-  // These two are about the time since the reading before.
+  // The rest is about the time since the reading before.
   uint32_t loop;    // that a slice has it for; 0 for none
   unsigned rivals;  // as bits: the loops in whose steps its beats would have been seen, and were not
+  bool is_filled;   // a slice has it by its launches
 } Reading;
 
 typedef ARRAY(Reading) Readings;
 
 // It takes some steps to choose a beat, and a rare beat may be in no step that was seen. This adds slices for
-// such times, by their launches. `step_launches` has each loop's launches in a step that was seen.
-void history_fill_gaps(Model *model, const Readings *readings, const double *step_launches);
+// such times, by their launches.
+void history_fill_gaps(Model *model, Readings *readings);

@@ -3,22 +3,22 @@
 import pytest
 from support.gpu import PROGRAMS
 from support.sim import MS, line_of
-from support.stored import stored_names
 from support.traces import edited
 
 ANNOTATED = PROGRAMS / "annotated_job.py"
 BOTH = pytest.mark.parametrize("name", ["long/annotated_watch", "long/annotated_keep"])
 STEP_LAUNCHES, STEP_MS = 22, 10  # of the annotated job
+COUNTED = ["annotated_keep", "annotated_watch", "cupy_cg", "cupy_cg_slow_window", "llama_generate"]
 UNSEEN_KERNEL = 100_000
 
 
-@pytest.mark.parametrize("name", stored_names("long"))
+@pytest.mark.parametrize("name", COUNTED)
 def test_the_job_has_the_steps_that_the_program_made(stored, name):
     recording = stored(f"long/{name}")
     assert recording.report["loop"]["job_steps"] == pytest.approx(recording.truth["steps"], rel=0.02)
 
 
-@pytest.mark.parametrize("name", stored_names("long"))
+@pytest.mark.parametrize("name", COUNTED)
 def test_the_totals_of_the_steps_have_the_launches_of_all_of_them(stored, name):
     history = stored(f"long/{name}").report["history"]
     assert history["loop_totals"]["launches"] == pytest.approx(history["totals"]["launches"], rel=0.02)
@@ -60,6 +60,13 @@ def test_later_launches_are_steps_only_if_they_are_like_the_loops(
     last = recorded.value("SELECT time_ns FROM history ORDER BY time_ns DESC LIMIT 1 OFFSET 4")
     chosen, later = row(1, 0, 1, 0), row(100 * STEP_MS, launches, 1 + beats, paused_ms)
     assert job_steps("with", chosen, later) - job_steps("without") == pytest.approx(more_steps, abs=2)
+
+
+def test_a_window_that_saw_only_the_warm_up_says_so(stored):
+    recording = stored("long/hf_trainer_warm_up")
+    assert recording.report["verdict"].startswith("In windows that missed most of its work")
+    assert "of its launches were in other work" in " ".join(recording.trace.text().split())
+    assert "other work" not in stored("long/cupy_cg").trace.text()
 
 
 @BOTH

@@ -103,6 +103,18 @@ def test_steps_that_turn_slow_get_a_window_at_once_and_are_judged_alone(sim):
 
 @pytest.mark.integration
 @BY_CHANCE
+def test_windows_that_fell_on_a_slow_warm_up_are_followed_by_more(sim):
+    with long_job(sim, "healthy", "warm-up", options=["-q", "--mode", "watch"]) as job:
+        await_rows(job, "windows WHERE end_ns > start_ns + 3e9", 1)
+        seen = job.trace.count("windows WHERE end_ns > start_ns")
+        job.resume()
+        await_windows(job, seen + 1)
+        trace = end(job)
+    assert trace.report()["loop"]["median_step_s"] < 0.1
+
+
+@pytest.mark.integration
+@BY_CHANCE
 def test_a_leak_is_measured_through_the_time_between_windows(sim):
     with long_job(sim, "healthy", "leak") as job:
         await_windows(job, 4)

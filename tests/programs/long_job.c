@@ -32,7 +32,8 @@ static void run(void (*step)(void)) {
 
 static void misbehave(void) {
   CUdeviceptr address;
-  if (now_is("stall")) sleep_ns(30 * MS);                        // @stall
+  if (now_is("stall")) sleep_ns(30 * MS);  // @stall
+  if (is("warm-up") && !job.has_changed) sleep_ns(500 * MS);
   if (now_is("kernel")) PRODUCE(job.stream, 30 * MS, job.data);  // @kernel
   if (now_is("hang")) SPIN(job.stream, 100000 * MS);
   static bool persists;

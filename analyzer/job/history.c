@@ -44,15 +44,14 @@ static const json_t *slowdown_of(const json_t *report) { return field(field(repo
 // A window may have fallen on a warm-up, or on a short phase.
 static bool misses_most_steps(const json_t *report) {
   const json_t *history = field(report, "history");
-  return field(field(report, "loop"), "job_steps") &&
-         2 * field_int(history, "other_launches") > field_int(field(history, "totals"), "launches");
+  return 2 * field_int(history, "other_launches") > field_int(field(history, "totals"), "launches");
 }
 
 const char *history_opening(const json_t *report) {
   const json_t *history = field(report, "history");
   if (field_true(slowdown_of(report), "judged_alone")) return "In what was seen since it slowed down, ";
   if (field(history, "windows") && misses_most_steps(report))
-    return "In windows that missed most of its work, ";
+    return "In steps that are unlike most of its work, ";
   if (field(history, "windows")) return "In the windows that were seen, ";
   return field(history, "kept_from_s") ? "In the part that was kept, " : NULL;
 }
@@ -110,11 +109,11 @@ static Words unseen_work(const json_t *report) {
   const json_t *history = field(report, "history");
   if (!misses_most_steps(report)) return words("%s", "");
   return words(
-      " But %s of its launches were in other work, which was not seen in detail and may have other faults.%s",
+      " But %s of its launches were in other work, which was not judged and may have other faults.%s",
       percent_words(field_number(history, "other_launches"),
                     field_number(field(history, "totals"), "launches"))
           .text,
-      field(history, "windows") ? " To see it, let the job run longer, or set a short --every." : "");
+      field(history, "windows") ? " Try a longer run, a short --every, or a later --from." : "");
 }
 
 json_t *history_coverage_text(const json_t *report) {

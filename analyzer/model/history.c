@@ -12,7 +12,7 @@ enum { MISSED_BEATS = 3 };
 
 typedef struct {
   Builder *builder;
-  Map counts;                         // of the calls in steps, by beat and loop
+  Map counts;                         // of the calls in steps, by beat and loop; loop 0 only marks the beat
   Map sliced_beats, sliced_launches;  // likewise, in the slices
   Readings readings;
   Reading last;                          // the latest with a new beat
@@ -30,6 +30,7 @@ static void count_calls(Reader *reader, const Model *model) {
     if (!call->step || (call->flags & CALL_CAPTURED)) continue;
     uint64_t beat =
         call->kind == KIND_LAUNCH ? function_beat(call_shape(model, index)->function) : api_beat(call->api);
+    map_slot(&reader->counts, count_key(beat, 0));
     ++*map_slot(&reader->counts, count_key(beat, call_loop(model, index)));
     reader->launches[call_loop(model, index)] += call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH;
   }
@@ -146,15 +147,17 @@ static double beats_in_step(const Reader *reader, const Slice *slice) {
   return fmax(seen - doubt, fmin(seen + doubt, by_launches)) / loop->count;
 }
 
-static double count_other_launches(const Readings *readings) {
+// What comes before the first step that was seen may be start-up.
+static double count_other_launches(const Reader *reader, const Model *model) {
+  if (model->steps.count < 2) return 0;
   double count = 0;
-  bool has_begun = false;
-  for (const Reading *now = readings->items + 1; now < ARRAY_END(*readings); now++) {
-    has_begun |= now->loop || now->is_filled;
-    if (has_begun && !now->loop && !now->is_filled)
+  for (const Reading *now = reader->readings.items + 1; now < ARRAY_END(reader->readings); now++) {
+    bool is_asked_for = now[-1].time >= model->steps.items[1].when.start && now->time <= model->asked.end;
+    if (is_asked_for && now->beat && !now->loop && !now->is_filled && now->paused_ns == now[-1].paused_ns &&
+        !map_find(&reader->counts, count_key(now->beat, 0)))
       count += fmax(0, now->totals.launches - now[-1].totals.launches);
   }
-  return fmin(count, ARRAY_END(*readings)[-1].totals.launches);
+  return fmin(count, model->history->totals.launches);
 }
 
 static void complete_slices(Reader *reader, Model *model) {
@@ -162,7 +165,7 @@ static void complete_slices(Reader *reader, Model *model) {
   for (Slice *slice = model->history->slices.items; slice < ARRAY_END(model->history->slices); slice++)
     slice->steps = (double)slice->beats / beats_in_step(reader, slice);
   history_fill_gaps(model, &reader->readings);
-  model->history->other_launches = count_other_launches(&reader->readings);
+  model->history->other_launches = count_other_launches(reader, model);
   for (Slice *slice = model->history->slices.items; slice < ARRAY_END(model->history->slices); slice++) {
     slice->steps_before = steps[slice->loop];
     steps[slice->loop] += slice->steps;

@@ -22,7 +22,7 @@ typedef struct {
 typedef struct History {
   ARRAY(Slice) slices;  // of the time in which a main loop ran, in order
   Totals totals;
-  double other_launches;  // after the first slice, and in none
+  double other_launches;  // after start-up, in loops whose beat is in no step that was judged
   int64_t end, window_ns, paused_ns;
 } History;
 

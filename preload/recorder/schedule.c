@@ -26,9 +26,9 @@ enum { PERIOD_PER_WINDOW = 40 };
 #define WARM_UP_NS (400 * NS_PER_MS)
 #define LOOPLESS_WAIT_NS (3 * NS_PER_S)
 enum { TIME_PER_CREDIT = 100 };
-// A window slows only launches, so its stalls are free. Otherwise a warm-up's compiles would spend the credit
-// that the steps after them need.
-#define MOST_CHARGE_OF_LAUNCH_NS (50 * NS_PER_US)
+// So many may overdraw it for nothing. Otherwise a window on a slow warm-up would leave none for the real
+// steps.
+enum { PARDONS = 3 };
 
 static const double FASTER_RATIO = 0.8;
 
@@ -85,10 +85,12 @@ static void begin_stretch(Ring *ring, int64_t time_ns, bool is_extra, bool is_us
   stretch.is_usual = is_usual;
 }
 
-static int64_t charge_of_stretch(int64_t time_ns) {
-  int64_t most_ns =
-      SHORTEST_STRETCH_NS + (int64_t)(pulse_totals().launches - stretch.launches) * MOST_CHARGE_OF_LAUNCH_NS;
-  return time_ns - stretch.start_ns < most_ns ? time_ns - stretch.start_ns : most_ns;
+static void pay_for_window(int64_t length_ns) {
+  static int pardons = PARDONS;
+  if (length_ns >= credit_ns && pardons)
+    pardons--;
+  else
+    credit_ns -= length_ns;
 }
 
 static void end_stretch(Ring *ring, int64_t time_ns) {
@@ -99,7 +101,7 @@ static void end_stretch(Ring *ring, int64_t time_ns) {
   if (options.mode == MODE_WATCH) {
     window_look(ring, false);
     closed_ns = next_detach_ns = time_ns;
-    if (stretch.is_extra) credit_ns -= charge_of_stretch(time_ns);
+    if (stretch.is_extra) pay_for_window(time_ns - stretch.start_ns);
     plan_windows(time_ns, time_ns - stretch.start_ns);
   }
   stretch.start_ns = 0;

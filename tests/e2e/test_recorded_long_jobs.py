@@ -64,9 +64,24 @@ def test_later_launches_are_steps_only_if_they_are_like_the_loops(
 
 def test_a_window_that_saw_only_the_warm_up_says_so(stored):
     recording = stored("long/hf_trainer_warm_up")
-    assert recording.report["verdict"].startswith("In windows that missed most of its work")
+    assert recording.report["verdict"].startswith("In steps that are unlike most of its work")
     assert "of its launches were in other work" in " ".join(recording.trace.text().split())
     assert "other work" not in stored("long/cupy_cg").trace.text()
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "warns"),
+    [
+        ("SET beat_function_id = NULL, beat_api_id = NULL WHERE launches < 20000", [], True),
+        ("SET paused_ns = time_ns - (SELECT min(time_ns) FROM history)", [], False),
+        ("SET beat_function_id = 2 WHERE beat_function_id = 8", [], False),
+        ("SET beats = beats", ["--to", "8"], False),
+    ],
+    ids=["a warm-up without a beat", "pauses", "a beat of the judged steps", "a part"],
+)
+def test_only_other_loops_in_the_part_asked_for_are_other_work(stored, tmp_path, change, options, warns):
+    trace = edited(stored("long/hf_trainer_warm_up").trace, tmp_path / "edited", f"UPDATE history {change}")
+    assert ("unlike most" in trace.report(*options)["verdict"]) == warns
 
 
 @BOTH

@@ -66,6 +66,21 @@ static size_t best_split(const Slices *slices) {
   return best;
 }
 
+// Windows may lie between the last quick slice and the end of the first slow one. The number of steps in that
+// time tells how many were still quick, so that those are not judged as slow ones.
+static int64_t moment_of_change(const Model *model, const Slices *slices, size_t split,
+                                const Slowdown *slowdown) {
+  double then = step_ns(slowdown->then), now = step_ns(slowdown->now);
+  // Soon after the change, the slices that the slow side needs include quick ones.
+  while (split + 1 < slices->count && step_ns(sum_of(slices, split, split + 1)) < LASTING_RATIO * then)
+    split++;
+  const Slice *slow = slices->items[split];
+  Interval gap = {slowdown->then.when.end, slow->when.end};
+  double steps = slow->steps_before + slow->steps - history_steps_until(model, slow->loop, gap.start);
+  double quick_steps = now > then ? (steps * now - (double)length_of(gap)) / (now - then) : 0;
+  return gap.start + (int64_t)fmax(0, fmin(quick_steps * then, (double)length_of(gap)));
+}
+
 Slowdown find_slowdown(const Model *model, uint32_t loop) {
   Slices slices = comparable_slices(model, loop);
   Slowdown slowdown = {0};
@@ -78,7 +93,7 @@ Slowdown find_slowdown(const Model *model, uint32_t loop) {
     double then = step_ns(slowdown.then), early = step_ns(sum_of(&slices, split, split + slow / 2));
     if (calm_step_ns(&slices, latest) >= SLOW_RATIO * then && early >= LASTING_RATIO * then &&
         calm_step_ns(&slices, slices.count - (LEAST_SLICES - 1)) >= LASTING_RATIO * then)
-      slowdown.since = slowdown.then.when.end;
+      slowdown.since = moment_of_change(model, &slices, split, &slowdown);
   }
   free((void *)slices.items);
   return slowdown;

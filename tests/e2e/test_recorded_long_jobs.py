@@ -84,6 +84,12 @@ def test_only_other_loops_in_the_part_asked_for_are_other_work(stored, tmp_path,
     assert ("unlike most" in trace.report(*options)["verdict"]) == warns
 
 
+def test_quick_steps_in_a_window_just_before_a_slowdown_are_not_judged_as_slow(stored):
+    report = stored("long/slowed_after_window").report
+    assert report["history"]["slowdown"]["since_s"] == pytest.approx(8.57, abs=0.1)
+    assert not report["history"]["slowdown"]["judged_alone"]  # only two slow steps were seen
+
+
 @BOTH
 def test_the_slow_line_has_its_range_and_the_leak_its_line(stored, name):
     report = stored(name).report

@@ -94,6 +94,7 @@ def test_steps_that_turn_slow_get_a_window_at_once_and_are_judged_alone(sim):
         changed_s = await_history(job, 8)
         job.resume()
         eventually(lambda: (job.trace.report()["history"]["slowdown"] or {}).get("judged_alone"))
+        eventually(lambda: not job.trace.count("windows WHERE end_ns IS NULL"))
         report = end(job).report()
     slowdown = report["history"]["slowdown"]
     assert changed_s - 1.5 <= slowdown["since_s"] <= changed_s + 3

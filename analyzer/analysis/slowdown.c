@@ -85,7 +85,7 @@ Slowdown find_slowdown(const Model *model, uint32_t loop) {
   Slices slices = comparable_slices(model, loop);
   Slowdown slowdown = {0};
   size_t split = best_split(&slices), slow = slices.count - split;
-  if (split) {
+  if (split && slices.items) {
     slowdown.then = sum_of(&slices, 0, split);
     size_t latest = slices.count - (size_t)later(LEAST_SLICES / 2, (int64_t)slow / 4);
     slowdown.now = sum_of(&slices, latest, slices.count);

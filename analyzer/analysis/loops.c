@@ -4,16 +4,9 @@
 #include "analyzer/analysis/accounting.h"
 #include "analyzer/analysis/slow_steps.h"
 #include "analyzer/findings/places.h"
-#include "analyzer/model/search.h"
 #include "analyzer/util/fields.h"
 
 enum { MOST_POINTS = 400, SAMPLED_STEPS = 64, LEAST_INNER_PART = 10 };
-
-static size_t first_call_from(const Model *model, int64_t time) {
-  size_t first;
-  FIRST_NOT(first, model->calls.count, model->calls.items[at].start < time);
-  return first;
-}
 
 // The NVTX range that comes once a step, and holds most of the steps' time and calls, if one does.
 static json_t *name_of(const Analysis *analysis, uint32_t index) {
@@ -24,7 +17,7 @@ static json_t *name_of(const Analysis *analysis, uint32_t index) {
   for (uint32_t call = 1; analysis->ranges.count && call < model->calls.count; call++)
     all_calls += call_loop(model, call) == index;
   for (const NvtxRange *range = analysis->ranges.items; range < ARRAY_END(analysis->ranges); range++) {
-    size_t first = first_call_from(model, range->when.start), end = first_call_from(model, range->when.end);
+    size_t first = call_position(model, range->when.start), end = call_position(model, range->when.end);
     if (first >= end || call_loop(model, (uint32_t)(first + end) / 2) != index) continue;
     *map_slot(&calls, range->name) += (int64_t)(end - first);
     ++*map_slot(&counts, range->name);

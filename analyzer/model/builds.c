@@ -2,7 +2,6 @@
 
 #include "analyzer/model/compiles.h"
 #include "analyzer/model/images.h"
-#include "analyzer/model/search.h"
 #include "analyzer/util/hash.h"
 
 // No compiler is faster than these: the driver's, and one that must start from source code.
@@ -41,8 +40,7 @@ static bool is_delegated(const Collector *collector, const Call *call) {
 
 static void add_delegated_calls(Collector *collector, Build *build, const Wait *wait) {
   const Model *model = collector->model;
-  size_t call;
-  FIRST_NOT(call, model->calls.count, model->calls.items[at].start < wait->start);
+  size_t call = call_position(model, wait->start);
   for (; call < model->calls.count && model->calls.items[call].start < wait->end; call++) {
     if (!is_delegated(collector, &model->calls.items[call])) continue;
     // Their time passes during the wait, which is already counted. A thread compiles before its first call

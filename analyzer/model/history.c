@@ -12,11 +12,10 @@ enum { MISSED_BEATS = 3 };
 
 typedef struct {
   Builder *builder;
-  Map counts;                         // of the calls in steps, by beat and loop; loop 0 only marks the beat
+  Map counts;                         // of the calls in steps, by beat and loop
   Map sliced_beats, sliced_launches;  // likewise, in the slices
   Readings readings;
-  Reading last;                          // the latest with a new beat
-  size_t after_last;                     // its successor's place
+  size_t after_last;                     // the place after the latest reading with a new beat
   double launches[MOST_MAIN_LOOPS + 1];  // in the steps that are seen
 } Reader;
 
@@ -24,13 +23,17 @@ static uint64_t function_beat(uint32_t function) { return 2 * (uint64_t)function
 static uint64_t api_beat(uint32_t api) { return 2 * (uint64_t)api + 1; }
 static uint64_t count_key(uint64_t beat, uint32_t loop) { return beat * (MOST_MAIN_LOOPS + 1) + loop; }
 
+static const Reading *last_beaten(const Reader *reader) {
+  static const Reading NONE;
+  return reader->after_last ? &reader->readings.items[reader->after_last - 1] : &NONE;
+}
+
 static void count_calls(Reader *reader, const Model *model) {
   for (uint32_t index = 1; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
     if (!call->step || (call->flags & CALL_CAPTURED)) continue;
     uint64_t beat =
         call->kind == KIND_LAUNCH ? function_beat(call_shape(model, index)->function) : api_beat(call->api);
-    map_slot(&reader->counts, count_key(beat, 0));
     ++*map_slot(&reader->counts, count_key(beat, call_loop(model, index)));
     reader->launches[call_loop(model, index)] += call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH;
   }
@@ -38,10 +41,10 @@ static void count_calls(Reader *reader, const Model *model) {
 
 // Loops can share a beat, as training and evaluation do. The slice then belongs to the one that has about as
 // many launches for each beat, or else to the one with most beats. 0 for none.
-static uint32_t loop_of_slice(const Reader *reader, const Reading *now) {
+static uint32_t loop_of_slice(const Reader *reader, const Reading *last, const Reading *now) {
   const Model *model = reader->builder->model;
-  double each_beat = fmax(0, now->totals.launches - reader->last.totals.launches) /
-                     (double)(now->beats - reader->last.beats);
+  double each_beat =
+      fmax(0, now->totals.launches - last->totals.launches) / (double)(now->beats - last->beats);
   uint32_t best = 0;
   int64_t most = 0;
   double least_distance = INFINITY;
@@ -69,9 +72,9 @@ void totals_add(Totals *sum, const Totals *part, double factor) {
 
 static void add_slice(Reader *reader, const Reading *now) {
   Model *model = reader->builder->model;
-  const Reading *last = &reader->last;
+  const Reading *last = last_beaten(reader);
   Slice slice = {.when = {last->time, now->time},
-                 .loop = loop_of_slice(reader, now),
+                 .loop = loop_of_slice(reader, last, now),
                  .beat = now->beat,
                  .shows_pace = model->mode != MODE_WATCH || now->window_ns == last->window_ns,
                  .totals = now->totals};
@@ -123,13 +126,13 @@ static void take_reading(void *context, Row row) {
   history->window_ns = now.window_ns;
   history->paused_ns = now.paused_ns;
   int64_t beat_time = row_is_null(row, 4) ? 0 : model_time(model, row_int(row, 4));
-  bool has_beaten = beat_time > reader->last.time && now.beats > reader->last.beats;
+  Reading last = *last_beaten(reader);
+  bool has_beaten = beat_time > last.time && now.beats > last.beats;
   now.time = has_beaten ? beat_time : history->end;
   if (reader->readings.count) now.rivals = rivals_of(reader, ARRAY_END(reader->readings) - 1, &now);
   ARRAY_PUSH(reader->readings, now);
   if (!has_beaten) return;
-  if (now.beat == reader->last.beat) add_slice(reader, &now);
-  reader->last = now;
+  if (now.beat == last.beat) add_slice(reader, &now);
   reader->after_last = reader->readings.count;
 }
 
@@ -147,6 +150,12 @@ static double beats_in_step(const Reader *reader, const Slice *slice) {
   return fmax(seen - doubt, fmin(seen + doubt, by_launches)) / loop->count;
 }
 
+static bool is_in_a_step(const Reader *reader, uint64_t beat) {
+  for (uint32_t loop = 1; loop <= reader->builder->model->main_loop_count; loop++)
+    if (map_find(&reader->counts, count_key(beat, loop))) return true;
+  return false;
+}
+
 // What comes before the first step that was seen may be start-up.
 static double count_other_launches(const Reader *reader, const Model *model) {
   if (model->steps.count < 2) return 0;
@@ -154,7 +163,7 @@ static double count_other_launches(const Reader *reader, const Model *model) {
   for (const Reading *now = reader->readings.items + 1; now < ARRAY_END(reader->readings); now++) {
     bool is_asked_for = now[-1].time >= model->steps.items[1].when.start && now->time <= model->asked.end;
     if (is_asked_for && now->beat && !now->loop && !now->is_filled && now->paused_ns == now[-1].paused_ns &&
-        !map_find(&reader->counts, count_key(now->beat, 0)))
+        !is_in_a_step(reader, now->beat))
       count += fmax(0, now->totals.launches - now[-1].totals.launches);
   }
   return fmin(count, model->history->totals.launches);

@@ -136,7 +136,8 @@ static void take_function(void *context, Row row) {
                  .sign = kernel_sign(name)});
 }
 
-// Under --keep a shape gets a new row now and then, and rules tell shapes apart by their ids.
+// The writer gives a shape a new row once it has forgotten it, as it often does under --keep. Rules tell
+// shapes apart by their ids.
 static void note_repeated_shape(Builder *builder, Row row) {
   static const int TELLING_COLUMNS[] = {1, 2, 3, 4, 6, 8, 9, 10};
   uint64_t hash = 0;

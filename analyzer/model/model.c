@@ -28,6 +28,12 @@ uint32_t model_call_by_id(const Model *model, int64_t id) {
   return found < count && (int64_t)extras[found].id == id ? extras[found].call : 0;
 }
 
+size_t call_position(const Model *model, int64_t time) {
+  size_t found;
+  FIRST_NOT(found, model->calls.count, model->calls.items[at].start < time);
+  return found;
+}
+
 size_t thread_position(const Model *model, uint32_t thread, int64_t time) {
   const Indexes *calls = &model->threads.items[thread].calls;
   size_t found;

@@ -321,6 +321,8 @@ int64_t model_duration(int64_t untrusted);
 
 // The call that the thread was inside of at that time, or 0.
 uint32_t call_around(const Model *model, uint32_t thread, int64_t time);
+// The first call that starts at or after `time`, or the number of calls.
+size_t call_position(const Model *model, int64_t time);
 // The thread's first call that starts at or after `time`, as a position in Thread.calls.
 size_t thread_position(const Model *model, uint32_t thread, int64_t time);
 uint32_t call_next(const Model *model, uint32_t call);  // on its thread

@@ -29,6 +29,7 @@ def test_a_job_that_slows_down_and_is_killed_is_told_when_and_why(gpu):
         time.sleep(70)
         assert sum(path.stat().st_size for path in job.trace.path.iterdir()) <= 50 * MB
         os.killpg(job.process.pid, signal.SIGKILL)
-        slowdown = job.finish(None).report()["history"]["slowdown"]
-    assert slowdown["since_s"] == pytest.approx(60, abs=3)
+        history = job.finish(None).report()["history"]
+    slowdown = history["slowdown"]
+    assert history["run_s"] - slowdown["since_s"] == pytest.approx(10, abs=1)  # start-up takes any time
     assert slowdown["changes"][0]["location"]["line"] == line_of(program, "slow")

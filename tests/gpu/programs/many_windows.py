@@ -20,7 +20,8 @@ def torch_graphs():
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             y = (x @ x + made).relu().clone()
-        for _ in range(6000):
+        # A window lasts seven turns of the outer loop, so those must be short.
+        for _ in range(500):
             graph.replay()
             assert (y + 1)[0, 0].item() == 257 + made
 

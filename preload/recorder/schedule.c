@@ -5,6 +5,7 @@
 #include "preload/recorder/history.h"
 #include "preload/recorder/steering.h"
 #include "preload/recorder/timing.h"
+#include "preload/recorder/usual.h"
 
 #define TICK_NS (40 * NS_PER_MS)
 #define NOTICEABLE_NS (10 * NS_PER_MS)
@@ -20,7 +21,8 @@ enum { STRETCH_BEATS = 7, MOST_LAUNCHES = 400000 };
 #define USUAL_PERIOD_NS (20 * NS_PER_S)
 enum { PERIOD_PER_WINDOW = 40 };
 
-// Further windows, for a new loop or a slow one, are paid from a credit that grows with time.
+// Further windows are paid from credits that grow with time. Slow steps have their own, which looks at young
+// loops cannot spend.
 #define MOST_CREDIT_NS (3 * NS_PER_S)
 #define YOUNG_PERIOD_NS NS_PER_S
 #define WARM_UP_NS (400 * NS_PER_MS)
@@ -30,24 +32,27 @@ enum { TIME_PER_CREDIT = 100 };
 // steps.
 enum { PARDONS = 3 };
 
-static const double FASTER_RATIO = 0.8;
+typedef struct {
+  int64_t due_ns;  // 0 while no window is asked for
+  int64_t credit_ns;
+  int pardons;
+} Extra;
+
+enum { FOR_SLOW_STEPS, FOR_YOUNG_LOOP, EXTRAS };
+
+static Extra extras[EXTRAS] = {[FOR_SLOW_STEPS] = {.credit_ns = MOST_CREDIT_NS},
+                               [FOR_YOUNG_LOOP] = {.credit_ns = MOST_CREDIT_NS, .pardons = PARDONS}};
 
 static struct {
   int64_t start_ns;  // 0 while there is none
   int64_t worked_ns;
   uint64_t beats, launches;
-  bool is_extra, is_usual;
+  Extra *payer;  // NULL for a periodic window
+  bool is_usual;
 } stretch;
 
-static struct {
-  int64_t pace_ns;  // 0 where it cannot be compared
-  int64_t loop_ns;  // how long its loop has run
-  bool is_of_loop;  // the present one
-} usual;
-
 static int64_t last_tick_ns, loop_began_ns;
-static int64_t due_ns, extra_due_ns;
-static int64_t credit_ns = MOST_CREDIT_NS;
+static int64_t due_ns;
 static int64_t closed_ns;  // of the latest window, until CUPTI is detached
 static int64_t next_detach_ns;
 
@@ -64,7 +69,8 @@ static void plan_windows(int64_t time_ns, int64_t window_ns) {
   // A young loop is looked at more often, so that a short run has several windows.
   int64_t young_ns = period_ns;
   while (young_ns > time_ns - loop_began_ns && young_ns / 2 >= YOUNG_PERIOD_NS) young_ns /= 2;
-  extra_due_ns = young_ns < period_ns ? next_multiple(time_ns, young_ns) : 0;
+  extras[FOR_YOUNG_LOOP].due_ns = young_ns < period_ns ? next_multiple(time_ns, young_ns) : 0;
+  extras[FOR_SLOW_STEPS].due_ns = 0;
 }
 
 static bool is_complete(int64_t time_ns) {
@@ -76,69 +82,63 @@ static bool is_complete(int64_t time_ns) {
   return length_ns >= SHORTEST_STRETCH_NS && pulse_beats().count - stretch.beats >= STRETCH_BEATS;
 }
 
-static void begin_stretch(Ring *ring, int64_t time_ns, bool is_extra, bool is_usual) {
+static void begin_stretch(Ring *ring, int64_t time_ns, Extra *payer, bool is_usual) {
   if (options.mode == MODE_WATCH) window_look(ring, true);
   stretch.start_ns = stretch.worked_ns = options.mode == MODE_WATCH ? now_ns() : time_ns;
   stretch.beats = pulse_beats().count;
   stretch.launches = pulse_totals().launches;
-  stretch.is_extra = is_extra;
+  stretch.payer = payer;
   stretch.is_usual = is_usual;
 }
 
-static void pay_for_window(int64_t length_ns) {
-  static int pardons = PARDONS;
-  if (length_ns >= credit_ns && pardons)
-    pardons--;
+static void pay_for_window(Extra *payer, int64_t length_ns) {
+  if (length_ns >= payer->credit_ns && payer->pardons)
+    payer->pardons--;
   else
-    credit_ns -= length_ns;
+    payer->credit_ns -= length_ns;
 }
 
 static void end_stretch(Ring *ring, int64_t time_ns) {
   if (stretch.is_usual) {
+    usual_end();
     record_meta(ring, "usual_from_ns", value_int(stretch.start_ns));
     record_meta(ring, "usual_to_ns", value_int(time_ns));
   }
   if (options.mode == MODE_WATCH) {
     window_look(ring, false);
     closed_ns = next_detach_ns = time_ns;
-    if (stretch.is_extra) pay_for_window(time_ns - stretch.start_ns);
+    if (stretch.payer) pay_for_window(stretch.payer, time_ns - stretch.start_ns);
     plan_windows(time_ns, time_ns - stretch.start_ns);
   }
   stretch.start_ns = 0;
 }
 
 static void follow_loop(const Pace *pace, int64_t time_ns) {
-  if (pace->change == BEAT_NEW_LOOP) {
-    loop_began_ns = time_ns;
-    usual.is_of_loop = false;
-  }
-  if (pace->change != BEAT_SAME) usual.pace_ns = 0;
-  if (usual.is_of_loop) usual.loop_ns = time_ns - loop_began_ns;
-  if (usual.is_of_loop && !usual.pace_ns) usual.pace_ns = pace->pace_ns;
-  if (pace->change != BEAT_SAME) extra_due_ns = time_ns + WARM_UP_NS;
-  if (pace->has_slowed) extra_due_ns = time_ns;
+  if (pace->change == BEAT_NEW_LOOP) loop_began_ns = time_ns;
+  if (pace->change != BEAT_SAME) extras[FOR_YOUNG_LOOP].due_ns = time_ns + WARM_UP_NS;
+  if (pace->has_slowed) extras[FOR_SLOW_STEPS].due_ns = time_ns;
   if (pace->has_worked && !due_ns) due_ns = time_ns + LOOPLESS_WAIT_NS;
+  if (options.keep_bytes) usual_follow(pace, time_ns);
 }
 
-// The steps to compare with are the fastest of the loop that has run longest.
-static bool would_be_usual(const Pace *pace, int64_t time_ns) {
-  if (!options.keep_bytes || !pace->pace_ns) return false;
-  return usual.is_of_loop ? (double)pace->pace_ns < FASTER_RATIO * (double)usual.pace_ns
-                          : time_ns - loop_began_ns > usual.loop_ns;
+static Extra *extra_that_is_due(int64_t time_ns, bool is_usual) {
+  for (Extra *extra = extras; extra < extras + EXTRAS; extra++) {
+    bool is_asked_for =
+        (extra->due_ns && time_ns >= extra->due_ns) || (is_usual && extra == &extras[FOR_YOUNG_LOOP]);
+    if (is_asked_for && extra->credit_ns > 0) return extra;
+  }
+  return NULL;
 }
 
 static void consider_stretch(Ring *ring, const Pace *pace, int64_t time_ns) {
-  bool is_usual = would_be_usual(pace, time_ns), watches = options.mode == MODE_WATCH;
+  bool is_usual = options.keep_bytes && usual_is_outdone(pace), watches = options.mode == MODE_WATCH;
   bool is_due = watches && time_ns >= due_ns;
-  bool is_extra = watches && credit_ns > 0 && (is_usual || (extra_due_ns && time_ns >= extra_due_ns));
-  if (watches ? !is_due && !is_extra : !is_usual) return;
+  Extra *payer = watches && !is_due ? extra_that_is_due(time_ns, is_usual) : NULL;
+  if (watches ? !is_due && !payer : !is_usual) return;
   if (watches && !timing_attach(ring)) return;
   closed_ns = 0;
-  if (is_usual) {
-    usual.is_of_loop = true;
-    usual.pace_ns = pace->pace_ns;
-  }
-  begin_stretch(ring, time_ns, !is_due, is_usual);
+  if (is_usual) usual_begin(pace);
+  begin_stretch(ring, time_ns, payer, is_usual);
 }
 
 // It begins a tick late, so that the last calls of the window still find CUPTI on. Tries get ever rarer.
@@ -152,10 +152,12 @@ static void leave_cupti(Ring *ring, int64_t time_ns) {
 }
 
 void schedule_tick(Ring *ring) {
-  int64_t time_ns = now_ns();
-  if (!options_want_history() || time_ns - last_tick_ns < TICK_NS) return;
-  credit_ns += (time_ns - last_tick_ns) / TIME_PER_CREDIT;
-  if (credit_ns > MOST_CREDIT_NS) credit_ns = MOST_CREDIT_NS;
+  int64_t time_ns = now_ns(), passed_ns = time_ns - last_tick_ns;
+  if (!options_want_history() || passed_ns < TICK_NS) return;
+  for (Extra *extra = extras; extra < extras + EXTRAS; extra++) {
+    extra->credit_ns += passed_ns / TIME_PER_CREDIT;
+    if (extra->credit_ns > MOST_CREDIT_NS) extra->credit_ns = MOST_CREDIT_NS;
+  }
   last_tick_ns = time_ns;
   if (closed_ns && time_ns >= next_detach_ns) leave_cupti(ring, time_ns);
 

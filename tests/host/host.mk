@@ -30,6 +30,7 @@ $(BUILD)/tests/host/programs/imports: $(BUILD)/obj/preload/loader/binaries.c.o
 $(BUILD)/tests/host/programs/imports: private override LDFLAGS += -Wl,-z,relro,-z,now
 
 $(BUILD)/tests/host/programs/beats: $(BUILD)/obj/preload/recorder/beat.c.o
+$(BUILD)/tests/host/programs/usual_steps: $(BUILD)/obj/preload/recorder/usual.c.o
 
 $(BUILD)/tests/host/plugin-%.so: tests/host/plugin.c
 	@mkdir -p $(@D)

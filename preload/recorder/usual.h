@@ -1,0 +1,14 @@
+// Chooses the steps that --keep spares, for later ones to be compared with: the quickest of the loop that has
+// run longest.
+#pragma once
+
+#include "preload/recorder/history.h"
+
+void usual_follow(const Pace *pace, int64_t time_ns);  // at each tick
+
+// Whether the present steps would serve better than those that are kept.
+bool usual_is_outdone(const Pace *pace);
+
+// Around the stretch of steps that takes their place.
+void usual_begin(const Pace *pace);
+void usual_end(void);

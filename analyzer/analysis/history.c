@@ -97,7 +97,7 @@ void add_history(json_t *report, const Analysis *analysis) {
   uint32_t loop = longest_loop(model);
   json_object_set_new(
       report, "history",
-      json_pack("{s:o,s:o,s:o,s:o,s:o,s:o,s:I,s:o,s:o}",                       //
+      json_pack("{s:o,s:o,s:o,s:o,s:o,s:o,s:I,s:o,s:o,s:o}",                   //
                 "run_s", moment_json(model, later(history->end, model->end)),  //
                 "seen_s", seconds_json(intervals_length(&model->scope)),       //
                 "windows",
@@ -106,6 +106,7 @@ void add_history(json_t *report, const Analysis *analysis) {
                 "totals", totals_json(&history->totals),                                               //
                 "loop_totals", loop_totals_json(model),                                                //
                 "other_launches", (json_int_t)history->other_launches,                                 //
+                "other_s", seconds_json(history->other_ns),                                            //
                 "series", series_of(model, loop),                                                      //
                 "slowdown", slowdown_json(analysis, loop)));
 }

@@ -66,8 +66,8 @@ static size_t best_split(const Slices *slices) {
   return best;
 }
 
-// Windows may lie between the last quick slice and the end of the first slow one. The number of steps in that
-// time tells how many were still quick, so that those are not judged as slow ones.
+// Windows, pauses and other loops may lie between the last quick slice and the end of the first slow one. The
+// number of steps in that time tells how many were slow, and those came last.
 static int64_t moment_of_change(const Model *model, const Slices *slices, size_t split,
                                 const Slowdown *slowdown) {
   double then = step_ns(slowdown->then), now = step_ns(slowdown->now);
@@ -77,8 +77,9 @@ static int64_t moment_of_change(const Model *model, const Slices *slices, size_t
   const Slice *slow = slices->items[split];
   Interval gap = {slowdown->then.when.end, slow->when.end};
   double steps = slow->steps_before + slow->steps - history_steps_until(model, slow->loop, gap.start);
-  double quick_steps = now > then ? (steps * now - (double)length_of(gap)) / (now - then) : 0;
-  return gap.start + (int64_t)fmax(0, fmin(quick_steps * then, (double)length_of(gap)));
+  double slow_steps =
+      now > then ? fmin(steps, ((double)length_of(gap) - steps * then) / (now - then)) : steps;
+  return gap.end - (int64_t)fmax(0, fmin(slow_steps * now, (double)length_of(gap)));
 }
 
 Slowdown find_slowdown(const Model *model, uint32_t loop) {

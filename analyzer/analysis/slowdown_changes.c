@@ -47,7 +47,7 @@ static Sides choose_sides(const Model *model, uint32_t loop, const Slowdown *slo
       later(slowdown->since, earlier(slowdown->now.when.start, latest - length_of(slowdown->now.when)));
   for (uint32_t index = 1; index < first_untimed; index++) {
     const Step *step = &model->steps.items[index];
-    int side = step->when.end <= slowdown->since ? THEN : step->when.start >= now_from ? NOW : SIDES;
+    int side = step->when.end <= slowdown->then.when.end ? THEN : step->when.start >= now_from ? NOW : SIDES;
     if (step->loop != loop || side == SIDES) continue;
 
     sides.side_of_step[index] = (uint8_t)(1 + side);

@@ -7,7 +7,7 @@
 #include "analyzer/util/fields.h"
 #include "analyzer/util/text.h"
 
-static const double NOTABLE_SHARE = 0.05, MORE_LAUNCHES_RATIO = 1.2;
+static const double NOTABLE_SHARE = 0.05, MORE_LAUNCHES_RATIO = 1.2, UNTYPICAL_RATIO = 1.5;
 
 enum { LEAST_POINTS = 8 };  // fewer cannot show a slowdown
 
@@ -41,10 +41,16 @@ void history_scale_savings(json_t *report) {
 
 static const json_t *slowdown_of(const json_t *report) { return field(field(report, "history"), "slowdown"); }
 
+static bool misses_most_time(const json_t *history) {
+  return 2 * field_number(history, "other_s") > field_number(history, "run_s");
+}
+
 // A window may have fallen on a warm-up, or on a short phase.
 static bool misses_most_steps(const json_t *report) {
   const json_t *history = field(report, "history");
-  return 2 * field_int(history, "other_launches") > field_int(field(history, "totals"), "launches");
+  return misses_most_time(history) ||
+         (2 * field_int(history, "other_launches") > field_int(field(history, "totals"), "launches") &&
+          field_number(history, "other_s") > field_number(field(report, "loop"), "job_s"));
 }
 
 const char *history_opening(const json_t *report) {
@@ -108,12 +114,26 @@ static Words unseen_costs(const json_t *report) {
 static Words unseen_work(const json_t *report) {
   const json_t *history = field(report, "history");
   if (!misses_most_steps(report)) return words("%s", "");
-  return words(
-      " But %s of its launches were in other work, which was not judged and may have other faults.%s",
-      percent_words(field_number(history, "other_launches"),
-                    field_number(field(history, "totals"), "launches"))
-          .text,
-      field(history, "windows") ? " Try a longer run, a short --every, or a later --from." : "");
+  bool by_time = misses_most_time(history);
+  Words share = by_time ? percent_words(field_number(history, "other_s"), field_number(history, "run_s"))
+                        : percent_words(field_number(history, "other_launches"),
+                                        field_number(field(history, "totals"), "launches"));
+  return words(" But %s of its %s in other work, which was not judged and may have other faults.%s",
+               share.text, by_time ? "time was" : "launches were",
+               field(history, "windows") ? " Try a longer run, or a short --every." : "");
+}
+
+// Windows are drawn to young loops and slow spells, and can miss a stall that comes seldom.
+static Words untypical_steps(const json_t *report, const json_t *loop) {
+  const json_t *totals = field(field(report, "history"), "loop_totals");
+  double steps = field_number(loop, "job_steps"), all_s = field_number(loop, "job_s"),
+         told_s = field_number(totals, "compile_s") + field_number(totals, "allocation_s");
+  bool are_slow = steps * field_number(loop, "untraced_step_s") > UNTYPICAL_RATIO * all_s,
+       are_quick = all_s - told_s > UNTYPICAL_RATIO * steps * field_number(loop, "step_s");
+  if (!steps || !(are_slow || are_quick) || misses_most_steps(report)) return words("%s", "");
+  return words(" But the average of all its steps is %s, so %s.", human_seconds(all_s / steps).text,
+               are_slow ? "those that were judged are slower than most, and overstate what it loses"
+                        : "it also spends time that was not judged");
 }
 
 json_t *history_coverage_text(const json_t *report) {
@@ -134,8 +154,9 @@ json_t *history_coverage_text(const json_t *report) {
                    ? words(" Over all of them, the fixes are worth about %s.",
                            human_seconds(field_number(report, "job_recoverable_s")).text)
                    : words("%s", "");
-  return json_formatted("Of the run's %s, %s (%s) was judged in detail%s.%s%s%s%s%s", human_seconds(run).text,
-                        human_seconds(seen).text, percent_words(seen, run).text, where.text, steps.text,
-                        gain.text, is_steady ? " Its steps have not slowed down." : "",
-                        unseen_costs(report).text, unseen_work(report).text);
+  return json_formatted(
+      "Of the run's %s, %s (%s) was judged in detail%s.%s%s%s%s%s%s", human_seconds(run).text,
+      human_seconds(seen).text, percent_words(seen, run).text, where.text, steps.text, gain.text,
+      is_steady ? " Its steps have not slowed down." : "", untypical_steps(report, loop).text,
+      unseen_costs(report).text, unseen_work(report).text);
 }

@@ -28,14 +28,26 @@ static const Reading *last_beaten(const Reader *reader) {
   return reader->after_last ? &reader->readings.items[reader->after_last - 1] : &NONE;
 }
 
+// What comes between two steps of a loop is the work of a loop around it, which may have given the beat.
+static uint32_t loop_around(const Model *model, uint32_t last_step) {
+  const Step *last = &model->steps.items[last_step], *next = last + 1;
+  bool goes_on = last_step && next < ARRAY_END(model->steps) && next->loop == last->loop;
+  return goes_on && !model_pauses_between(model, model->calls.items[last->first_call].start,
+                                          model->calls.items[next->first_call].start)
+             ? last->loop
+             : 0;
+}
+
 static void count_calls(Reader *reader, const Model *model) {
-  for (uint32_t index = 1; index < model->calls.count; index++) {
+  for (uint32_t index = 1, last_step = 0; index < model->calls.count; index++) {
     const Call *call = &model->calls.items[index];
-    if (!call->step || (call->flags & CALL_CAPTURED)) continue;
+    if (call->step) last_step = call->step;
+    uint32_t loop = call->step ? call_loop(model, index) : loop_around(model, last_step);
+    if (!loop || (call->flags & CALL_CAPTURED)) continue;
     uint64_t beat =
         call->kind == KIND_LAUNCH ? function_beat(call_shape(model, index)->function) : api_beat(call->api);
-    ++*map_slot(&reader->counts, count_key(beat, call_loop(model, index)));
-    reader->launches[call_loop(model, index)] += call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH;
+    ++*map_slot(&reader->counts, count_key(beat, loop));
+    reader->launches[loop] += call->kind == KIND_LAUNCH || call->kind == KIND_GRAPH_LAUNCH;
   }
 }
 
@@ -156,17 +168,23 @@ static bool is_in_a_step(const Reader *reader, uint64_t beat) {
   return false;
 }
 
-// What comes before the first step that was seen may be start-up.
-static double count_other_launches(const Reader *reader, const Model *model) {
-  if (model->steps.count < 2) return 0;
-  double count = 0;
-  for (const Reading *now = reader->readings.items + 1; now < ARRAY_END(reader->readings); now++) {
-    bool is_asked_for = now[-1].time >= model->steps.items[1].when.start && now->time <= model->asked.end;
-    if (is_asked_for && now->beat && !now->loop && !now->is_filled && now->paused_ns == now[-1].paused_ns &&
-        !is_in_a_step(reader, now->beat))
-      count += fmax(0, now->totals.launches - now[-1].totals.launches);
+static void measure_other_loops(const Reader *reader, const Model *model) {
+  History *history = model->history;
+  if (model->steps.count < 2) return;
+  const Reading *beaten = reader->readings.items;
+  for (const Reading *now = beaten + 1; now < ARRAY_END(reader->readings); now++) {
+    bool is_other = now[-1].time >= model->asked.start && now->time <= model->asked.end && now->beat &&
+                    !now->loop && !now->is_filled && now->paused_ns == now[-1].paused_ns &&
+                    !is_in_a_step(reader, now->beat);
+    // Start-up can launch much in little time.
+    if (is_other && now[-1].time >= model->steps.items[1].when.start)
+      history->other_launches += fmax(0, now->totals.launches - now[-1].totals.launches);
+    if (now->beats <= beaten->beats) continue;
+    if (is_other && now->beat == beaten->beat && now->paused_ns == beaten->paused_ns)
+      history->other_ns += length_of((Interval){beaten->time, now->time});
+    beaten = now;
   }
-  return fmin(count, model->history->totals.launches);
+  history->other_launches = fmin(history->other_launches, history->totals.launches);
 }
 
 static void complete_slices(Reader *reader, Model *model) {
@@ -174,7 +192,7 @@ static void complete_slices(Reader *reader, Model *model) {
   for (Slice *slice = model->history->slices.items; slice < ARRAY_END(model->history->slices); slice++)
     slice->steps = (double)slice->beats / beats_in_step(reader, slice);
   history_fill_gaps(model, &reader->readings);
-  model->history->other_launches = count_other_launches(reader, model);
+  measure_other_loops(reader, model);
   for (Slice *slice = model->history->slices.items; slice < ARRAY_END(model->history->slices); slice++) {
     slice->steps_before = steps[slice->loop];
     steps[slice->loop] += slice->steps;

@@ -22,7 +22,9 @@ typedef struct {
 typedef struct History {
   ARRAY(Slice) slices;  // of the time in which a main loop ran, in order
   Totals totals;
-  double other_launches;  // after start-up, in loops whose beat is in no step that was judged
+  // Of the loops whose beat is in no step that was judged. Launches count from the first such step on.
+  double other_launches;
+  int64_t other_ns;
   int64_t end, window_ns, paused_ns;
 } History;
 

@@ -76,7 +76,8 @@ bool select_scope(Builder *builder, const ModelOptions *options, Error *error) {
   model->asked = (Interval){options->from_s > 0 ? part.start : 0,
                             options->to_s > 0 && part.end < model->end ? part.end : INT64_MAX};
   if (options->from_s > 0 && !length_of(part))
-    return fail(error, "nothing was recorded after %g s: the trace lasts %.3f s", options->from_s,
+    return fail(error, "nothing was recorded after %g s: %s %.3f s", options->from_s,
+                model->mode == MODE_WATCH ? "the last window ends at" : "the trace lasts",
                 to_seconds(model->end - model->origin));
   intervals_add(&model->host_scope, (Interval){start, model->end});
   if (model->has_pauses) intervals_clip(&model->host_scope, &model->windows);

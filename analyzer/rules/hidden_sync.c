@@ -160,6 +160,7 @@ static Turn follow_turn(const Syncs *syncs, uint32_t sync) {
   turn.handovers = restart->call &&
                    model->streams.items[restart->stream].device != model->streams.items[first->stream].device;
   turn.ends_in_sync = call != first && call_synchronizes(call);
+  turn.is_cut = !turn.ends_in_sync || !call_in_scope(call);
   Interval span = {first->end, call->end};
   turn.idle = idle_during(model, first, (Interval){span.start, restart->timed ? restart->start : span.end});
   turn.work.gpu = length_of(span) - idle_during(model, first, span);
@@ -255,7 +256,7 @@ static void report(Syncs *syncs, Whose whose) {
     if (!site->removable || (whose == OWN_SYNCS && !counts) || call_is_claimed(syncs->analysis, index))
       continue;
     Turn turn = follow_turn(syncs, index);
-    if (index != site->tally.last) {
+    if (index != site->tally.last && !turn.is_cut) {
       site->last_host = turn.host;
       turns.work.host_work += turn.work.host_work;
       turns.work.host_work_on_input += turn.work.host_work_on_input;

@@ -8,7 +8,14 @@ from support.traces import edited
 ANNOTATED = PROGRAMS / "annotated_job.py"
 BOTH = pytest.mark.parametrize("name", ["long/annotated_watch", "long/annotated_keep"])
 STEP_LAUNCHES, STEP_MS = 22, 10  # of the annotated job
-COUNTED = ["annotated_keep", "annotated_watch", "cupy_cg", "cupy_cg_slow_window", "llama_generate"]
+COUNTED = [
+    "annotated_keep",
+    "annotated_watch",
+    "cupy_cg",
+    "cupy_cg_slow_window",
+    "cupy_cg_outer_beat",
+    "llama_generate",
+]
 UNSEEN_KERNEL = 100_000
 
 
@@ -66,7 +73,11 @@ def test_a_window_that_saw_only_the_warm_up_says_so(stored):
     recording = stored("long/hf_trainer_warm_up")
     assert recording.report["verdict"].startswith("In steps that are unlike most of its work")
     assert "of its launches were in other work" in " ".join(recording.trace.text().split())
-    assert "other work" not in stored("long/cupy_cg").trace.text()
+
+
+@pytest.mark.parametrize("name", COUNTED)
+def test_a_steady_job_gets_no_warning_about_what_was_judged(stored, name):
+    assert " But " not in " ".join(stored(f"long/{name}").trace.text().split()).split("1. ")[0]
 
 
 @pytest.mark.parametrize(

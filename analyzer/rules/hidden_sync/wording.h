@@ -13,6 +13,7 @@ typedef struct {
   int64_t host, explained;  // all its host time, and what of it is one-off or another rule's
   uint32_t restart;         // the call that gave the GPU work again
   bool ends_in_sync;
+  bool is_cut;         // by a pause, or by the end of what is judged
   uint64_t handovers;  // turns whose work goes to another GPU than the one that was waited for
 } Turn;
 

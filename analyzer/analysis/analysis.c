@@ -241,10 +241,10 @@ json_t *analyze_process(Trace *trace, const AnalysisOptions *options, Error *err
   AnalysisOptions since = *options;
   since.from_s = field_number(slowdown, "since_s");
   json_t *slow = analyze_part(trace, &since, &(Error){0});
-  // Quicker steps are another loop's, such as one inside the only slow step that was seen.
+  // Far quicker steps are another loop's, such as one inside the only slow step that was seen.
   bool is_judged =
       field_int(field(slow, "loop"), "steps") >= LEAST_SLOW_STEPS &&
-      field_number(field(slow, "loop"), "step_s") > field_number(field(slowdown, "then"), "step_s");
+      2 * field_number(field(slow, "loop"), "step_s") > field_number(field(whole, "loop"), "median_step_s");
   if (is_judged) {
     json_object_set_new(slowdown, "judged_alone", json_true());
     for (const char *const *key = (const char *[]){"seen_s", "windows", "loop_totals", NULL}; *key; key++)

@@ -128,7 +128,10 @@ static Words untypical_steps(const json_t *report, const json_t *loop) {
   const json_t *totals = field(field(report, "history"), "loop_totals");
   double steps = field_number(loop, "job_steps"), all_s = field_number(loop, "job_s"),
          told_s = field_number(totals, "compile_s") + field_number(totals, "allocation_s");
-  bool are_slow = steps * field_number(loop, "untraced_step_s") > UNTYPICAL_RATIO * all_s,
+  // Too few launches for that many steps show a wrong count, as where only some steps have the beat.
+  bool is_count_sound =
+      UNTYPICAL_RATIO * field_number(totals, "launches") > steps * field_number(loop, "step_operations");
+  bool are_slow = is_count_sound && steps * field_number(loop, "untraced_step_s") > UNTYPICAL_RATIO * all_s,
        are_quick = all_s - told_s > UNTYPICAL_RATIO * steps * field_number(loop, "step_s");
   if (!steps || !(are_slow || are_quick) || misses_most_steps(report)) return words("%s", "");
   return words(" But the average of all its steps is %s, so %s.", human_seconds(all_s / steps).text,

@@ -3,10 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "preload/base/time.h"
+
 // A step may take microseconds or a minute, so each level compares two spans twice as long as the last
 // level's.
 #define SHORTEST_SPAN_NS (100 * NS_PER_MS)
 enum { LEVELS = 12, USUAL_OUTER_LEVEL = 4, MOST_PATIENCE = 7 };
+// A beat of this age stays, so that a rare cost that sets in later is a slowdown and not a new step.
+#define SETTLED_NS (30 * NS_PER_S)
 // A loop is steady if this share of its calls recur in both spans.
 static const double STEADY_SHARE = 0.8;
 // What runs once a step is a fair part of all that runs. Smaller groups run only now and then.

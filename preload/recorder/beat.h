@@ -2,11 +2,7 @@
 // It needs no stacks, only how often each slot of the pulse was counted.
 #pragma once
 
-#include "preload/base/time.h"
 #include "preload/recorder/pulse.h"
-
-// Work that joins a loop of this age is a slowdown, and makes no new step.
-#define SETTLED_NS (30 * NS_PER_S)
 
 typedef enum {
   BEAT_SAME,

@@ -78,7 +78,7 @@ static bool read_counts(void) {
 
 Pace history_tick(Ring *ring, int64_t time_ns) {
   read_clocks(time_ns);
-  Pace pace = {.has_worked = read_counts()};
+  Pace pace = {.has_worked = read_counts(), .counts = counts};
   bool has_beat = now.beats.last_ns && now.beats.count != last_beat.beats.count;
   // The first beat of a slot is written at once, since the times of its steps count from there.
   int64_t period_ns = count_sum == written_count_sum ? IDLE_ROW_NS : ROW_NS;

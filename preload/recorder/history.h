@@ -5,9 +5,10 @@
 
 typedef struct {
   BeatChange change;
-  bool has_worked;  // since the last tick
-  int64_t pace_ns;  // the time for a beat in the slowest of the latest rows; 0 until there are enough
-  bool has_slowed;  // said once for each slowdown
+  bool has_worked;         // since the last tick
+  int64_t pace_ns;         // the time for a beat in the slowest of the latest rows; 0 until there are enough
+  bool has_slowed;         // said once for each slowdown
+  const uint32_t *counts;  // of the pulse's slots
 } Pace;
 
 Pace history_tick(Ring *ring, int64_t time_ns);

@@ -63,13 +63,6 @@ void pulse_read(uint32_t counts[PULSE_SLOTS]) {
       counts[slot] += atomic_load_explicit(&stripe->counts[slot], memory_order_relaxed);
 }
 
-uint32_t pulse_slot_count(int slot) {
-  uint32_t count = 0;
-  for (const Stripe *stripe = stripes; slot != NO_SLOT && stripe < stripes + STRIPES; stripe++)
-    count += atomic_load_explicit(&stripe->counts[slot], memory_order_relaxed);
-  return count;
-}
-
 PulseTotals pulse_totals(void) {
   PulseTotals totals = {0};
   for (const Stripe *stripe = stripes; stripe < stripes + STRIPES; stripe++) {

@@ -16,7 +16,6 @@ void pulse_after_fork_in_child(void);
 
 // These counts wrap.
 void pulse_read(uint32_t counts[PULSE_SLOTS]);
-uint32_t pulse_slot_count(int slot);  // 0 for NO_SLOT
 PulseTotals pulse_totals(void);
 
 // One of these is 0.

@@ -100,7 +100,6 @@ static void pay_for_window(Extra *payer, int64_t length_ns) {
 
 static void end_stretch(Ring *ring, int64_t time_ns) {
   if (stretch.is_usual) {
-    usual_end();
     record_meta(ring, "usual_from_ns", value_int(stretch.start_ns));
     record_meta(ring, "usual_to_ns", value_int(time_ns));
   }
@@ -137,7 +136,7 @@ static void consider_stretch(Ring *ring, const Pace *pace, int64_t time_ns) {
   if (watches ? !is_due && !payer : !is_usual) return;
   if (watches && !timing_attach(ring)) return;
   closed_ns = 0;
-  if (is_usual) usual_begin(pace);
+  if (is_usual) usual_take_present(pace);
   begin_stretch(ring, time_ns, payer, is_usual);
 }
 

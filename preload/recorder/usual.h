@@ -8,7 +8,4 @@ void usual_follow(const Pace *pace, int64_t time_ns);  // at each tick
 
 // Whether the present steps would serve better than those that are kept.
 bool usual_is_outdone(const Pace *pace);
-
-// Around the stretch of steps that takes their place.
-void usual_begin(const Pace *pace);
-void usual_end(void);
+void usual_take_present(const Pace *pace);

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.soak
 
 @pytest.mark.parametrize(("kind", "framework"), [("graphs", "torch"), ("threads", "torch"), ("jax", "jax")])
 def test_a_program_survives_a_hundred_windows(gpu, kind, framework):
-    command = [*gpu.command(PROGRAMS / "many_windows.py", needs=[framework]), kind, "45"]
+    command = [*gpu.command(PROGRAMS / "many_windows.py", needs=[framework]), kind, "70"]
     trace = gpu.trace(command, "--mode", "watch", "--every", "0.01")
     assert (trace.returncode, trace.stdout) == (0, "done\n"), trace.stderr
     assert trace.count("windows") >= 100

@@ -44,6 +44,7 @@ int main(int argc, char **argv) {
     long phase[FIELDS] = {0};
     char *at = argv[number];
     for (int i = 0; i < FIELDS && *at; i++) phase[i] = strtol(at + (i > 0), &at, 10);
+    if (phase[STEP_MS] <= 0) return 2;
     run_phase(number - 1, phase);
   }
   return 0;

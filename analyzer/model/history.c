@@ -12,11 +12,11 @@ enum { MISSED_BEATS = 3 };
 
 typedef struct {
   Builder *builder;
-  Map counts;                         // of the calls in steps, by beat and loop
+  Map counts;                         // of the calls in and between steps, by beat and loop
   Map sliced_beats, sliced_launches;  // likewise, in the slices
   Readings readings;
   size_t after_last;                     // the place after the latest reading with a new beat
-  double launches[MOST_MAIN_LOOPS + 1];  // in the steps that are seen
+  double launches[MOST_MAIN_LOOPS + 1];  // among those calls
 } Reader;
 
 static uint64_t function_beat(uint32_t function) { return 2 * (uint64_t)function; }
@@ -162,7 +162,7 @@ static double beats_in_step(const Reader *reader, const Slice *slice) {
   return fmax(seen - doubt, fmin(seen + doubt, by_launches)) / loop->count;
 }
 
-static bool is_in_a_step(const Reader *reader, uint64_t beat) {
+static bool is_of_a_judged_loop(const Reader *reader, uint64_t beat) {
   for (uint32_t loop = 1; loop <= reader->builder->model->main_loop_count; loop++)
     if (map_find(&reader->counts, count_key(beat, loop))) return true;
   return false;
@@ -175,7 +175,7 @@ static void measure_other_loops(const Reader *reader, const Model *model) {
   for (const Reading *now = beaten + 1; now < ARRAY_END(reader->readings); now++) {
     bool is_other = now[-1].time >= model->asked.start && now->time <= model->asked.end && now->beat &&
                     !now->loop && !now->is_filled && now->paused_ns == now[-1].paused_ns &&
-                    !is_in_a_step(reader, now->beat);
+                    !is_of_a_judged_loop(reader, now->beat);
     // Start-up can launch much in little time.
     if (is_other && now[-1].time >= model->steps.items[1].when.start)
       history->other_launches += fmax(0, now->totals.launches - now[-1].totals.launches);

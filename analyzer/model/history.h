@@ -22,7 +22,7 @@ typedef struct {
 typedef struct History {
   ARRAY(Slice) slices;  // of the time in which a main loop ran, in order
   Totals totals;
-  // Of the loops whose beat is in no step that was judged. Launches count from the first such step on.
+  // Of the loops whose beat is not in or between the judged steps. Launches count from the first of those.
   double other_launches;
   int64_t other_ns;
   int64_t end, window_ns, paused_ns;

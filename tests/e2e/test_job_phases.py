@@ -7,7 +7,7 @@ from support.traces import edited
 from support.written import assert_refused
 
 STALL = line_of("phased_job.c", "stall")
-# The arguments of the stored runs. All are in watch mode, but the last is under --keep 4M.
+# The arguments of the stored runs. All are in watch mode, but the last two are under --keep 4M.
 PHASES = {
     "starved": "train:12:20",
     "slower_after_evaluation": "train:10 evaluate:15 train:10:20",
